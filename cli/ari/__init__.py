@@ -1,0 +1,1 @@
+"""The `ari` command and the Python client."""

@@ -1,0 +1,3 @@
+from ari.main import main
+
+main()

@@ -1,0 +1,52 @@
+"""`ari call`: any operation, from the shell."""
+
+import asyncio
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from pydantic import BaseModel, ValidationError
+
+from ari.context import connect, find_run, load_settings
+from ari_shared.errors import BadInput
+from ari_shared.files import describe
+from ari_shared.operations import catalogue, find_operation
+from ari_shared.text import read_text
+
+app = typer.Typer()
+
+
+@app.command()
+def call(
+    operation: Annotated[str | None, typer.Argument(help="Its name. Without one, all are listed.")] = None,
+    request: Annotated[str, typer.Argument(help="JSON, @FILE, or - for standard input.")] = "{}",
+    run: Annotated[str | None, typer.Option(help="The run that it works on.")] = None,
+    schema: Annotated[bool, typer.Option("--schema", help="Print its request and reply schemas.")] = False,
+) -> None:
+    """Call any operation and print its reply as JSON."""
+    if operation is None:
+        for one in sorted(catalogue().values(), key=lambda one: one.subject):
+            if one.public:
+                typer.echo(f"{one.service + '.' + one.name:<50}{one.summary}")
+        return
+    found = find_operation(operation)
+    if schema:
+        from pydantic_core import to_json
+
+        schemas = {"request": found.request.model_json_schema(), "reply": found.reply.model_json_schema()}
+        typer.echo(to_json(schemas, indent=2))
+        return
+    text = sys.stdin.read() if request == "-" else read_text(Path(request[1:])) if request[:1] == "@" else request
+    try:
+        parsed = found.request.model_validate_json(text)
+    except ValidationError as error:
+        raise BadInput(f"bad request to {found.name}: {describe(error)}") from error
+    named, workspace = find_run(run) if run else (None, None)
+
+    async def send() -> BaseModel:
+        async with connect(load_settings(named.checkpoint if named else None), workspace) as runtime:
+            reply: BaseModel = await runtime.call(found, parsed, run_id=named.id if named else None)
+            return reply
+
+    typer.echo(asyncio.run(send()).model_dump_json(indent=2, by_alias=True))

@@ -1,0 +1,54 @@
+"""`ari serve`: one service as a process of its own."""
+
+import asyncio
+import logging
+import os
+import signal
+from typing import Annotated
+
+import typer
+
+from ari.context import load_settings
+from ari.services import load_service
+from ari_shared.config.process import Settings
+from ari_shared.config.run import RunConfig
+from ari_shared.config.section import load
+from ari_shared.errors import BadInput
+from ari_shared.logs import configure_logging
+from ari_shared.operations import ServiceName
+from ari_shared.runtime import open_runtime
+from ari_shared.service import Service
+
+app = typer.Typer()
+log = logging.getLogger(__name__)
+
+
+@app.command()
+def serve(
+    service: ServiceName,
+    grace: Annotated[float, typer.Option(help="Seconds that tasks in hand get to finish after SIGTERM.")] = 20,
+) -> None:
+    """Run one service on NATS until SIGTERM. Start several to scale it."""
+    settings = load_settings()
+    if not settings.nats.url:
+        raise BadInput("`ari serve` needs ARI_NATS_URL; without NATS, `ari run` runs every service itself")
+    configure_logging(settings.log_level, to_stderr=True)
+    asyncio.run(_serve(load_service(service), settings, grace))
+
+
+async def _serve(service: Service, settings: Settings, grace: float) -> None:
+    stop = asyncio.Event()
+    for number in (signal.SIGTERM, signal.SIGINT):
+        asyncio.get_running_loop().add_signal_handler(number, stop.set)
+    defaults = load(RunConfig, {}, os.environ)
+    async with (
+        open_runtime(settings, load_service, name=service.name, defaults=defaults, grace=grace) as runtime,
+        asyncio.TaskGroup() as group,
+    ):
+        await runtime.serve(service)
+        background = group.create_task(service.background(runtime)) if service.background else None
+        log.info("%s is serving", service.name)
+        await stop.wait()
+        runtime.leave()
+        if background:
+            background.cancel()

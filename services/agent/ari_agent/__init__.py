@@ -1,0 +1,1 @@
+"""Carries out experiments, and finds the literature and ideas behind them."""

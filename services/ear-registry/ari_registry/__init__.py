@@ -1,0 +1,1 @@
+"""Stores published bundles. It has no access to the workspace."""

@@ -1,0 +1,1 @@
+"""Runs all model-written and fetched code. It holds no model key."""

@@ -1,0 +1,1 @@
+"""Owns runs: their journals, the tree search and the workflow."""

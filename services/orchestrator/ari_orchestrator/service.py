@@ -1,0 +1,9 @@
+"""The operations that this service answers."""
+
+from ari_shared.service import Service
+
+SERVICE = Service(
+    "orchestrator",
+    [],
+    slots=256,
+)

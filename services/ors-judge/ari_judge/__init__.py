@@ -1,0 +1,1 @@
+"""Grades how well a paper reproduces."""

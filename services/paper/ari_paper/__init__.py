@@ -1,0 +1,1 @@
+"""Turns a finished search into science data, figures, a manuscript and its artifacts."""

@@ -1,0 +1,1 @@
+"""What two or more services need: contracts, the bus, the workspace, records and the model client."""

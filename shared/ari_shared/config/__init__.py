@@ -1,0 +1,1 @@
+"""Two kinds of settings: `RunConfig`, frozen into each checkpoint, and `Settings`, which belong to a process."""

@@ -1,0 +1,41 @@
+"""A process's own settings: where things are, and its secrets. They never enter a message or a checkpoint."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+from pydantic import BeforeValidator, Field, SecretStr
+
+from ari_shared.config.section import Env, Section
+
+LogLevel = Annotated[Literal["DEBUG", "INFO", "WARNING", "ERROR"], BeforeValidator(lambda level: str(level).upper())]
+
+
+class NatsSettings(Section):
+    url: Annotated[str | None, Env("ARI_NATS_URL")] = None
+    """NATS servers, separated by commas. Unset: everything runs in one process."""
+    user: Annotated[str | None, Env("ARI_NATS_USER")] = None
+    """This process's account."""
+    password: Annotated[SecretStr | None, Env("ARI_NATS_PASSWORD")] = None
+    """Its password."""
+    ca_file: Annotated[Path | None, Env("ARI_NATS_CA_FILE")] = None
+    """Turns TLS on, trusting this certificate authority."""
+    replicas: Annotated[int, Env("ARI_NATS_REPLICAS"), Field(ge=1, le=5)] = 1
+    """Copies of each work queue."""
+    lease_seconds: Annotated[float, Env("ARI_LEASE_SECONDS"), Field(ge=1)] = 30
+    """A replica that is silent for this long loses its tasks and runs."""
+
+
+class Settings(Section):
+    workspace: Annotated[Path, Env("ARI_WORKSPACE")] = Path("workspace")
+    """The folder that holds `checkpoints/` and `experiments/`."""
+    offline: Annotated[bool, Env("ARI_OFFLINE")] = False
+    """Make no outside call except to the model."""
+    log_level: Annotated[LogLevel, Env("ARI_LOG_LEVEL")] = "INFO"
+    """The least level that is logged."""
+    slots: Annotated[int | None, Env("ARI_SLOTS"), Field(ge=1)] = None
+    """Tasks that one replica works on at once. Unset: the service's own number."""
+    llm_api_key: Annotated[SecretStr | None, Env("ARI_LLM_API_KEY")] = None
+    """The key for `llm.model`, in place of its provider's usual variable."""
+    otlp_endpoint: Annotated[str | None, Env("OTEL_EXPORTER_OTLP_ENDPOINT")] = None
+    """Where traces are sent, by OTLP over HTTP."""
+    nats: NatsSettings = Field(default_factory=NatsSettings)

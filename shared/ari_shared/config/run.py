@@ -1,0 +1,52 @@
+"""A run's configuration. It is saved at launch, so that every service and every resume sees the same one."""
+
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+from pydantic import Field
+
+from ari_shared import files
+from ari_shared.config.jobs import JobsConfig
+from ari_shared.config.model import BudgetConfig, LlmConfig
+from ari_shared.config.search import ConfirmationConfig, EvaluatorConfig, SearchConfig
+from ari_shared.config.section import Section
+from ari_shared.operations import Data
+from ari_shared.workspace import Run
+
+
+class RunConfig(Section):
+    """The blocks of `workflow.yaml`. It holds no secret."""
+
+    llm: LlmConfig = Field(default_factory=LlmConfig)
+    budget: BudgetConfig = Field(default_factory=BudgetConfig)
+    bfts: SearchConfig = Field(default_factory=SearchConfig)
+    evaluator: EvaluatorConfig = Field(default_factory=EvaluatorConfig)
+    confirmation: ConfirmationConfig = Field(default_factory=ConfirmationConfig)
+    jobs: JobsConfig = Field(default_factory=JobsConfig)
+    disabled_tools: list[str] = []
+    """Tools hidden from agents. Stages that use them are skipped."""
+
+
+class _Launch(Data):
+    version: int = 1
+    config: RunConfig | None = None
+    """Absent in a checkpoint of ARI 0.9."""
+
+
+def save_run_config(run: Run, config: RunConfig) -> None:
+    files.write_json(run.file("launch_config.json"), _Launch(config=config))
+
+
+def read_run_config(run: Run) -> RunConfig | None:
+    path = run.file("launch_config.json")
+    try:
+        status = path.stat()
+    except FileNotFoundError:
+        return None
+    return _read(path, (status.st_ino, status.st_mtime_ns, status.st_size))
+
+
+@lru_cache(maxsize=256)
+def _read(path: Path, stamp: tuple[Any, ...]) -> RunConfig | None:
+    return files.read_json(path, _Launch).config

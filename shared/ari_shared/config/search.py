@@ -1,0 +1,65 @@
+"""The tree search, how its nodes are scored, and how its results are confirmed."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from ari_shared.config.section import Env, Section
+
+Strategy = Literal["scientific_only", "scientific_plus_diversity", "depth_penalized", "ucb_like"]
+Composite = Literal["harmonic_mean", "arithmetic_mean", "geometric_mean", "weighted_min"]
+
+
+class SearchConfig(Section):
+    max_total_nodes: Annotated[int, Env("ARI_MAX_NODES"), Field(ge=1)] = 50
+    """Nodes in the tree."""
+    max_depth: Annotated[int, Env("ARI_MAX_DEPTH"), Field(ge=0)] = 5
+    """A node this deep gets no children."""
+    max_parallel_nodes: Annotated[int, Env("ARI_PARALLEL"), Field(ge=1)] = 4
+    """Nodes worked on at once."""
+    max_react_steps: Annotated[int, Env("ARI_MAX_REACT"), Field(ge=1)] = 80
+    """Model turns in one node."""
+    timeout_per_node: Annotated[float, Env("ARI_TIMEOUT_NODE"), Field(gt=0)] = 7200
+    """Seconds for one node, not counting time in a queue."""
+    max_expansions_per_node: int = Field(4, ge=1)
+    """Children of one node."""
+    label_saturation_threshold: int = Field(2, ge=1)
+    """A label on this many siblings is reported to the planner as saturated."""
+    frontier_score: Annotated[Strategy, Env("ARI_FRONTIER_SCORE")] = "scientific_plus_diversity"
+    """The formula that ranks parents."""
+    depth_penalty_lambda: float = 0.05
+    """Taken off per level by `depth_penalized`."""
+    ucb_c: float = 0.5
+    """The weight of exploration in `ucb_like`."""
+    select_with_model: Annotated[bool, Env("ARI_SELECT_WITH_MODEL")] = False
+    """Let a model choose among the best-ranked parents."""
+    allow_web: Annotated[bool, Env("ARI_BFTS_ALLOW_WEB")] = False
+    """Give the agent the literature and web tools."""
+
+
+class Axis(Section):
+    name: str
+    description: str = ""
+    weight: float = 0.2
+
+
+class EvaluatorConfig(Section):
+    composite: Annotated[Composite, Env("ARI_COMPOSITE")] = "harmonic_mean"
+    """How axis scores become the scientific score."""
+    axis_mode: Annotated[Literal["dynamic", "legacy", "custom"], Env("ARI_AXIS_MODE")] = "dynamic"
+    """`legacy`: the five generic axes. `dynamic`: those, plus the venue's and the plan's. `custom`: your own."""
+    axis_weights: dict[str, float] = {}
+    """Weights by axis name."""
+    custom_axes: list[Axis] = []
+    """`[{name, description, weight}]`, for `axis_mode: custom`."""
+
+
+class ConfirmationConfig(Section):
+    runs: Annotated[int, Env("ARI_CONFIRM_RUNS"), Field(ge=0)] = 7
+    """Reruns of the baseline and of each finalist. With fewer than 2, no gain is reported."""
+    finalists: Annotated[int, Env("ARI_CONFIRM_FINALISTS"), Field(ge=1)] = 3
+    """How many of the best nodes are rerun."""
+    alpha: float = Field(0.025, gt=0, lt=0.5)
+    """The one-sided error rate, shared between the finalists."""
+    max_seconds: Annotated[float, Env("ARI_CONFIRM_SECONDS"), Field(gt=0)] = 7200
+    """Costly experiments get fewer reruns, at least 3, to fit this time."""

@@ -1,0 +1,75 @@
+"""Typed settings, and the environment variables that override them."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any, TypeVar
+
+from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
+from pydantic.fields import FieldInfo
+
+from ari_shared.errors import BadInput
+from ari_shared.text import suggestion
+
+
+class Env:
+    """Marks a field with its variables: `Annotated[int, Env("ARI_MAX_NODES")]`. The first one that is set wins."""
+
+    def __init__(self, *names: str) -> None:
+        self.names = names
+
+
+class Section(BaseModel):
+    """A field's docstring is its entry in the configuration reference."""
+
+    model_config = ConfigDict(
+        extra="forbid", use_attribute_docstrings=True, defer_build=True, allow_inf_nan=False, frozen=True
+    )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _name_unknown_keys(cls, given: Any) -> Any:
+        for key in given if isinstance(given, dict) else ():
+            if key not in cls.model_fields:
+                raise ValueError(f"unknown key {key}{suggestion(str(key), cls.model_fields)}")
+        return given
+
+
+S = TypeVar("S", bound=Section)
+
+
+def leaves(kind: type[Section], prefix: tuple[str, ...] = ()) -> Iterator[tuple[tuple[str, ...], FieldInfo]]:
+    for name, field in kind.model_fields.items():
+        if isinstance(field.annotation, type) and issubclass(field.annotation, Section):
+            yield from leaves(field.annotation, (*prefix, name))
+        else:
+            yield (*prefix, name), field
+
+
+def variables(field: FieldInfo) -> tuple[str, ...]:
+    return next((mark.names for mark in field.metadata if isinstance(mark, Env)), ())
+
+
+def merged(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
+    result = dict(base)
+    for key, value in changes.items():
+        nested = isinstance(value, Mapping) and isinstance(result.get(key), Mapping)
+        result[key] = merged(result[key], value) if nested else value
+    return result
+
+
+def load(
+    kind: type[S], values: Mapping[str, Any], environ: Mapping[str, str], flags: Mapping[str, Any] | None = None
+) -> S:
+    """Precedence, rising: defaults, `values`, the environment, `flags`. An empty variable counts as unset."""
+    sources: dict[tuple[str | int, ...], str] = {}
+    for path, field in leaves(kind):
+        if name := next((name for name in variables(field) if environ.get(name, "").strip()), None):
+            change: Any = environ[name].strip()
+            for key in reversed(path):
+                change = {key: change}
+            values, sources[path] = merged(values, change), name
+    try:
+        return kind.model_validate(merged(values, flags or {}))
+    except ValidationError as error:
+        problem = error.errors()[0]
+        where = sources.get(problem["loc"]) or ".".join(map(str, problem["loc"])) or "the configuration"
+        raise BadInput(f"{where}: {problem['msg'].removeprefix('Value error, ')}") from None

@@ -1,0 +1,1 @@
+"""Every operation, and the data that services exchange or store. `operations.catalogue` finds them here."""

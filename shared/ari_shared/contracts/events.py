@@ -1,0 +1,94 @@
+"""The journal's entries. Everything that the orchestrator knows of a run is a fold over these."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field, JsonValue
+
+from ari_shared.contracts.nodes import Node
+from ari_shared.operations import Data, Request
+from ari_shared.text import now
+
+RunStatus = Literal["created", "running", "paused", "waiting", "interrupted", "stopped", "done", "failed", "blocked"]
+StageStatus = Literal["running", "done", "skipped", "failed", "blocked"]
+
+
+class _Event(Data):
+    ts: str = Field(default_factory=now)
+
+
+class StatusChanged(_Event):
+    type: Literal["status"] = "status"
+    status: RunStatus
+    """`waiting` means that the run needs its user."""
+    message: str = ""
+
+
+class Notice(_Event):
+    type: Literal["notice"] = "notice"
+    message: str
+
+
+class StageChanged(_Event):
+    """A step of the run: `survey`, `search`, `confirm` and so on, or a stage of the workflow."""
+
+    type: Literal["stage"] = "stage"
+    stage: str
+    status: StageStatus
+    message: str = ""
+    fingerprint: str = ""
+    """Of the stage's inputs, to tell later whether it must run again."""
+
+
+class NodeStarted(_Event):
+    """A parent was chosen. The child's direction is not known yet."""
+
+    type: Literal["node_started"] = "node_started"
+    node_id: str
+    parent_id: str | None
+    is_user_baseline: bool = False
+
+
+class NodePlanned(_Event):
+    type: Literal["node_planned"] = "node_planned"
+    node_id: str
+    label: str
+    raw_label: str
+    direction: str
+
+
+class NodeFinished(_Event):
+    type: Literal["node_finished"] = "node_finished"
+    node: Node
+
+
+class Steering(Request):
+    """A user's order to a run."""
+
+    action: Literal["pause", "continue", "stop", "advise", "prune", "favour", "approve", "extend"]
+    text: str = Field("", max_length=4000)
+    node_id: str | None = None
+    idea_index: int | None = Field(None, ge=0)
+    nodes: int = Field(0, ge=0)
+    """For `extend`: how many more nodes."""
+    budget_usd: float | None = Field(None, ge=0)
+    """For `extend`: the new total."""
+    budget_tokens: int | None = Field(None, ge=0)
+
+
+class Steered(_Event):
+    type: Literal["steered"] = "steered"
+    id: str
+    order: Steering
+
+
+class LineageDecided(_Event):
+    type: Literal["lineage"] = "lineage"
+    record: dict[str, JsonValue]
+    """A line of `lineage_decisions.jsonl`."""
+    child_run_id: str | None = None
+
+
+Event = Annotated[
+    StatusChanged | Notice | StageChanged | NodeStarted | NodePlanned | NodeFinished | Steered | LineageDecided,
+    Field(discriminator="type"),
+]

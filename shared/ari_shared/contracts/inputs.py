@@ -1,0 +1,79 @@
+"""What the user gave a run, frozen at launch as `inputs.json`."""
+
+from ari_shared.operations import Data
+
+
+class UserCommand(Data):
+    """The `## Baseline` or `## Evaluation` section of a goal."""
+
+    command: str
+    files: list[str] = []
+
+
+class Goal(Data):
+    """`experiment.md`, and what its conventions say."""
+
+    text: str
+    title: str
+    provided_files: list[str] = []
+    requirements: list[str] = []
+    metric_names: list[str] = []
+    metric_keyword: str | None = None
+    higher_is_better: bool | None = None
+    min_expected_metric: float | None = None
+    required_workflow: str = ""
+    rules: str = ""
+    baseline: UserCommand | None = None
+    evaluation: UserCommand | None = None
+    partition: str | None = None
+    max_cpus: int | None = None
+    wants_batch: bool = False
+
+
+class Dataset(Data):
+    """A large file or folder: hashed once, mounted read-only, never copied."""
+
+    name: str
+    source: str
+    """An absolute path, or one relative to the checkpoint."""
+    sha256: str
+    size: int
+    is_folder: bool = False
+
+
+class FileSet(Data):
+    snapshot: str | None = None
+    datasets: list[Dataset] = []
+
+    @property
+    def dataset_names(self) -> list[str]:
+        return [dataset.name for dataset in self.datasets]
+
+
+class Inputs(Data):
+    version: int = 1
+    goal: Goal
+    provided: FileSet
+    """Reaches every node."""
+    baseline: FileSet | None = None
+    """The user's starting code."""
+    scorer: FileSet | None = None
+    """Seen only by the scorer's job."""
+
+
+class RunMeta(Data):
+    """`meta.json`."""
+
+    run_id: str
+    created_at: str = ""
+    owner: str | None = None
+    parent_run_id: str | None = None
+    parent_node_id: str | None = None
+    """The node of the parent run whose memory, with its ancestors', this run may read."""
+    recursion_depth: int = 0
+    inherit_idea_index: int | None = None
+    parent_terminated: bool = False
+    parent_terminated_rationale: str = ""
+    replay_of: str | None = None
+    supplied: bool = False
+    """The results were imported, not measured by ARI."""

@@ -1,0 +1,141 @@
+"""Jobs: the only way in which model-written or fetched code is run. A job turns one snapshot into another."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from ari_shared.operations import Data, Nothing, Operation, Request
+
+Purpose = Literal["work", "measure", "score", "paper", "reproduce"]
+JobState = Literal["completed", "failed", "timeout", "out_of_memory", "node_failure", "preempted", "cancelled"]
+PLOTTING = "plotting"
+"""The environment that is always there: `python3` has matplotlib and numpy."""
+
+
+class Resources(Request):
+    """What is left unset comes from the target. The gateway holds every request to the target's limits."""
+
+    cpus: int | None = Field(None, ge=1)
+    gpus: int | None = Field(None, ge=0)
+    memory_mb: int | None = Field(None, ge=1)
+    nodes: int | None = Field(None, ge=1)
+    ranks: int | None = Field(None, ge=1)
+    queue: str | None = None
+    account: str | None = None
+    qos: str | None = None
+    exclusive: bool = False
+    constraint: str | None = None
+    modules: list[str] = []
+    image: str | None = None
+
+
+class JobRequest(Request):
+    command: str = Field(min_length=1, max_length=100_000)
+    """Run by bash in the job's directory."""
+    snapshot: str | None = None
+    """The files that the directory starts with."""
+    datasets: list[str] = []
+    """Names from the run's `inputs.json`. Each appears in the directory under its name, read-only."""
+    environment: str | None = None
+    """An id from `prepare_environment`, or `plotting`."""
+    variables: dict[str, str] = {}
+    seconds: float = Field(600, gt=0)
+    """The limit on running time. Waiting in a queue does not count."""
+    resources: Resources = Field(default_factory=Resources)
+    target: str | None = None
+    """Unset: the run's target; for the purpose `paper`, the gateway's own machine."""
+    purpose: Purpose = "work"
+
+
+class Hardware(Data):
+    hostname: str = ""
+    cpu_model: str = ""
+    cpu_vendor: str = ""
+    cpu_mhz: float | None = None
+    threads: int = 0
+    arch: str = ""
+    mem_total_kb: int = 0
+    os: str = ""
+    gpus: list[str] = []
+    compilers: dict[str, str] = {}
+    """Name to version, for compilers and interpreters."""
+
+
+class Receipt(Data):
+    """Proof that a job ran. It is kept as `jobs/<job_id>/receipt.json`, beside `stdout.log` and `stderr.log`."""
+
+    version: int = 1
+    job_id: str
+    node_id: str | None = None
+    request: JobRequest
+    dataset_hashes: dict[str, str] = {}
+    output: str | None
+    """The snapshot of the directory after the job."""
+    skipped_files: list[str] = []
+    """Links and special files, which a snapshot leaves out."""
+    stdout_sha256: str
+    stderr_sha256: str
+    state: JobState
+    """`completed` means exit code 0."""
+    exit_code: int | None
+    reason: str = ""
+    """How it ended, in words for the agent, unless it completed."""
+    started_at: str
+    ended_at: str
+    seconds: float
+    queue_seconds: float = 0
+    executor: str
+    """`local`, `docker`, `apptainer`, `kubernetes`, `slurm`, `pbs`, `torque` or `lsf`."""
+    sandbox: str = ""
+    """What confined it, such as `bubblewrap`; `none` when nothing did."""
+    target: str = "local"
+    scheduler_job_id: str = ""
+    queue: str = ""
+    nodelist: str = ""
+    hardware: Hardware = Field(default_factory=Hardware)
+
+
+class SeriesRequest(Request):
+    jobs: list[JobRequest] = Field(min_length=1, max_length=200)
+
+
+class Series(Data):
+    receipts: list[Receipt]
+
+
+class EnvironmentRequest(Request):
+    requirements: list[str]
+    """As in a requirements file, without options."""
+    target: str | None = None
+
+
+class Environment(Data):
+    id: str
+    pins: list[str]
+    """Every installed package as `name==version`."""
+
+
+class ProbeRequest(Request):
+    target: str | None = None
+
+
+class Machine(Data):
+    target: str
+    executor: str
+    hardware: Hardware
+    tools: list[str] = []
+    """Other useful programs that a job will find."""
+    summary: str
+    """All of that, and the target's limits, as a few lines for a prompt."""
+
+
+RUN_JOB = Operation("hpc-gateway", "run_job", JobRequest, Receipt, "Run one job and wait for its receipt.")
+RUN_SERIES = Operation(
+    "hpc-gateway", "run_series", SeriesRequest, Series,
+    "Run jobs one after another on one machine, with no other job competing for it.", public=False,
+)  # fmt: skip
+PREPARE_ENVIRONMENT = Operation(
+    "hpc-gateway", "prepare_environment", EnvironmentRequest, Environment, "Install Python packages, once, for jobs."
+)
+PROBE_TARGET = Operation("hpc-gateway", "probe_target", ProbeRequest, Machine, "Describe where jobs will run.")
+CANCEL_JOBS = Operation("hpc-gateway", "cancel_jobs", Nothing, Nothing, "Cancel a run's jobs.", public=False)

@@ -1,0 +1,209 @@
+"""The search tree, its measurements, and their confirmation."""
+
+from typing import Any, Literal
+
+from pydantic import Field, JsonValue
+
+from ari_shared.operations import Data
+
+Label = Literal["draft", "improve", "debug", "ablation", "validation", "other"]
+Status = Literal["pending", "running", "success", "failed", "abandoned"]
+
+
+class Results(Data):
+    """What a measuring command reported. Every number is finite, and none was a boolean."""
+
+    measurements: dict[str, float | list[float]] = {}
+    params: dict[str, JsonValue] = {}
+    predictions: dict[str, float | list[float]] = {}
+    scores: dict[str, float | list[float]] = {}
+    provenance: dict[str, str] = {}
+
+    def value(self, metric: str) -> float | None:
+        found = self.measurements.get(metric)
+        return None if isinstance(found, list) else found
+
+
+class Recipe(Data):
+    """All that is needed to take a measurement again."""
+
+    command: str
+    snapshot: str | None
+    """The node's files, without earlier outputs."""
+    seconds: float = 600
+    resources: dict[str, JsonValue] = {}
+    captions: dict[str, str] = {}
+    """For output that is not JSON: by metric, the text that stands before its number."""
+
+
+class Measurement(Results):
+    recipe: Recipe
+    seed: int = 0
+    job_id: str
+    """The job that ran the command."""
+    scorer_job_id: str | None = None
+    """The job that ran the user's scorer. When there is one, the values are the scorer's."""
+    seconds: float = 0
+    problem: str = ""
+    """Why it does not count; empty when it does."""
+
+    @property
+    def source_job_id(self) -> str:
+        """The job whose output holds the values."""
+        return self.scorer_job_id or self.job_id
+
+
+class Node(Data):
+    """A node of `tree.json`. The fields down to `node_report_path` are ARI 0.9's."""
+
+    id: str
+    parent_id: str | None = None
+    children: list[str] = []
+    ancestor_ids: list[str] = []
+    depth: int = 0
+    status: Status = "pending"
+    label: Label = "draft"
+    raw_label: str | None = ""
+    name: str = ""
+    original_direction: str | None = None
+    eval_summary: str | None = ""
+    metrics: dict[str, Any] = {}
+    """The measurements, and reserved keys such as `_scientific_score`."""
+    has_real_data: bool = False
+    """A job measured the primary metric, and the evaluator holds the measurement valid."""
+    artifacts: list[Any] = []
+    trace_log: list[str] = []
+    error_log: str | None = None
+    created_at: str = ""
+    completed_at: str | None = ""
+    retry_count: int = 0
+    node_report_path: str | None = None
+
+    snapshot: str | None = None
+    """Its files when the agent finished."""
+    measurement: Measurement | None = None
+    flags: list[str] = []
+    """Doubts about the measurement, in words."""
+    trace_id: str | None = None
+    is_user_baseline: bool = False
+
+    @property
+    def score(self) -> float:
+        return float(self.metrics.get("_scientific_score") or 0)
+
+    @property
+    def sterile(self) -> bool:
+        return bool(self.metrics.get("_sterile"))
+
+    def value(self, metric: str) -> float | None:
+        found = self.metrics.get(metric) if self.has_real_data else None
+        return float(found) if isinstance(found, int | float) and not isinstance(found, bool) else None
+
+
+class TreeFile(Data):
+    """`tree.json`."""
+
+    run_id: str = ""
+    experiment_file: str = "experiment.md"
+    experiment_file_sha256: str = ""
+    experiment_file_len: int = 0
+    created_at: str = ""
+    nodes: list[Node]
+
+
+class FilesChanged(Data):
+    added: list[dict[str, str]] = []
+    modified: list[dict[str, str]] = []
+    deleted: list[str] = []
+    inherited_unchanged: list[dict[str, str]] = []
+
+    @property
+    def written(self) -> list[str]:
+        return [file["path"] for file in self.added + self.modified]
+
+
+class SelfAssessment(Data):
+    succeeded: bool = False
+    headline: str = ""
+    concerns: list[str] = []
+
+
+class NodeReport(Data):
+    """`node_report.json`, in each node's directory."""
+
+    schema_version: int = 1
+    node_id: str
+    parent_id: str | None = None
+    ancestor_ids: list[str] = []
+    label: str
+    raw_label: str | None = ""
+    original_direction: str | None = None
+    depth: int
+    status: str
+    started_at: str | None = ""
+    completed_at: str | None = ""
+    metrics: dict[str, Any]
+    files_changed: FilesChanged
+    artifacts: list[dict[str, Any]]
+    self_assessment: SelfAssessment = Field(default_factory=SelfAssessment)
+    next_steps_hints: list[str] = []
+    what_was_done: str = ""
+    delta_vs_parent: str = ""
+    build_command: str = ""
+    run_command: str = ""
+    evaluator_reason: str = ""
+    trace_log_summary: str = ""
+    migration_source: Literal["fresh", "auto"] = "fresh"
+    executor: str = ""
+    hostname: str = ""
+    slurm_job_id: str = ""
+    slurm_partition: str = ""
+    slurm_nodelist: str = ""
+    cpu_info: dict[str, Any] = {}
+    mem_total_kb: int | None = None
+    compilers: dict[str, str] = {}
+    job_ids: list[str] = []
+    trace_id: str | None = None
+
+
+class Estimate(Data):
+    """The mean of fresh reruns, with its 95% Student t interval."""
+
+    mean: float
+    sd: float
+    low: float
+    high: float
+    n: int
+
+
+class Arm(Data):
+    """One node's reruns."""
+
+    node_id: str
+    reruns: list[Measurement]
+    estimates: dict[str, Estimate]
+    """By metric, over the reruns that counted. Empty when fewer than two did."""
+    p_value: float | None = None
+    """One-sided Welch against the baseline, before correction."""
+    beats_baseline: bool = False
+
+
+class Confirmation(Data):
+    """`confirmation.json`. These values, not the search's, go into the paper."""
+
+    version: int = 1
+    metric: str
+    higher_is_better: bool
+    runs: int
+    runs_planned: int
+    """More than `runs` when the experiment was too costly to repeat that often."""
+    alpha: float
+    """Each finalist is tested at `alpha / len(finalists)`."""
+    baseline: Arm
+    finalists: list[Arm]
+    best_node_id: str
+    """The best finalist that beats the baseline; with no gain, the baseline itself."""
+    gain: bool
+
+    def arm(self, node_id: str) -> Arm | None:
+        return next((arm for arm in [self.baseline, *self.finalists] if arm.node_id == node_id), None)

@@ -1,0 +1,70 @@
+"""The failures that have a name. Each keeps its class and message across the bus."""
+
+from typing import ClassVar
+
+
+class AriError(Exception):
+    """A failure whose message tells the user what happened and what to do."""
+
+    code: ClassVar[str] = "failed"
+    exit_code: ClassVar[int] = 1
+
+
+class BadInput(AriError):
+    """Bad usage, bad input or a failed verification. Trying again cannot help."""
+
+    code = "bad_input"
+    exit_code = 2
+
+
+class NotFound(BadInput):
+    code = "not_found"
+
+
+class Conflict(AriError):
+    """Someone else holds the thing, or it is in the wrong state."""
+
+    code = "conflict"
+
+
+class Unavailable(AriError):
+    """Something is down for now. The task is tried again."""
+
+    code = "unavailable"
+
+
+class ModelRefused(AriError):
+    """The provider will serve no call: a wrong key, a wrong model name, no credit, or down past the deadline."""
+
+    code = "model_refused"
+
+
+class BadReply(AriError):
+    """The model gave no usable reply to this prompt, though it was asked again."""
+
+    code = "bad_reply"
+
+
+class BudgetSpent(AriError):
+    code = "budget_spent"
+
+
+class Cancelled(AriError):
+    code = "cancelled"
+
+
+class Blocked(AriError):
+    """The claim gate refused the paper."""
+
+    code = "blocked"
+    exit_code = 3
+
+
+_BY_CODE = {
+    kind.code: kind
+    for kind in (BadInput, NotFound, Conflict, Unavailable, ModelRefused, BadReply, BudgetSpent, Cancelled, Blocked)
+}
+
+
+def from_code(code: str, message: str) -> AriError:
+    return _BY_CODE.get(code, AriError)(message)

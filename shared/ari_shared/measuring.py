@@ -1,0 +1,85 @@
+"""Taking a measurement: run the recipe on its clean snapshot, then the user's scorer if there is one."""
+
+from ari_shared.contracts.jobs import RUN_JOB, JobRequest, Receipt, Resources
+from ari_shared.contracts.nodes import Measurement, Recipe, Results
+from ari_shared.errors import BadInput
+from ari_shared.results import job_output, last_json_line, read_results, reported, results_of
+from ari_shared.study import Study
+from ari_shared.task import Task
+from ari_shared.text import one_line
+
+SEED_VARIABLE = "ARI_SEED"
+SCORER_SECONDS = 1800
+
+
+def measuring_job(study: Study, recipe: Recipe, seed: int) -> JobRequest:
+    inputs = study.inputs
+    return JobRequest(
+        command=recipe.command,
+        snapshot=recipe.snapshot,
+        datasets=inputs.provided.dataset_names + (inputs.baseline.dataset_names if inputs.baseline else []),
+        environment=study.environment.id if study.environment else None,
+        variables={SEED_VARIABLE: str(seed), "PYTHONHASHSEED": str(seed)},
+        seconds=recipe.seconds,
+        resources=Resources.model_validate(recipe.resources),
+        purpose="measure",
+    )
+
+
+async def measure(task: Task, step: str, recipe: Recipe, seed: int = 0) -> Measurement:
+    study = Study(task.run)
+    receipt = await task.call(step, RUN_JOB, measuring_job(study, recipe, seed))
+    return await measurement_from(task, step, study, recipe, receipt)
+
+
+async def measurement_from(task: Task, step: str, study: Study, recipe: Recipe, receipt: Receipt) -> Measurement:
+    """Read a finished measuring job. A measurement that does not count says why in `problem`."""
+    seed = int(receipt.request.variables[SEED_VARIABLE])
+    taken = Measurement(recipe=recipe, seed=seed, job_id=receipt.job_id, seconds=receipt.seconds)
+    try:
+        if receipt.state != "completed":
+            raise BadInput(f"the measuring command did not succeed: {receipt.reason}")
+        if study.inputs.goal.evaluation is None:
+            results = results_of(task.run, receipt, recipe.captions)
+        else:
+            scoring = await task.call(f"{step}.score", RUN_JOB, _scoring_job(study, receipt))
+            taken.scorer_job_id = scoring.job_id
+            taken.seconds += scoring.seconds
+            results = scorer_results(study, scoring)
+    except BadInput as error:
+        return taken.model_copy(update={"problem": str(error)})
+    return taken.model_copy(update=dict(results))
+
+
+def _scoring_job(study: Study, measured: Receipt) -> JobRequest:
+    """The scorer's files are laid over the candidate's, and Python is kept from importing the candidate's modules."""
+    store, scorer, evaluation = study.run.snapshots, study.inputs.scorer, study.inputs.goal.evaluation
+    assert scorer and evaluation
+    own = store.entries(scorer.snapshot)
+    trusted = store.entries(study.inputs.provided.snapshot) | own
+    candidate = store.keep(measured.output, lambda name, _: not name.startswith(".scorer/"))
+    modules = {f".scorer/{name}": entry for name, entry in trusted.items() if name.endswith(".py")}
+    return JobRequest(
+        command=evaluation.command,
+        snapshot=store.put(candidate, trusted | modules),
+        datasets=measured.request.datasets + scorer.dataset_names,
+        environment=measured.request.environment,
+        variables=measured.request.variables | {"PYTHONSAFEPATH": "1", "PYTHONPATH": ".scorer"},
+        seconds=SCORER_SECONDS,
+        resources=measured.request.resources,
+        purpose="score",
+    )
+
+
+def scorer_results(study: Study, receipt: Receipt) -> Results:
+    """Only the scorer's own verdict reaches the agent: its other output could quote held-out data."""
+    verdict = last_json_line(job_output(study.run, receipt.job_id)) or reported(study.run, receipt) or {}
+    said = one_line(str(verdict.get("reason") or verdict.get("message") or ""), 400)
+    if verdict.get("valid", True) is not True:
+        raise BadInput(f"the scorer holds the output invalid: {said or 'it gave no reason'}")
+    if receipt.state != "completed":
+        raise BadInput(f"the scorer failed on this output: {said or receipt.reason}")
+    results = read_results(verdict)
+    if not results.measurements:
+        raise BadInput("the scorer reported no number; it must print a last line of JSON or write results.json")
+    return results

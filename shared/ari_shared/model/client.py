@@ -1,0 +1,201 @@
+"""The model as a task sees it. Every reply is recorded under its step before it is used."""
+
+import asyncio
+import logging
+import random
+import time
+from collections.abc import Callable, Sequence
+from contextlib import AbstractAsyncContextManager, nullcontext
+from typing import TYPE_CHECKING
+
+from pydantic import ValidationError
+
+from ari_shared import telemetry
+from ari_shared.config.model import Role
+from ari_shared.config.run import read_run_config
+from ari_shared.errors import BadReply, ModelRefused, Unavailable
+from ari_shared.files import M, describe
+from ari_shared.model import transport
+from ari_shared.model.budget import Amount, CostLine, ledger_of
+from ari_shared.model.facts import api_key_for, facts_for
+from ari_shared.model.messages import CHARS_PER_TOKEN, Message, ToolSpec, Turn, assistant, schema_of, user
+from ari_shared.model.replies import read_object
+from ari_shared.model.transport import Adjusted, Answer, Ask, Shaped
+from ari_shared.text import now, shorten
+from ari_shared.workspace import Run
+
+if TYPE_CHECKING:
+    from ari_shared.task import Task
+
+log = logging.getLogger(__name__)
+Prompt = str | list[Message]
+ATTEMPTS = 3
+MAX_ADJUSTMENTS = 16
+
+
+class Model:
+    """Raises BadReply when this prompt got nothing usable, and ModelRefused or BudgetSpent when no prompt will."""
+
+    def __init__(self, task: "Task", role: Role) -> None:
+        self._task, self._role, self._config = task, role, task.config.llm
+        self.facts = facts_for(self._config, role)
+        self.small = self._config.small
+
+    @property
+    def room(self) -> int:
+        """About how many characters of prompt fit, with room left for the reply."""
+        return int(self.facts.context * 0.6 * CHARS_PER_TOKEN)
+
+    async def ask(
+        self,
+        step: str,
+        prompt: Prompt,
+        kind: type[M],
+        *,
+        check: Callable[[M], object] | None = None,
+        temperature: float | None = None,
+        max_tokens: int = 4096,
+    ) -> M:
+        """A structured reply. A ValueError from `check` goes back to the model, like a schema error."""
+
+        def read(text: str) -> M:
+            value = kind.model_validate(read_object(text))
+            if check:
+                check(value)
+            return value
+
+        schema = kind.__name__, schema_of(kind)
+        messages, problem = _messages(prompt), ""
+        for attempt in range(ATTEMPTS):
+            turn = await self._turn(f"{step}.{attempt}", self._ask(messages, max_tokens, temperature, schema=schema))
+            try:
+                return read(_whole_text(turn))
+            except ValueError as error:
+                problem = describe(error) if isinstance(error, ValidationError) else str(error)
+            messages, max_tokens = self._again(messages, turn, problem, max_tokens)
+        raise BadReply(f"{self.facts.name} gave no usable {kind.__name__} in {ATTEMPTS} attempts: {problem}")
+
+    async def write(
+        self, step: str, prompt: Prompt, *, temperature: float | None = None, max_tokens: int = 4096
+    ) -> str:
+        """A whole, non-empty text."""
+        messages, problem = _messages(prompt), ""
+        for attempt in range(ATTEMPTS):
+            turn = await self._turn(f"{step}.{attempt}", self._ask(messages, max_tokens, temperature))
+            try:
+                return _whole_text(turn)
+            except ValueError as error:
+                problem = str(error)
+            messages, max_tokens = self._again(messages, turn, problem, max_tokens)
+        raise BadReply(f"{self.facts.name} gave no usable text in {ATTEMPTS} attempts: {problem}")
+
+    async def act(
+        self, step: str, messages: list[Message], tools: Sequence[ToolSpec], *, max_tokens: int = 8192
+    ) -> Turn:
+        """One turn with tools. It may hold no call."""
+        return await self._turn(step, self._ask(messages, max_tokens, None, tools=tools))
+
+    def _ask(
+        self,
+        messages: list[Message],
+        max_tokens: int,
+        temperature: float | None,
+        *,
+        schema: tuple[str, dict[str, object]] | None = None,
+        tools: Sequence[ToolSpec] = (),
+    ) -> Ask:
+        warmth = self._config.temperature if temperature is None else temperature
+        return Ask(messages, max_tokens, warmth, schema, tools, explain_format=not self.small)
+
+    def _again(self, messages: list[Message], turn: Turn, problem: str, max_tokens: int) -> tuple[list[Message], int]:
+        retry = [assistant(shorten(turn.text, 2000)), user(f"That reply cannot be used: {problem}. Answer again.")]
+        # A reasoning model may have spent its whole allowance on thought; a small one is only rambling.
+        return [*messages, *retry], max_tokens * 2 if turn.cut_off and not self.small else max_tokens
+
+    async def _turn(self, step: str, ask: Ask) -> Turn:
+        return await self._task.once(step, Turn, lambda: self._persist(step, ask))
+
+    async def _persist(self, step: str, ask: Ask) -> Turn:
+        """Try until the deadline, leaving out whatever the provider objects to."""
+        deadline, wait, adjustments = time.monotonic() + self._config.retry_seconds, 0.25, 0
+        while True:
+            try:
+                return await self._pay_for(step, ask)
+            except Adjusted as change:
+                log.info("%s", change)
+                if (adjustments := adjustments + 1) > MAX_ADJUSTMENTS:
+                    raise BadReply(f"{self.facts.name} keeps rejecting the request: {change}") from None
+            except Unavailable as error:
+                if time.monotonic() + wait > deadline:
+                    raise ModelRefused(f"{error}; gave up after {self._config.retry_seconds:.0f} s") from None
+                log.warning("%s; trying again", error)
+                await asyncio.sleep(wait * random.uniform(0.5, 1))
+                wait = min(wait * 2, 30)
+
+    async def _pay_for(self, step: str, ask: Ask) -> Turn:
+        shaped = transport.shape(ask, self.facts)
+        provider, _, name = self.facts.name.partition("/")
+        attributes = {"gen_ai.operation.name": "chat", "gen_ai.provider.name": provider, "gen_ai.request.model": name}
+        async with self._hold(step, shaped):
+            with telemetry.span(f"chat {name}", attributes | {"ari.role": self._role}) as span:
+                answer = await transport.send(ask, shaped, self.facts, self._key(), self._config.timeout_seconds)
+                span.set_attribute("gen_ai.usage.input_tokens", answer.prompt_tokens)
+                span.set_attribute("gen_ai.usage.output_tokens", answer.completion_tokens)
+                span.set_attribute("ari.cost_usd", answer.cost_usd or 0.0)
+            # Once paid for, a reply is kept even if the task is cancelled now.
+            return await asyncio.shield(self._keep(step, answer))
+
+    async def _keep(self, step: str, answer: Answer) -> Turn:
+        if self._task.envelope.run_id:
+            line = self._cost_line(step, answer)
+            for run in {self._task.run, self._payer()}:
+                await ledger_of(run).charge(line)
+        return await self._task.records.commit(step, answer.turn)
+
+    def _key(self) -> str | None:
+        key = self._task.settings.llm_api_key
+        return api_key_for(self.facts, key.get_secret_value() if key else None)
+
+    def _payer(self) -> Run:
+        root = self._task.config.budget.charged_to
+        return self._task.runtime.workspace.existing_run(root) if root else self._task.run
+
+    def _hold(self, step: str, shaped: Shaped) -> AbstractAsyncContextManager[None]:
+        envelope = self._task.envelope
+        if envelope.run_id is None:
+            return nullcontext()
+        cost = self.facts.cost(shaped.prompt_tokens, shaped.max_tokens)
+        worst = Amount(0, shaped.prompt_tokens + shaped.max_tokens) if cost is None else Amount(cost, 0)
+        budget = (read_run_config(self._payer()) or self._task.config).budget
+        key = f"{envelope.run_id}/{envelope.task_id}/{step}"
+        return ledger_of(self._payer()).hold(key, worst, budget, envelope.budget_share, self._config.timeout_seconds)
+
+    def _cost_line(self, step: str, answer: Answer) -> CostLine:
+        return CostLine(
+            timestamp=now(),
+            run_id=self._task.run.id,
+            node_id=self._task.node_id,
+            phase=self._role,
+            skill=self._task.envelope.operation,
+            model=self.facts.name,
+            prompt_tokens=answer.prompt_tokens,
+            completion_tokens=answer.completion_tokens,
+            total_tokens=answer.prompt_tokens + answer.completion_tokens,
+            estimated_cost_usd=answer.cost_usd or 0,
+            priced=answer.cost_usd is not None,
+            backend=self.facts.name.partition("/")[0],
+            latency_ms=round(answer.turn.seconds * 1000),
+            step=f"{self._task.id}/{step}",
+        )
+
+
+def _messages(prompt: Prompt) -> list[Message]:
+    return [user(prompt)] if isinstance(prompt, str) else prompt
+
+
+def _whole_text(turn: Turn) -> str:
+    if turn.cut_off:
+        raise ValueError("it was cut off at the length limit, so keep it shorter")
+    if not turn.text:
+        raise ValueError("it was empty")
+    return turn.text

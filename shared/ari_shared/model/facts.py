@@ -1,0 +1,97 @@
+"""What is known of a model: its name for litellm, its window, its price and its abilities."""
+
+import os
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+from ari_shared.config.model import LlmConfig, Role
+from ari_shared.errors import ModelRefused
+
+UNKNOWN_CONTEXT = 32_768
+_PROVIDERS = {"ollama": "ollama_chat", "claude": "anthropic"}
+
+
+@cache
+def litellm_module() -> Any:
+    """Imported on first use, since that takes seconds."""
+    os.environ["LITELLM_LOCAL_MODEL_COST_MAP"] = "True"  # or the import fetches a price list
+    os.environ["LITELLM_MODE"] = "PRODUCTION"  # or it loads whichever .env it finds
+    import litellm
+
+    litellm.suppress_debug_info = True
+    litellm.telemetry = False
+    litellm.drop_params = True
+    return litellm
+
+
+@dataclass
+class ModelFacts:
+    """One instance per model and process. The transport corrects it as the provider objects to things."""
+
+    name: str
+    base_url: str | None
+    is_main_provider: bool
+    context: int
+    max_output: int
+    usd_per_token: tuple[float, float] | None
+    """Input and output; None when the price is unknown."""
+    sees_images: bool
+    native_tools: bool
+    schema_mode: bool = True
+    takes_temperature: bool = True
+    length_parameter: str | None = "max_tokens"
+    has_answered: bool = False
+
+    def cost(self, prompt_tokens: int, completion_tokens: int) -> float | None:
+        if self.usd_per_token is None:
+            return None
+        return prompt_tokens * self.usd_per_token[0] + completion_tokens * self.usd_per_token[1]
+
+
+def _qualified(name: str, config: LlmConfig) -> str:
+    provider, slash, rest = name.partition("/")
+    if slash and (provider in _PROVIDERS or provider in litellm_module().provider_list):
+        return f"{_PROVIDERS.get(provider, provider)}/{rest}"
+    if config.backend:
+        return f"{_PROVIDERS.get(config.backend, config.backend)}/{name}"
+    if known := litellm_module().model_cost.get(name):
+        return f"{known['litellm_provider']}/{name}"
+    return f"openai/{name}" if config.base_url else name
+
+
+def facts_for(config: LlmConfig, role: Role | None) -> ModelFacts:
+    name = (getattr(config.roles, role) if role else None) or config.model
+    if not name:
+        raise ModelRefused("no model is set; set ARI_MODEL, for example to anthropic/claude-sonnet-4-5")
+    return _facts(_qualified(name, config), config)
+
+
+@cache
+def _facts(name: str, config: LlmConfig) -> ModelFacts:
+    provider, _, bare = name.partition("/")
+    prices = litellm_module().model_cost
+    known = prices.get(name) or (prices.get(bare) if provider != "ollama_chat" else None) or {}
+    is_main_provider = provider == _qualified(config.model or name, config).partition("/")[0]
+    context = config.context_tokens or known.get("max_input_tokens") or UNKNOWN_CONTEXT
+    price = known.get("input_cost_per_token") or 0.0, known.get("output_cost_per_token") or 0.0
+    has_tools = known.get("supports_function_calling", True) and not config.small
+    return ModelFacts(
+        name=name,
+        base_url=config.base_url if is_main_provider else None,
+        is_main_provider=is_main_provider,
+        context=context,
+        max_output=known.get("max_output_tokens") or context,
+        usd_per_token=price if any(price) else None,
+        sees_images=bool(known.get("supports_vision")) if config.sees_images is None else config.sees_images,
+        native_tools=has_tools if config.native_tools is None else config.native_tools,
+    )
+
+
+def api_key_for(facts: ModelFacts, configured: str | None) -> str | None:
+    """None leaves litellm to read the provider's usual variable."""
+    if configured and facts.is_main_provider:
+        return configured
+    if facts.base_url and facts.name.startswith("openai/") and not os.environ.get("OPENAI_API_KEY"):
+        return "not-needed"  # the OpenAI client insists on a key, though a local server wants none
+    return None

@@ -1,0 +1,170 @@
+"""One request to a provider, through litellm: shaping it, and telling the ways of failing apart."""
+
+import json
+import re
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from ari_shared.errors import AriError, BadReply, ModelRefused, Unavailable
+from ari_shared.model import replies
+from ari_shared.model.facts import ModelFacts, litellm_module
+from ari_shared.model.messages import Message, ToolCall, ToolSpec, Turn, count_tokens, fit, message_tokens, system
+from ari_shared.text import one_line
+
+_OVERFLOW = re.compile(r"context (length|window|size)|maximum context|prompt is too long|too many tokens", re.I)
+_KEY = re.compile(r"\b(sk-|AIza|Bearer )[\w*.-]{6,}")
+MIN_CONTEXT = 2048
+
+
+class Adjusted(Exception):
+    """The provider objected to something that the next request will leave out."""
+
+
+@dataclass(frozen=True)
+class Ask:
+    messages: list[Message]
+    max_tokens: int
+    temperature: float
+    schema: tuple[str, dict[str, Any]] | None = None
+    tools: Sequence[ToolSpec] = ()
+    explain_format: bool = True
+    """False when the prompt shows the format by example."""
+
+
+@dataclass(frozen=True)
+class Shaped:
+    parameters: dict[str, Any]
+    prompt_tokens: int
+    max_tokens: int
+
+
+@dataclass(frozen=True)
+class Answer:
+    turn: Turn
+    prompt_tokens: int
+    completion_tokens: int
+    cost_usd: float | None
+
+
+def shape(ask: Ask, facts: ModelFacts) -> Shaped:
+    """The request in the form that this model takes, within its context."""
+    messages, schema, parameters, note = ask.messages, ask.schema, dict[str, Any](), ""
+    functions = [
+        {"name": tool.name, "description": tool.description, "parameters": tool.parameters} for tool in ask.tools
+    ]
+    if functions and facts.native_tools:
+        parameters["tools"] = [{"type": "function", "function": function} for function in functions]
+    elif functions:
+        messages, schema = replies.as_plain_chat(messages), ("ToolCall", replies.call_schema(ask.tools))
+        note = f'Reply with one JSON object, {{"tool": NAME, "arguments": {{...}}}}. Tools: {json.dumps(functions)}'
+    elif schema:
+        note = f"Reply with one JSON object of the schema {schema[0]}: {json.dumps(schema[1], separators=(',', ':'))}"
+    if schema and facts.schema_mode:
+        parameters["response_format"] = {"type": "json_schema", "json_schema": {"name": schema[0], "schema": schema[1]}}
+    if note and (ask.explain_format or not facts.schema_mode):
+        opening = [messages[0]["content"]] if messages[0]["role"] == "system" else []
+        messages = [system("\n\n".join([*opening, note])), *messages[len(opening) :]]
+
+    max_tokens = min(ask.max_tokens, facts.max_output, facts.context // 4)
+    tool_tokens = count_tokens(json.dumps(parameters.get("tools", "")))
+    messages = fit(messages, facts.context - max_tokens - tool_tokens)
+    parameters["messages"] = [{key: value for key, value in one.items() if key != "pinned"} for one in messages]
+    if facts.length_parameter:
+        parameters[facts.length_parameter] = max_tokens
+    if facts.takes_temperature:
+        parameters["temperature"] = ask.temperature
+    if facts.name.startswith("ollama"):
+        parameters["num_ctx"] = facts.context  # or Ollama silently drops the start of a long prompt
+    if facts.name.startswith("anthropic/"):
+        marks = [{"location": "message", "role": "system"}, {"location": "message", "index": -1}]
+        parameters["cache_control_injection_points"] = marks
+    return Shaped(parameters, tool_tokens + sum(map(message_tokens, messages)), max_tokens)
+
+
+async def send(ask: Ask, shaped: Shaped, facts: ModelFacts, api_key: str | None, timeout: float) -> Answer:
+    litellm, started = litellm_module(), time.monotonic()
+    from openai import OpenAIError
+
+    try:
+        response = await litellm.acompletion(
+            model=facts.name, api_base=facts.base_url, api_key=api_key, timeout=timeout, max_retries=0,
+            **shaped.parameters,
+        )  # fmt: skip
+    except OpenAIError as error:  # litellm raises every provider's errors as these
+        raise _diagnose(error, shaped, facts, api_key) from None
+    facts.has_answered = True
+    turn = _read_turn(response, ask)
+    turn.seconds = time.monotonic() - started
+    usage = getattr(response, "usage", None)
+    prompt = getattr(usage, "prompt_tokens", 0) or shaped.prompt_tokens
+    completion = getattr(usage, "completion_tokens", 0) or count_tokens(turn.model_dump_json())
+    return Answer(
+        turn, prompt, completion, response._hidden_params.get("response_cost") or facts.cost(prompt, completion)
+    )
+
+
+def _read_turn(response: Any, ask: Ask) -> Turn:
+    if not response.choices:
+        return Turn()
+    choice = response.choices[0]
+    text = replies.without_thoughts((choice.message.content or "").encode(errors="replace").decode())
+    if choice.finish_reason == "length":
+        return Turn(text=text, cut_off=True)  # repairing half a tool call would run half a program
+    calls = []
+    for number, call in enumerate(choice.message.tool_calls or ()):
+        try:
+            arguments = replies.read_object(call.function.arguments or "{}")
+        except ValueError:
+            arguments = {}  # the tool then says which arguments it lacks
+        calls.append(ToolCall(id=call.id or f"call_{number}", name=call.function.name or "", arguments=arguments))
+    if ask.tools and not calls and (written := replies.read_call(text, f"call_{len(ask.messages)}", ask.tools)):
+        return Turn(calls=[written])
+    return Turn(text=text, calls=calls)
+
+
+def _diagnose(error: Exception, shaped: Shaped, facts: ModelFacts, api_key: str | None) -> AriError | Adjusted:
+    said = str(error).replace(api_key, "[key]") if api_key else str(error)
+    said = one_line(_KEY.sub("[key]", said), 400)
+    status, lowered = getattr(error, "status_code", 500), said.lower()
+    if status in (401, 403) or re.search(
+        r"api.key.*(must be set|not valid|invalid|missing)|missing.*(key|credentials)", lowered
+    ):
+        return ModelRefused(
+            f"{facts.name} refused the API key; set the provider's key in the environment or .env ({said})"
+        )
+    if status == 402 or "insufficient_quota" in lowered or "credit balance" in lowered:
+        return ModelRefused(f"the account for {facts.name} has no credit left ({said})")
+    if status == 404 or re.search(
+        r"provider not provided|model.{0,80}(not found|does not exist)|invalid model", lowered
+    ):
+        return ModelRefused(f"there is no model {facts.name}; check ARI_MODEL and ARI_LLM_API_BASE ({said})")
+    if status != 429 and (type(error).__name__ == "ContextWindowExceededError" or _OVERFLOW.search(said)):
+        smaller = int(min(facts.context, shaped.prompt_tokens + shaped.max_tokens) * 0.7)
+        if smaller < MIN_CONTEXT:
+            return BadReply(f"even a short prompt overflows the context of {facts.name} ({said})")
+        facts.context = smaller
+        return Adjusted(f"context overflow; assuming {smaller} tokens")
+    if status in (400, 422, 500) and (dropped := _drop_parameter(lowered, shaped, facts)):
+        return Adjusted(f"{facts.name} does not take {dropped}")
+    if status in (408, 409, 429) or status >= 500:
+        return Unavailable(f"{facts.name} is not answering ({said})")
+    return BadReply(f"{facts.name} rejected the request ({said})")
+
+
+def _drop_parameter(said: str, shaped: Shaped, facts: ModelFacts) -> str | None:
+    sent = shaped.parameters
+    if "temperature" in said and "temperature" in sent:
+        facts.takes_temperature = False
+        return "temperature"
+    if re.search(r"max_(completion_)?tokens", said) and ("max_tokens" in sent or "max_completion_tokens" in sent):
+        facts.length_parameter = "max_completion_tokens" if "max_tokens" in sent else None
+        return "max_tokens"
+    if re.search(r"response_format|schema|structured output|grammar", said) and "response_format" in sent:
+        facts.schema_mode = False
+        return "response_format"
+    if re.search(r"(tool|function).*(support|require|enable)|support.*(tool|function)", said) and "tools" in sent:
+        facts.native_tools = False
+        return "tools"
+    return None

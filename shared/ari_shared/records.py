@@ -1,0 +1,35 @@
+"""Whatever a task paid for or measured, kept under its step's name so that a second delivery reads it back."""
+
+import asyncio
+from pathlib import Path
+
+from ari_shared import files
+from ari_shared.workspace import digest
+
+
+class Records:
+    """Without a folder (a call that belongs to no run) they last as long as the task."""
+
+    def __init__(self, folder: Path | None) -> None:
+        self._folder = folder
+        self._memory: dict[str, bytes] = {}
+
+    def get(self, step: str, kind: type[files.M]) -> files.M | None:
+        if self._folder is None:
+            return kind.model_validate_json(self._memory[step]) if step in self._memory else None
+        path = self._folder / _file_name(step)
+        return files.read_json(path, kind) if path.exists() else None
+
+    async def commit(self, step: str, value: files.M) -> files.M:
+        """Returns the record that counts: ours, or that of a replica which was first."""
+        data = value.model_dump_json(by_alias=True).encode()
+        if self._folder is None:
+            kept = self._memory.setdefault(step, data)
+        else:
+            kept = await asyncio.to_thread(files.commit, self._folder / _file_name(step), data)
+        return value if kept == data else type(value).model_validate_json(kept)
+
+
+def _file_name(step: str) -> str:
+    plain = step.isascii() and len(step) < 100 and all(char.isalnum() or char in "_.-" for char in step)
+    return f"{step if plain else digest(step)}.json"

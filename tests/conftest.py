@@ -1,0 +1,35 @@
+import pytest
+from hypothesis import HealthCheck, settings
+
+from tests.scripted.server import ScriptedModel
+from tests.support.processes import clean_environment, nats_server
+from tests.support.system import open_system
+
+settings.register_profile(
+    "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture
+def model():
+    with ScriptedModel() as server:
+        yield server
+
+
+@pytest.fixture
+async def runtime(tmp_path, model):
+    async with open_system(tmp_path / "workspace", model) as opened:
+        yield opened
+
+
+@pytest.fixture
+def env(tmp_path, model):
+    """The environment of an `ari` process that uses the scripted model and works in `tmp_path`."""
+    return clean_environment(tmp_path, model)
+
+
+@pytest.fixture
+def nats_url(tmp_path):
+    with nats_server(tmp_path / "jetstream") as url:
+        yield url

@@ -1,0 +1,87 @@
+"""The scripted model as an OpenAI-compatible endpoint on loopback."""
+
+import json
+import sys
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+from tests.scripted import Prompt, Raw, all_scripts
+
+
+class ScriptedModel(ThreadingHTTPServer):
+    request_queue_size = 256
+
+    def __init__(self, port=0):
+        super().__init__(("127.0.0.1", port), _Handler)
+        self.scripts, self.overrides, self.prompts = all_scripts(), {}, []
+        self.url = f"http://127.0.0.1:{self.server_port}/v1"
+
+    def script(self, key, reply):
+        """Override one script ("*" for all) with a value or a function. None from a function falls through."""
+        self.overrides[key] = reply if callable(reply) else lambda _: reply
+
+    def asked(self, key):
+        return [prompt for prompt in self.prompts if prompt.matches(key)]
+
+    def reply(self, prompt):
+        self.prompts.append(prompt)
+        for key, script in [*self.overrides.items(), *self.scripts.items()]:
+            if prompt.matches(key) and (reply := script(prompt)) is not None:
+                return reply
+        return Raw(f"nothing is scripted for {prompt.schema or prompt.tools or prompt.text[:80]!r}", status=400)
+
+    def handle_error(self, request, client_address):
+        if not isinstance(sys.exception(), ConnectionError):  # tests kill their clients on purpose
+            super().handle_error(request, client_address)
+
+    def __enter__(self):
+        threading.Thread(target=self.serve_forever, kwargs={"poll_interval": 0.02}, daemon=True).start()
+        return self
+
+    def __exit__(self, *_):
+        self.shutdown()
+        self.server_close()
+
+
+def _message(reply, prompt):
+    if isinstance(reply, list) and prompt.body.get("tools"):
+        functions = [{"name": one["name"], "arguments": json.dumps(one["arguments"])} for one in reply]
+        calls = [{"id": f"c{prompt.turn}_{n}", "type": "function", "function": one} for n, one in enumerate(functions)]
+        return {"content": None, "tool_calls": calls}, "tool_calls"
+    if isinstance(reply, list):
+        reply = {"tool": reply[0]["name"], "arguments": reply[0]["arguments"]}
+    if isinstance(reply, Raw):
+        return {"content": reply.text}, reply.finish_reason
+    return {"content": reply if isinstance(reply, str) else json.dumps(reply)}, "stop"
+
+
+class _Handler(BaseHTTPRequestHandler):
+    protocol_version = "HTTP/1.1"
+    disable_nagle_algorithm = True
+
+    def do_GET(self):
+        self._send(200, {"object": "list", "data": [{"id": "scripted", "object": "model"}]})
+
+    def do_POST(self):
+        data = self.rfile.read(int(self.headers["Content-Length"]))
+        prompt = Prompt(json.loads(data))
+        reply = self.server.reply(prompt)
+        if isinstance(reply, Raw) and reply.status != 200:
+            self._send(reply.status, {"error": {"message": reply.text}})
+            return
+        message, finish_reason = _message(reply, prompt)
+        usage = {"prompt_tokens": len(data) // 4, "completion_tokens": len(json.dumps(message)) // 4}
+        choice = {"index": 0, "message": {"role": "assistant", **message}, "finish_reason": finish_reason}
+        body = {"id": "scripted", "object": "chat.completion", "created": 0, "model": prompt.body["model"]}
+        self._send(200, body | {"choices": [choice], "usage": usage | {"total_tokens": sum(usage.values())}})
+
+    def _send(self, status, body):
+        data = json.dumps(body).encode()
+        self.send_response(status)
+        self.send_header("Content-Type", "application/json")
+        self.send_header("Content-Length", str(len(data)))
+        self.end_headers()
+        self.wfile.write(data)
+
+    def log_message(self, *_):
+        """Quiet."""

@@ -1,0 +1,92 @@
+"""Starting real programs for a test, and waiting on conditions."""
+
+import asyncio
+import os
+import shutil
+import socket
+import subprocess
+import sys
+import time
+from contextlib import contextmanager
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[2]
+ARI = [sys.executable, "-m", "ari"]
+
+
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
+
+
+def listening(port):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
+
+
+def wait_until(condition, what="the condition", seconds=180):
+    deadline = time.monotonic() + seconds
+    while not (value := condition()):
+        assert time.monotonic() < deadline, f"gave up waiting for {what}"
+        time.sleep(0.02)
+    return value
+
+
+async def eventually(condition, what="the condition", seconds=180):
+    deadline = time.monotonic() + seconds
+    while not (value := condition()):
+        assert time.monotonic() < deadline, f"gave up waiting for {what}"
+        await asyncio.sleep(0.02)
+    return value
+
+
+def program(name):
+    """A missing program fails the test; it does not skip it."""
+    path = shutil.which(name, path=f"{os.environ['PATH']}:/usr/sbin:/sbin")
+    if path is None:
+        pytest.fail(f"{name} is not installed; `make test` installs it")
+    return path
+
+
+def third_party_data(name):
+    """A path among the reference data that may lie beside the checkout. The test skips without it."""
+    path = ROOT.parent / "shared" / "data" / name
+    if not path.exists():
+        pytest.skip(f"the reference data {name} is not beside the checkout")
+    return path
+
+
+@contextmanager
+def running(command, **options):
+    process = subprocess.Popen([str(word) for word in command], **options)
+    try:
+        yield process
+    finally:
+        process.kill()
+        process.wait()
+
+
+@contextmanager
+def nats_server(store, port=None, *extra):
+    """Yields the URL."""
+    port = port or free_port()
+    command = [program("nats-server"), "-js", "-a", "127.0.0.1", "-p", port, "-sd", store, *extra]
+    with running(command, stderr=subprocess.DEVNULL):
+        wait_until(lambda: listening(port), "nats-server")
+        yield f"nats://127.0.0.1:{port}"
+
+
+def clean_environment(home, model=None, **variables):
+    """For an `ari` process: nothing of the developer's, and no outside call."""
+    kept = {name: os.environ[name] for name in ("PATH", "LANG", "SSL_CERT_FILE", "PIP_CERT") if name in os.environ}
+    scripted = {"ARI_MODEL": "openai/scripted", "ARI_LLM_API_BASE": model.url} if model else {}
+    own = {"HOME": home, "ARI_WORKSPACE": Path(home) / "workspace", "ARI_OFFLINE": 1, "COLUMNS": 200}
+    return {name: str(value) for name, value in (kept | scripted | own | variables).items()}
+
+
+def ari(*arguments, env, cwd=None, **options):
+    command = [*ARI, *map(str, arguments)]
+    return subprocess.run(command, env=env, cwd=cwd or env["HOME"], capture_output=True, text=True, **options)
