@@ -1,0 +1,102 @@
+"""Whether the manuscript, as it is now, may become a PDF or be published."""
+
+import hashlib
+import re
+from dataclasses import dataclass
+
+from ari_shared import files
+from ari_shared.config.gate import GatePolicy, Mode
+from ari_shared.config.run import read_run_config
+from ari_shared.config.section import load, merged
+from ari_shared.contracts.gate import MANUSCRIPT, Finding, GateReport, report_file
+from ari_shared.errors import BadInput, Blocked
+from ari_shared.text import read_text
+from ari_shared.workspace import Run
+
+CODE_AVAILABILITY_BEGIN = "% ari-code-availability:begin"
+CODE_AVAILABILITY_END = "% ari-code-availability:end"
+CODE_AVAILABILITY = re.compile(f"^{CODE_AVAILABILITY_BEGIN}$.*?^{CODE_AVAILABILITY_END}$", re.MULTILINE | re.DOTALL)
+POLICY_FILE = "claim_gate_policy.json"
+_ABOUT_A_NUMBER = ("numeric_mismatch", "operand_unresolved", "uncovered_numeric")
+
+
+def manuscript_digest(tex: str) -> str:
+    """The Code Availability block is added after the gate, so it is left out, with the blank lines around it."""
+    parts = (part.strip() for part in CODE_AVAILABILITY.split(tex))
+    joined = re.sub(r"\s*(?=\\(?:bibliography|begin\{thebibliography|end\{document))", "\n", "\n".join(parts))
+    return hashlib.sha256(joined.encode(errors="replace")).hexdigest()
+
+
+def gate_policy(run: Run) -> GatePolicy:
+    """The run's saved policy, under the checkpoint's own `claim_gate_policy.json`."""
+    config = read_run_config(run)
+    saved = config.claim_gate_policy if config else GatePolicy()
+    if not run.file(POLICY_FILE).exists():
+        return saved
+    own = files.read_json(run.file(POLICY_FILE), GatePolicy).model_dump(exclude_unset=True)
+    return load(GatePolicy, merged(saved.model_dump(), own), {})
+
+
+@dataclass(frozen=True)
+class Clearance:
+    mode: Mode
+    report: GateReport | None
+    """The final report, if it is about the manuscript as it is now."""
+    reason: str = ""
+    """Why strict mode refuses the manuscript. Empty when it does not."""
+
+    @property
+    def blocked(self) -> bool:
+        return self.mode == "strict" and bool(self.reason)
+
+    @property
+    def unchecked(self) -> bool:
+        """In `warn` mode the PDF must say that the gate has not seen it."""
+        return self.mode != "off" and self.report is None
+
+    @property
+    def unverified(self) -> list[Finding]:
+        """The numbers that the PDF must flag, in order. Each has its line, column and source text."""
+        if self.mode == "off" or self.report is None:
+            return []
+        found = [one for one in self.report.errors + self.report.warnings if one.type in _ABOUT_A_NUMBER]
+        return sorted((one for one in found if one.text), key=lambda one: (one.line or 0, one.column or 0))
+
+    @property
+    def other_errors(self) -> list[Finding]:
+        """What else the PDF must own up to: unknown citations, a broken contract, unlike machines."""
+        errors = self.report.errors if self.report and self.mode != "off" else []
+        return [one for one in errors if not (one.type in _ABOUT_A_NUMBER and one.text)]
+
+
+def clearance(run: Run) -> Clearance:
+    mode = gate_policy(run).mode
+    try:
+        report = run.read_optional(report_file("final"), GateReport)
+        current = report is not None and _covers(report, run)
+    except BadInput as error:
+        return Clearance(mode, None, f"the claim gate's verdict cannot be confirmed: {error}")
+    if report is None:
+        return Clearance(mode, None, "the final claim gate has not passed this manuscript")
+    if not current:
+        return Clearance(mode, None, "the manuscript has changed since the final claim gate checked it")
+    return Clearance(mode, report, "" if report.fit_for_strict else refusal(report))
+
+
+def require_clearance(run: Run) -> Clearance:
+    """In strict mode, raises `Blocked` unless a final report passes this very manuscript."""
+    found = clearance(run)
+    if found.blocked:
+        raise Blocked(f"{found.reason}; `ari gate {run.id}` shows what is wrong, `ari paper {run.id}` tries again")
+    return found
+
+
+def refusal(report: GateReport) -> str:
+    findings = report.errors or report.warnings
+    more = f"; and {len(findings) - 3} more" if len(findings) > 3 else ""
+    return f"the claim gate refuses the paper: {'; '.join(one.describe() for one in findings[:3])}{more}"
+
+
+def _covers(report: GateReport, run: Run) -> bool:
+    expected = {MANUSCRIPT: report.manuscript_sha256, **report.included}
+    return all(manuscript_digest(read_text(run.file(name))) == digest for name, digest in expected.items())
