@@ -17,7 +17,9 @@ UNEVALUABLE = "contract_unevaluable"
 MEASURED_TAGS = ("microbench", "benchmark", "measurement", "measured")
 _CEILING_TAG = re.compile(r"bench|measur|empiric|stream|baseline")
 _CORRECTNESS_TAG = re.compile(r"correct|verif|referenc|valid|gold|truth|oracle")
-_NEGATED_TAG = re.compile(r"(?<![a-z])(?:(?:un|in|non)(?:verif|valid|correct|measur|check|bench)|(?:not?|non)(?![a-z]))")
+_NEGATED_TAG = re.compile(
+    r"(?<![a-z])(?:(?:un|in|non)(?:verif|valid|correct|measur|check|bench)|(?:not?|non)(?![a-z]))"
+)
 
 
 def violations(contract: MetricContract, results: Results) -> list[str]:

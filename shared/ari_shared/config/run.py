@@ -7,6 +7,7 @@ from typing import Any
 from pydantic import Field
 
 from ari_shared import files
+from ari_shared.config.gate import GatePolicy
 from ari_shared.config.jobs import JobsConfig
 from ari_shared.config.model import BudgetConfig, LlmConfig
 from ari_shared.config.search import ConfirmationConfig, EvaluatorConfig, SearchConfig
@@ -24,6 +25,7 @@ class RunConfig(Section):
     evaluator: EvaluatorConfig = Field(default_factory=EvaluatorConfig)
     confirmation: ConfirmationConfig = Field(default_factory=ConfirmationConfig)
     jobs: JobsConfig = Field(default_factory=JobsConfig)
+    claim_gate_policy: GatePolicy = Field(default_factory=GatePolicy)
     disabled_tools: list[str] = []
     """Tools hidden from agents. Stages that use them are skipped."""
 
