@@ -10,6 +10,7 @@ from ari_shared import files
 from ari_shared.config.gate import GatePolicy
 from ari_shared.config.jobs import JobsConfig
 from ari_shared.config.model import BudgetConfig, LlmConfig
+from ari_shared.config.paper import PaperConfig
 from ari_shared.config.search import ConfirmationConfig, EvaluatorConfig, SearchConfig
 from ari_shared.config.section import Section
 from ari_shared.operations import Data
@@ -26,6 +27,7 @@ class RunConfig(Section):
     confirmation: ConfirmationConfig = Field(default_factory=ConfirmationConfig)
     jobs: JobsConfig = Field(default_factory=JobsConfig)
     claim_gate_policy: GatePolicy = Field(default_factory=GatePolicy)
+    paper: PaperConfig = Field(default_factory=PaperConfig)
     disabled_tools: list[str] = []
     """Tools hidden from agents. Stages that use them are skipped."""
 

@@ -1,0 +1,198 @@
+"""Science data, figures and the manuscript."""
+
+from typing import Literal
+
+from pydantic import Field, JsonValue
+
+from ari_shared.config.paper import Language
+from ari_shared.operations import Data, Nothing, Operation, Request
+
+SectionName = Literal["abstract", "introduction", "related_work", "method", "results", "discussion", "conclusion"]
+
+
+class ScienceSummary(Data):
+    configurations: int
+    facts: int
+    outcome: str
+
+
+class Series(Data):
+    """What one artist really drew."""
+
+    kind: str
+    label: str = ""
+    x: list[float] = []
+    y: list[float] = []
+    names: list[str] = []
+    """For each point, the tick label under it, where an axis names things."""
+
+
+class Panel(Data):
+    x_label: str = ""
+    y_label: str = ""
+    x_is_named: bool = False
+    y_is_named: bool = False
+    series: list[Series] = []
+
+
+class Figure(Data):
+    id: str
+    """`fig_N`. Its LaTeX label is `fig:N`."""
+    kind: Literal["plot", "svg"] = "plot"
+    origin: Literal["model", "standard"]
+    caption: str
+    pdf: str
+    png: str
+    source: str
+    """The plotting code or SVG. All three paths are relative to the checkpoint."""
+    job_id: str
+    panels: list[Panel] = []
+
+
+class FiguresManifest(Data):
+    """`figures_manifest.json`."""
+
+    version: int = 1
+    figures: list[Figure] = []
+    notices: list[str] = []
+    """Why a figure of the model's was not used."""
+
+
+class FiguresRequest(Request):
+    n_figures: int | None = Field(None, ge=1, le=8)
+    """Unset: `paper.figures`."""
+    feedback: str = ""
+    """What the vision review said of the last attempt."""
+
+
+class FiguresMade(Data):
+    figures: list[str]
+    notices: list[str] = []
+
+
+class WritePaper(Request):
+    author_name: str = ""
+    paper_context: str = ""
+    """The user's notes for the writer."""
+    venue: str | None = None
+    language: Language | None = None
+
+
+class PaperWritten(Data):
+    title: str = ""
+    changed_sections: list[str] = []
+    notices: list[str] = []
+    skipped_reason: str = ""
+
+
+class SectionRequest(Request):
+    section: SectionName
+    paper_context: str = ""
+
+
+class ReviewSection(SectionRequest):
+    text: str
+
+
+class ReviseSection(ReviewSection):
+    instructions: list[str] = Field(min_length=1)
+
+
+class SectionText(Data):
+    text: str
+    """Markdown with `$math$`, `[[fact]]` and `[@citation]`."""
+    latex: str
+    problems: list[str]
+    """Numbers, facts and citations in it that nothing supports."""
+
+
+class SectionReview(Data):
+    accept: bool
+    issues: list[str] = []
+    """Each says what to change."""
+
+
+class CompilePaper(Request):
+    phase: Literal["draft", "final"] = "final"
+    """A draft goes to `draft/full_paper.pdf`, for reviewers only."""
+
+
+class Compiled(Data):
+    pdf_path: str
+    """Relative to the checkpoint."""
+    pages: int
+    repairs: list[str] = []
+    flagged: int = 0
+    """Findings of the gate that the PDF points out."""
+
+
+class Edits(Data):
+    edited: list[str]
+    """The files in `paper/` that a person changed or added."""
+
+
+class Availability(Data):
+    """`finalize_paper.json`."""
+
+    version: int = 1
+    injected: bool
+    ref: str | None = None
+    bundle_sha256: str | None = None
+    doi: str | None = None
+
+
+class Venue(Data):
+    id: str
+    name: str
+    page_limit: int | None = None
+    """For the main text, without references."""
+    columns: Literal[1, 2] = 1
+    font_size: int = 10
+    paper: str = "letterpaper"
+    margins: str = "margin=1in"
+    """Options of the geometry package."""
+    times: bool = True
+    anonymous: bool = False
+
+
+class Venues(Data):
+    venues: list[Venue]
+
+
+class VenueRequest(Request):
+    venue: str | None = None
+    """Unset: `paper.venue`."""
+
+
+class Template(Data):
+    venue: Venue
+    latex: str
+
+
+class FormatReport(Data):
+    ok: bool
+    pages: int
+    problems: list[str]
+    details: dict[str, JsonValue] = {}
+
+
+NODES_TO_SCIENCE_DATA = Operation(
+    "paper", "nodes_to_science_data", Nothing, ScienceSummary, "Write science_data.json and verified_context.json."
+)
+GENERATE_FIGURES = Operation("paper", "generate_figures", FiguresRequest, FiguresMade, "Draw the standard plots.")
+GENERATE_FIGURES_LLM = Operation(
+    "paper", "generate_figures_llm", FiguresRequest, FiguresMade, "Have a model draw figures, and check their data."
+)
+WRITE_PAPER = Operation("paper", "write_paper_iterative", WritePaper, PaperWritten, "Write the manuscript.")
+GENERATE_SECTION = Operation("paper", "generate_section", SectionRequest, SectionText, "Draft one section.")
+REVIEW_SECTION = Operation("paper", "review_section", ReviewSection, SectionReview, "Review one section.")
+REVISE_SECTION = Operation("paper", "revise_section", ReviseSection, SectionText, "Revise one section.")
+PAPER_REFINE = Operation("paper", "paper_refine", Nothing, PaperWritten, "Revise the manuscript after its reviews.")
+TAKE_EDITS = Operation("paper", "take_edits", Nothing, Edits, "Make edits in paper/ the manuscript.", public=False)
+COMPILE_PAPER = Operation("paper", "compile_paper", CompilePaper, Compiled, "Build the PDF.")
+INJECT_CODE_AVAILABILITY = Operation(
+    "paper", "inject_code_availability", Nothing, Availability, "Say in the paper where its bundle is."
+)
+LIST_VENUES = Operation("paper", "list_venues", Nothing, Venues, "List the layouts that a paper can take.")
+GET_TEMPLATE = Operation("paper", "get_template", VenueRequest, Template, "Give a venue's empty LaTeX document.")
+CHECK_FORMAT = Operation("paper", "check_format", VenueRequest, FormatReport, "Check the PDF against a venue's rules.")
