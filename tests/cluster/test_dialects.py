@@ -1,0 +1,103 @@
+import json
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from ari_gateway.cluster.dialects import DIALECTS
+from ari_gateway.cluster.dialects.base import Allocation, Output
+from ari_shared.errors import BadInput
+from tests.support.processes import third_party_data
+
+BANNER = "*** Welcome | maintenance on 12 May ***\nLSF is processing your request. Please wait ...\n\n"
+
+
+@pytest.mark.parametrize("banner", ["", BANNER])
+def test_every_captured_output_parses_as_expected(banner):
+    folder = third_party_data("schedulers")
+    for name, case in json.loads((folder / "expected.json").read_text()).items():
+        dialect = DIALECTS[case["scheduler"].replace("pbspro", "pbs")]
+        stdout, stderr = ((folder / case[key]).read_text() if case[key] else "" for key in ("stdout", "stderr"))
+        assert dialect.trouble(Output(case.get("returncode", 0), banner + stdout, stderr)) == case.get("error"), name
+        if case["command"].split()[0] in ("sbatch", "qsub", "bsub"):
+            assert dialect.submitted_id(banner + stdout) == case["job_id"], name
+        found = [(one.id, one.raw_state, one.state, one.exit_code) for one in dialect.statuses(banner + stdout)]
+        jobs = case.get("jobs", [])
+        assert found == [(job["id"], job["raw_state"], job["state"], job["exit_code"]) for job in jobs], name
+
+
+@pytest.mark.parametrize(
+    ("scheduler", "reply", "job_id"),
+    [
+        ("slurm", "42;cluster\n", "42"),
+        ("slurm", "Quota: 95 of 100\nSubmitted batch job 7 on cluster x\n", "7"),
+        ("slurm", "Your balance is 1200\n", None),
+        ("pbs", "Welcome to 2024\n12[].pbs-01.site\n", "12[].pbs-01.site"),
+        ("lsf", "Job <9> is submitted to default queue <normal>.\n", "9"),
+        ("lsf", "Job <9> is not found\n", None),
+    ],
+)
+def test_a_job_id_is_read_strictly(scheduler, reply, job_id):
+    assert DIALECTS[scheduler].submitted_id(reply) == job_id
+
+
+def pbs(state, code):
+    return f"Job Id: 5.s\n    job_state = {state}\n" + (f"    Exit_status = {code}\n" if code else "")
+
+
+@pytest.mark.parametrize(
+    ("scheduler", "listing", "state"),
+    [
+        ("slurm", "JobID|State|ExitCode\n5|OUT_OF_MEMORY|0:125\n5.extern|COMPLETED|0:0\n", "out_of_memory"),
+        ("slurm", "5|NODE_FAIL|None\n", "node_failure"),
+        ("slurm", "5|PREEMPTED|None\n", "preempted"),
+        ("slurm", "JobId=5 JobName=x\n   JobState=TIMEOUT Reason=TimeLimit\n   ExitCode=0:15\n", "timeout"),
+        ("slurm", "JobID Partition State ExitCode\n----- ---\n5     debug OUT_OF_ME+ 0:125\n", "out_of_memory"),
+        ("slurm", "JOBID PARTITION NAME USER ST TIME NODES\n 5 debug x me PD 0:00 1 (JobHeldAdmin)\n", "held"),
+        ("pbs", pbs("F", -29), "timeout"),
+        ("pbs", pbs("F", -27), "out_of_memory"),
+        ("pbs", pbs("F", None), "cancelled"),
+        ("pbs", pbs("E", 1), "running"),
+        ("pbs", '{"Jobs":{"5.s":{"job_state":"F","x":"a\\q"b",,"Exit_status":"3"}}}', "failed"),
+        ("pbs", "Job id  Name  User  Time Use S Queue\n------\n5.serv* x me 00:00:01 R workq\n", "running"),
+        ("torque", pbs("C", -10), "out_of_memory"),
+        ("torque", pbs("C", -11), "timeout"),
+        ("lsf", "5|EXIT|130|TERM_MEMLIMIT: job killed after reaching LSF memory usage limit\n", "out_of_memory"),
+        ("lsf", "5|EXIT|-|TERM_PREEMPT: job killed after preemption\n", "preempted"),
+        ("lsf", "Job <5>, User <me>\nMon: Done succes\n                     sfully. The CPU time\n", "completed"),
+    ],
+)
+def test_endings_are_told_apart(scheduler, listing, state):
+    [status] = DIALECTS[scheduler].statuses(listing, ["5"])
+    assert (status.id.partition(".")[0], status.state) == ("5", state)
+
+
+@pytest.mark.parametrize(
+    ("scheduler", "expected"),
+    [
+        ("slurm", ["--time=1560", "--ntasks=8", "--cpus-per-task=4", "--gres=gpu:1", "--mem=8192M", "--exclusive"]),
+        ("pbs", ["-l walltime=26:00:00", "-l select=2:ncpus=16:mpiprocs=4:ngpus=1:mem=8192mb", "-l place=scatter:excl"]),
+        ("torque", ["-l walltime=26:00:00", "-l nodes=2:ppn=16:gpus=1", "-l mem=16384mb", "-q big"]),
+        ("lsf", ["-W 26:00", "-n 32", '-R "span[ptile=16]"', '-gpu "num=1"', "-M 8192MB", "-x"]),
+    ],
+)
+def test_one_request_is_spelled_for_each_scheduler(scheduler, expected):
+    wanted = Allocation("ari1", 26 * 3600, 4, 1, 8192, nodes=2, ranks=8, queue="big", exclusive=True)
+    assert set(expected) <= set(DIALECTS[scheduler].directives(wanted))
+
+
+@pytest.mark.parametrize("field", ["queue", "account", "qos", "constraint"])
+@pytest.mark.parametrize("text", ["a\n#SBATCH --uid=0", "a --nodes=9", "$(id)", "-x", 'a"', "a\n", ""])
+def test_an_option_cannot_add_a_directive(field, text):
+    with pytest.raises(BadInput, match=field):
+        Allocation("ari1", 60, **{field: text})
+
+
+PIECES = ["5", "|", "\n", " ", "\t", "R", "EXIT", "JOBID", "STAT", "Job Id: ", "JobId=", "JobState=", '"RECORDS"', "{", "}"]
+
+
+@given(st.lists(st.sampled_from(PIECES) | st.text(max_size=3), max_size=30).map("".join))
+def test_no_output_crashes_a_parser_or_passes_for_success(text):
+    for dialect in DIALECTS.values():
+        assert (dialect.submitted_id(text) or "0")[0].isdigit()
+        assert all(status.state != "completed" for status in dialect.statuses(text) if status.raw_state != "CD")
