@@ -1,0 +1,36 @@
+"""The reproducibility grade."""
+
+from typing import Annotated
+
+from pydantic import Field
+
+from ari_shared.config.section import Env, Section
+
+
+class OrsConfig(Section):
+    target_leaves: Annotated[int, Env("ARI_RUBRIC_GEN_TARGET_LEAVES"), Field(ge=0, le=400)] = 0
+    """About how many leaves a rubric gets. 0: one for every 75 words of the paper, from 50 to 400."""
+    rubric_temperature: Annotated[float, Env("ARI_RUBRIC_GEN_TEMPERATURE"), Field(ge=0, le=2)] = 0.0
+    """The temperature at which a rubric is written."""
+    two_stage: Annotated[bool, Env("ARI_RUBRIC_GEN_TWO_STAGE")] = True
+    """Write a rubric's outline first and then each branch, in place of all of it in one reply."""
+    from_paper: Annotated[bool, Env("ARI_ORS_FROM_PAPER")] = False
+    """Replicate the paper from its text, though its code is published."""
+    replicator_seconds: Annotated[float, Env("ARI_REPLICATOR_TIME_LIMIT_SEC"), Field(gt=0)] = 43200
+    """The replicator's time limit."""
+    replicator_steps: Annotated[int, Env("ARI_REPLICATOR_MAX_STEPS"), Field(ge=0)] = 0
+    """The replicator's limit on turns. 0: only time and the budget limit it."""
+    sandbox: Annotated[str, Env("ARI_PHASE1_SANDBOX")] = "auto"
+    """Where `reproduce.sh` runs: `auto`, `slurm`, `docker`, `apptainer`, `singularity`, `local` or a target's name."""
+    allow_fallback: Annotated[bool, Env("ARI_PHASE1_ALLOW_FALLBACK")] = False
+    """Use the next sandbox when the one that was asked for is not there."""
+    docker_image: Annotated[str | None, Env("ARI_PHASE1_DOCKER_IMAGE")] = None
+    """The image for `reproduce.sh` under Docker. Unset: the target's."""
+    apptainer_image: Annotated[str | None, Env("ARI_PHASE1_APPTAINER_IMAGE", "ARI_PHASE1_SINGULARITY_IMAGE")] = None
+    """The image for `reproduce.sh` under Apptainer. Unset: the target's."""
+    repeats: Annotated[int, Env("ARI_ORS_REPEATS"), Field(ge=1, le=50)] = 3
+    """How often `reproduce.sh` is asked to repeat a noisy measurement."""
+    timing_tolerance: Annotated[float, Env("ARI_ORS_TIMING_TOLERANCE"), Field(ge=0, le=0.25)] = 0.15
+    """The share by which a time or a rate may always differ, since machines drift between one session and the next."""
+    judge_runs: Annotated[int, Env("ARI_JUDGE_N_RUNS"), Field(ge=1, le=15)] = 3
+    """How often each leaf is judged."""
