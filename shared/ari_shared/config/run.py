@@ -10,6 +10,7 @@ from ari_shared import files
 from ari_shared.config.gate import GatePolicy
 from ari_shared.config.jobs import JobsConfig
 from ari_shared.config.model import BudgetConfig, LlmConfig
+from ari_shared.config.ors import OrsConfig
 from ari_shared.config.paper import PaperConfig
 from ari_shared.config.search import ConfirmationConfig, EvaluatorConfig, SearchConfig
 from ari_shared.config.section import Section
@@ -28,6 +29,7 @@ class RunConfig(Section):
     jobs: JobsConfig = Field(default_factory=JobsConfig)
     claim_gate_policy: GatePolicy = Field(default_factory=GatePolicy)
     paper: PaperConfig = Field(default_factory=PaperConfig)
+    ors: OrsConfig = Field(default_factory=OrsConfig)
     disabled_tools: list[str] = []
     """Tools hidden from agents. Stages that use them are skipped."""
 
