@@ -9,6 +9,7 @@ COMMANDS = {
     "run": ("run", "Research a goal, from Markdown to a paper."),
     "resume": ("run", "Carry on with a run that was interrupted."),
     "status": ("status", "Show where a run stands and what it found."),
+    "clone": ("clone", "Fetch a published bundle and verify it."),
     "doctor": ("doctor", "Check the model, the sandbox and TeX."),
     "serve": ("serve", "Run one service on NATS."),
     "call": ("call", "Call any operation."),

@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 
 from pydantic import BeforeValidator, Field, SecretStr
 
+from ari_shared.config.publishing import PublishingSettings, RegistrySettings
 from ari_shared.config.section import Env, Section
 
 LogLevel = Annotated[Literal["DEBUG", "INFO", "WARNING", "ERROR"], BeforeValidator(lambda level: str(level).upper())]
@@ -38,4 +39,6 @@ class Settings(Section):
     """The key for `llm.model`, in place of its provider's usual variable."""
     otlp_endpoint: Annotated[str | None, Env("OTEL_EXPORTER_OTLP_ENDPOINT")] = None
     """Where traces are sent, by OTLP over HTTP."""
+    publishing: PublishingSettings = Field(default_factory=PublishingSettings)
+    registry: RegistrySettings = Field(default_factory=RegistrySettings)
     nats: NatsSettings = Field(default_factory=NatsSettings)

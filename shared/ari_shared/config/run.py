@@ -12,6 +12,7 @@ from ari_shared.config.jobs import JobsConfig
 from ari_shared.config.model import BudgetConfig, LlmConfig
 from ari_shared.config.ors import OrsConfig
 from ari_shared.config.paper import PaperConfig
+from ari_shared.config.publishing import PublishConfig
 from ari_shared.config.search import ConfirmationConfig, EvaluatorConfig, SearchConfig
 from ari_shared.config.section import Section
 from ari_shared.operations import Data
@@ -30,6 +31,7 @@ class RunConfig(Section):
     claim_gate_policy: GatePolicy = Field(default_factory=GatePolicy)
     paper: PaperConfig = Field(default_factory=PaperConfig)
     ors: OrsConfig = Field(default_factory=OrsConfig)
+    publish: PublishConfig = Field(default_factory=PublishConfig)
     disabled_tools: list[str] = []
     """Tools hidden from agents. Stages that use them are skipped."""
 

@@ -1,0 +1,72 @@
+"""The registries that a user has configured."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from ari_shared.bundle.web import Credential, origin
+from ari_shared.config.publishing import PublishingSettings, expand_variable, reveal
+from ari_shared.errors import BadInput, NotFound
+from ari_shared.text import read_text, suggestion
+
+_FILE = Path(".ari/registries.yaml")
+
+
+@dataclass(frozen=True)
+class Registry:
+    name: str
+    url: str
+    token: str | None = field(default=None, repr=False)
+    allow_http: bool = False
+
+    @property
+    def credential(self) -> Credential:
+        return Credential(self.token, self.url, self.allow_http)
+
+
+def read_yaml(path: Path) -> Any:
+    import yaml
+
+    try:
+        return yaml.safe_load(read_text(path))
+    except (yaml.YAMLError, ValueError) as error:
+        mark = getattr(error, "problem_mark", None)  # the whole message would quote the line, and a token in it
+        where = f", line {mark.line + 1}," if mark else ""
+        raise BadInput(f"{path}{where} is not valid YAML: {getattr(error, 'problem', error)}") from None
+
+
+def configured_registries(settings: PublishingSettings, checkpoint: Path | None = None) -> list[Registry]:
+    """The first source that names any registry wins."""
+    near = (folder / _FILE for folder in (checkpoint, Path.cwd(), Path.home()) if folder)
+    for path in filter(None, (settings.registries_file, *filter(Path.is_file, near))):
+        if found := _read(path, settings):
+            return found
+    if not settings.registry_url:
+        return []
+    token = reveal(settings.registry_token)
+    return [Registry("default", settings.registry_url.rstrip("/"), token, settings.registry_allow_http)]
+
+
+def pick_registry(registries: list[Registry], name: str | None) -> Registry:
+    if not registries:
+        raise NotFound(f"no registry is configured: set ARI_REGISTRY_URL, or list registries in {_FILE}")
+    names = [registry.name for registry in registries]
+    if name and name not in names:
+        raise NotFound(f"no registry is named {name} (configured: {', '.join(names)}){suggestion(name, names)}")
+    return registries[names.index(name) if name else 0]
+
+
+def _read(path: Path, settings: PublishingSettings) -> list[Registry]:
+    document = read_yaml(path) or {"registries": []}
+    entries = document.get("registries") if isinstance(document, dict) else None
+    if not isinstance(entries, list):
+        raise BadInput(f"{path} must hold a list under `registries`")
+    found = []
+    for number, entry in enumerate(entries, start=1):
+        if not isinstance(entry, dict) or not isinstance(url := entry.get("url"), str):
+            raise BadInput(f"{path}: registry {number} has no `url`")
+        origin(url)
+        token = expand_variable(str(entry.get("token") or ""))
+        allow_http = entry.get("allow_http") is True or settings.registry_allow_http
+        found.append(Registry(str(entry.get("name") or "default"), url.rstrip("/"), token, allow_http))
+    return found

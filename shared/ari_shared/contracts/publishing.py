@@ -1,0 +1,117 @@
+"""Curating, publishing and promoting a run's `ear/` or `ara/`."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal
+
+from ari_shared.config.publishing import BackendName, Visibility
+from ari_shared.operations import Data, Operation, Request
+from ari_shared.workspace import Run
+
+Artifact = Literal["ear", "ara"]
+
+
+class PublishRecord(Data):
+    """`publish_record.json`."""
+
+    backend: str
+    ref: str
+    bundle_sha256: str
+    visibility: str = "staged"
+    timestamp: str = ""
+    dry_run: bool = False
+    extra: dict[str, Any] = {}
+    """`tarball_sha256`, and the backend's own: `registry_url` for a registry, `doi` for Zenodo."""
+    promoted_at: str | None = None
+    promote_failed_at: str | None = None
+
+    @property
+    def doi(self) -> str | None:
+        """Reserved while the deposit is staged; it resolves after promotion."""
+        return None if self.dry_run else self.extra.get("doi") or None
+
+    @property
+    def citable_ref(self) -> str | None:
+        """The ref for a paper to print. None for a dry run or a local file."""
+        if self.dry_run or self.ref.startswith("file:"):
+            return None
+        return f"doi:{self.doi}" if self.doi else self.ref
+
+
+@dataclass(frozen=True)
+class BundlePaths:
+    """Where one artifact of a run is kept at each step."""
+
+    run: Run
+    artifact: Artifact = "ear"
+
+    @property
+    def source(self) -> Path:
+        return self.run.file(self.artifact)
+
+    @property
+    def curated(self) -> Path:
+        return self.run.file(f"{self.artifact}_published")
+
+    @property
+    def manifest(self) -> Path:
+        return self.curated / "manifest.lock"
+
+    @property
+    def tarball(self) -> Path:
+        """Every backend leaves the published bytes here too."""
+        return self._own("bundle.tar.gz")
+
+    @property
+    def record(self) -> Path:
+        return self._own("publish_record.json")
+
+    @property
+    def history(self) -> Path:
+        """Every state of the record, so that publishing again loses no earlier ref."""
+        return self._own("publish_history.jsonl")
+
+    def read_record(self) -> PublishRecord | None:
+        return self.run.read_optional(self.record.name, PublishRecord)
+
+    def _own(self, name: str) -> Path:
+        return self.run.file(name if self.artifact == "ear" else f"{self.artifact}_{name}")
+
+
+class Curate(Request):
+    artifact: Artifact = "ear"
+    best_effort: bool = False
+    """Report a failure in the reply, unless the run's publishing is `required`. The workflow sets it."""
+
+
+class Curated(Data):
+    ear_published_dir: str | None = None
+    """Relative to the checkpoint, like `manifest_path`."""
+    manifest_path: str | None = None
+    bundle_sha256: str | None = None
+    files: int = 0
+    excluded_count: int = 0
+    skipped_reason: str | None = None
+
+
+class Publish(Curate):
+    backend: BackendName | None = None
+    """Unset: the one in `publish.yaml`."""
+    dry_run: bool = False
+
+
+class Promote(Curate):
+    target: Visibility | None = None
+    """Unset: the `visibility` of `publish.yaml`, or `public` where that is `staged`."""
+    automatic: bool = False
+    """Promote only if `auto_promote` is set and the reproduction passed."""
+
+
+class Published(Data):
+    record: PublishRecord | None = None
+    skipped_reason: str | None = None
+
+
+CURATE_EAR = Operation("paper", "curate_ear", Curate, Curated, "Select the files to publish and fix their digest.")
+PUBLISH_EAR = Operation("paper", "publish_ear", Publish, Published, "Publish the curated bundle, staged.")
+PROMOTE_EAR = Operation("paper", "promote_ear", Promote, Published, "Make a staged bundle visible to others.")
