@@ -13,8 +13,10 @@ from ari_shared.config.model import BudgetConfig, LlmConfig
 from ari_shared.config.ors import OrsConfig
 from ari_shared.config.paper import PaperConfig
 from ari_shared.config.publishing import PublishConfig
+from ari_shared.config.review import ReviewConfig
 from ari_shared.config.search import ConfirmationConfig, EvaluatorConfig, SearchConfig
 from ari_shared.config.section import Section
+from ari_shared.config.skills import Skill
 from ari_shared.operations import Data
 from ari_shared.workspace import Run
 
@@ -32,6 +34,9 @@ class RunConfig(Section):
     paper: PaperConfig = Field(default_factory=PaperConfig)
     ors: OrsConfig = Field(default_factory=OrsConfig)
     publish: PublishConfig = Field(default_factory=PublishConfig)
+    review: ReviewConfig = Field(default_factory=ReviewConfig)
+    skills: list[Skill] = []
+    """Your MCP servers: `[{name, path | command | url, phase, env, timeout_seconds}]`."""
     disabled_tools: list[str] = []
     """Tools hidden from agents. Stages that use them are skipped."""
 

@@ -1,0 +1,127 @@
+"""What each stage last read and wrote, kept in `stages/`.
+
+Several stages rewrite `full_paper.tex`, so the file on disk is not the one that an earlier stage saw. A stage's
+*view* of a file is its hash with the recorded rewrites of all but the stage's ancestors undone. A person's edit
+matches no record, so it is never undone, and reaches every stage that reads the file.
+"""
+
+import hashlib
+from collections.abc import Iterable
+from pathlib import Path, PurePosixPath
+from typing import Literal
+
+from pydantic import JsonValue
+
+from ari_orchestrator.workflow.graph import Graph
+from ari_orchestrator.workflow.stages import Stage
+from ari_shared import files
+from ari_shared.operations import Data
+from ari_shared.workspace import Run
+
+Hashes = dict[str, str | None]
+"""By path in the checkpoint; None for a file that is not there."""
+_EDITABLE = (".tex", ".bib")
+_MAX_KEPT_BYTES = 8 * 2**20
+
+
+class StageRecord(Data):
+    version: int = 1
+    status: Literal["running", "done", "skipped", "failed", "blocked"] = "running"
+    message: str = ""
+    fingerprint: str
+    attempt: int
+    setup: str = ""
+    """A digest of the whole configuration. A stage that skipped itself is asked again when it changes."""
+    round: int = 0
+    feedback: str = ""
+    before: Hashes = {}
+    after: Hashes = {}
+    result: dict[str, JsonValue] = {}
+
+
+class Ledger:
+    def __init__(self, run: Run, graph: Graph) -> None:
+        self._run, self._graph = run, graph
+        self.records = {name: run.read_optional(f"stages/{name}.json", StageRecord) for name in graph.stages}
+
+    def save(self, stage: Stage, record: StageRecord) -> None:
+        files.write_json(self._run.file(f"stages/{stage.stage}.json"), record)
+        self.records[stage.stage] = record
+
+    def on_disk(self, patterns: Iterable[str]) -> Hashes:
+        found: Hashes = {}
+        for pattern in patterns:
+            for match in self._run.checkpoint.glob(pattern):
+                for path in match.rglob("*") if match.is_dir() else [match]:
+                    if path.is_file() and not path.name.endswith(".part"):
+                        found[path.relative_to(self._run.checkpoint).as_posix()] = _hash(path)
+        return found
+
+    def view(self, stage: Stage, patterns: Iterable[str]) -> Hashes:
+        """The files as they were before this stage and those that do not come before it."""
+        return self._undone(self.on_disk(patterns), self._graph.ancestors[stage.stage])
+
+    def _undone(self, hashes: Hashes, keep: set[str]) -> Hashes:
+        hashes = dict(hashes)
+        for name, stage in reversed(self._graph.stages.items()):
+            if name not in keep and (record := self.records[name]):
+                for path, current in hashes.items():
+                    unfinished = record.status == "running" and _matches(path, stage.products)
+                    if unfinished or (path in record.after and record.after[path] == current):
+                        hashes[path] = record.before.get(path)
+        return {path: value for path, value in hashes.items() if value}
+
+    def outputs_stand(self, stage: Stage, record: StageRecord) -> bool:
+        """Whether what the stage made is still there. Its rewrite of a file that was wound back is done again."""
+        made = {path: value for path, value in record.after.items() if value}
+        current = self._undone(self.on_disk(stage.products), {stage.stage, *self._graph.ancestors[stage.stage]})
+        for path, value in made.items():
+            if current.get(path) == value:
+                continue
+            if not self._run.file(path).is_file():
+                return False
+            if path not in stage.outputs.values():
+                continue
+            if current.get(path) == record.before.get(path):
+                if not self._restore(path, value):
+                    return False
+            elif not path.endswith(_EDITABLE):
+                return False
+        return True
+
+    def wind_back(self, seen: Hashes) -> None:
+        """Before a stage runs again, give it the files that it would have found the first time."""
+        for path, value in seen.items():
+            if value and self._kept(value).exists() and _hash(self._run.file(path)) != value:
+                self._restore(path, value)
+
+    def keep(self, paths: Iterable[str]) -> None:
+        for path in (self._run.file(path) for path in paths if path.endswith(_EDITABLE) or self._is_shared(path)):
+            if path.is_file() and path.stat().st_size <= _MAX_KEPT_BYTES:
+                data = path.read_bytes()
+                files.commit(self._kept(hashlib.sha256(data).hexdigest()), data)
+
+    def _is_shared(self, path: str) -> bool:
+        return sum(path in stage.products for stage in self._graph.stages.values()) > 1
+
+    def _restore(self, path: str, value: str) -> bool:
+        if path.startswith("paper/") or not self._kept(value).exists():  # paper/ is the user's
+            return False
+        files.write(self._run.file(path), self._kept(value).read_bytes())
+        return True
+
+    def _kept(self, value: str) -> Path:
+        return self._run.file(f"stages/versions/{value}")
+
+
+def _matches(path: str, patterns: Iterable[str]) -> bool:
+    places = [PurePosixPath("/", path), *PurePosixPath("/", path).parents]
+    return any(place.match(f"/{pattern}") for pattern in patterns for place in places)
+
+
+def _hash(path: Path) -> str | None:
+    try:
+        with path.open("rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()
+    except FileNotFoundError:  # a stage that runs alongside removed it
+        return None
