@@ -5,6 +5,8 @@ from typing import Annotated, Literal
 
 from pydantic import BeforeValidator, Field, SecretStr
 
+from ari_shared.config.literature import LiteratureSettings
+from ari_shared.config.memory import LettaSettings
 from ari_shared.config.publishing import PublishingSettings, RegistrySettings
 from ari_shared.config.section import Env, Section
 
@@ -41,4 +43,6 @@ class Settings(Section):
     """Where traces are sent, by OTLP over HTTP."""
     publishing: PublishingSettings = Field(default_factory=PublishingSettings)
     registry: RegistrySettings = Field(default_factory=RegistrySettings)
+    literature: LiteratureSettings = Field(default_factory=LiteratureSettings)
+    letta: LettaSettings = Field(default_factory=LettaSettings)
     nats: NatsSettings = Field(default_factory=NatsSettings)

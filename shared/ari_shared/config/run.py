@@ -8,7 +8,10 @@ from pydantic import Field
 
 from ari_shared import files
 from ari_shared.config.gate import GatePolicy
+from ari_shared.config.ideas import IdeasConfig, PlanPromote, RootIdeaSelection
 from ari_shared.config.jobs import JobsConfig
+from ari_shared.config.literature import RetrievalConfig
+from ari_shared.config.memory import MemoryConfig
 from ari_shared.config.model import BudgetConfig, LlmConfig
 from ari_shared.config.ors import OrsConfig
 from ari_shared.config.paper import PaperConfig
@@ -26,6 +29,12 @@ class RunConfig(Section):
 
     llm: LlmConfig = Field(default_factory=LlmConfig)
     budget: BudgetConfig = Field(default_factory=BudgetConfig)
+    retrieval: RetrievalConfig = Field(default_factory=RetrievalConfig)
+    ideas: IdeasConfig = Field(default_factory=IdeasConfig)
+    root_idea_selection: RootIdeaSelection = Field(default_factory=RootIdeaSelection)
+    plan_promote: PlanPromote = "index_only"
+    """How much of the chosen plan is appended to the checkpoint's `experiment.md`: its headings, all, or nothing."""
+    memory: MemoryConfig = Field(default_factory=MemoryConfig)
     bfts: SearchConfig = Field(default_factory=SearchConfig)
     evaluator: EvaluatorConfig = Field(default_factory=EvaluatorConfig)
     confirmation: ConfirmationConfig = Field(default_factory=ConfirmationConfig)

@@ -2,7 +2,7 @@
 
 from pydantic import Field, JsonValue
 
-from ari_shared.operations import Data
+from ari_shared.operations import Data, Nothing, Operation, Request
 
 
 class Idea(Data):
@@ -31,3 +31,40 @@ class Ideas(Data):
     discussion_rounds: int = 0
     virsci_integration_status: str = "reimpl: persona discussion"
     root_choice: dict[str, JsonValue] | None = Field(None, alias="_root_choice")
+
+
+class IdeasRequest(Request):
+    topic: str | None = Field(None, min_length=1)
+    """Unset: the run's goal, and the result is saved as `idea.json`."""
+
+
+class GeneratedIdeas(Ideas):
+    notices: list[str] = []
+    """Such as why there are none."""
+
+
+class RootSelection(Data):
+    record: dict[str, JsonValue] | None = None
+    """The line for `lineage_decisions.jsonl`. None when there was nothing to choose."""
+
+
+class PromotePlan(Request):
+    index: int | None = Field(None, ge=0)
+    """The user's choice among the ideas. Unset: the first."""
+
+
+class Plan(Data):
+    text: str = ""
+    """The active idea and its experiment plan. Empty when the run has no idea."""
+    suggested_metric: str = ""
+
+
+GENERATE_IDEAS = Operation(
+    "agent", "generate_ideas", IdeasRequest, GeneratedIdeas, "Have several personas discuss a goal, and rank the ideas."
+)
+SELECT_ROOT_IDEA = Operation(
+    "agent", "select_root_idea", Nothing, RootSelection, "Choose the idea that the search starts from.", public=False
+)
+PLAN_PROMOTE = Operation(
+    "agent", "plan_promote", PromotePlan, Plan, "Append the chosen plan to the run's goal.", public=False
+)
