@@ -50,6 +50,8 @@ class BudgetSpent(AriError):
 
 
 class Cancelled(AriError):
+    """The bus's word for a task that one of its callers withdrew. Any other caller sends it again."""
+
     code = "cancelled"
 
 

@@ -76,7 +76,10 @@ def test_endings_are_told_apart(scheduler, listing, state):
     ("scheduler", "expected"),
     [
         ("slurm", ["--time=1560", "--ntasks=8", "--cpus-per-task=4", "--gres=gpu:1", "--mem=8192M", "--exclusive"]),
-        ("pbs", ["-l walltime=26:00:00", "-l select=2:ncpus=16:mpiprocs=4:ngpus=1:mem=8192mb", "-l place=scatter:excl"]),
+        (
+            "pbs",
+            ["-l walltime=26:00:00", "-l select=2:ncpus=16:mpiprocs=4:ngpus=1:mem=8192mb", "-l place=scatter:excl"],
+        ),
         ("torque", ["-l walltime=26:00:00", "-l nodes=2:ppn=16:gpus=1", "-l mem=16384mb", "-q big"]),
         ("lsf", ["-W 26:00", "-n 32", '-R "span[ptile=16]"', '-gpu "num=1"', "-M 8192MB", "-x"]),
     ],
@@ -93,7 +96,23 @@ def test_an_option_cannot_add_a_directive(field, text):
         Allocation("ari1", 60, **{field: text})
 
 
-PIECES = ["5", "|", "\n", " ", "\t", "R", "EXIT", "JOBID", "STAT", "Job Id: ", "JobId=", "JobState=", '"RECORDS"', "{", "}"]
+PIECES = [
+    "5",
+    "|",
+    "\n",
+    " ",
+    "\t",
+    "R",
+    "EXIT",
+    "JOBID",
+    "STAT",
+    "Job Id: ",
+    "JobId=",
+    "JobState=",
+    '"RECORDS"',
+    "{",
+    "}",
+]
 
 
 @given(st.lists(st.sampled_from(PIECES) | st.text(max_size=3), max_size=30).map("".join))

@@ -18,7 +18,7 @@ from ari_shared.bus import Envelope, Outcome, Work
 from ari_shared.bus.jetstream_worker import BUS_ERRORS, Worker, control_subject, ensure_stream, stream_name
 from ari_shared.bus.wire import encode_envelope
 from ari_shared.config.process import NatsSettings
-from ari_shared.errors import Unavailable
+from ari_shared.errors import Cancelled, Unavailable
 from ari_shared.operations import ServiceName
 
 log = logging.getLogger(__name__)
@@ -61,6 +61,13 @@ class JetStreamBus:
         self._workers.append(Worker(self._client, self._settings, service, work, slots))
 
     async def send(self, service: ServiceName, envelope: Envelope) -> Outcome:
+        while True:
+            outcome = await self._send_once(service, envelope)
+            # A replica that lost its lease cancels tasks that its successor still wants.
+            if not outcome.error or outcome.error.code != Cancelled.code:
+                return outcome
+
+    async def _send_once(self, service: ServiceName, envelope: Envelope) -> Outcome:
         answer: asyncio.Future[bytes] = asyncio.get_running_loop().create_future()
 
         async def hear(message: Msg) -> None:

@@ -85,7 +85,13 @@ class LineageDecided(_Event):
     type: Literal["lineage"] = "lineage"
     record: dict[str, JsonValue]
     """A line of `lineage_decisions.jsonl`."""
+    finished_nodes: int
+    """How many nodes had finished when it was made."""
     child_run_id: str | None = None
+    idea_index: int | None = None
+    nodes_given: int = 0
+    """The share of this run's nodes that the child run got."""
+    terminates: bool = False
 
 
 Event = Annotated[
