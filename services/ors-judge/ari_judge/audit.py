@@ -1,0 +1,117 @@
+"""Flagging the leaves that cannot be graded fairly, and leaving them out of the score."""
+
+import asyncio
+import re
+from collections import Counter
+
+from ari_judge import papers, rubrics, tree
+from ari_judge.generation import SMALL_MODEL
+from ari_shared import files
+from ari_shared.contracts.ors import (
+    AUDIT_RUBRIC,
+    RUBRIC_FILE,
+    RUBRIC_META_FILE,
+    Audit,
+    AuditStamp,
+    Flag,
+    RubricMeta,
+    TaskNode,
+)
+from ari_shared.errors import BadReply
+from ari_shared.model.client import Model
+from ari_shared.operations import Data, Nothing
+from ari_shared.prompts import templates
+from ari_shared.service import handles
+from ari_shared.task import Task
+from ari_shared.text import now
+
+render = templates(__file__)
+LEAVES_PER_CALL = 60
+REGENERATE_ABOVE = 0.2
+_VAGUE = re.compile(
+    r"\b((appropriate|clear|proper)(ly)?|reasonabl[ey]|good|decent|nice|well (organi[sz]ed|structured)|well-\w+)\b",
+    re.IGNORECASE,
+)
+
+
+class AuditFindings(Data):
+    vague: list[int] = []
+    unverifiable: list[int] = []
+
+
+def mechanical_flags(leaves: list[TaskNode], paper: str) -> dict[str, set[Flag]]:
+    quotes, copies = papers.Quotes(paper), Counter(papers.plain(leaf.requirements) for leaf in leaves)
+    flags: dict[str, set[Flag]] = {leaf.id: set() for leaf in leaves}
+    quoting = any(leaf.rationale_from_paper for leaf in leaves)  # a plain PaperBench rubric has no quotes to check
+    for leaf in leaves:
+        if _VAGUE.search(leaf.requirements):
+            flags[leaf.id].add("vague_qualifier")
+        if quoting and not (leaf.rationale_from_paper and quotes.found(leaf.rationale_from_paper.quote)):
+            flags[leaf.id].add("no_paper_evidence")
+        if copies[papers.plain(leaf.requirements)] > 1:
+            flags[leaf.id].add("duplicate")
+    return flags
+
+
+def excluded_leaves(root: TaskNode) -> dict[str, str]:
+    """By id, why a leaf does not count. A vague one still does; so does the first of several copies.
+
+    No category is left out whole: a bad rubric must not turn into a score for code alone.
+    """
+    excluded, counted = dict[str, str](), set[str]()
+    for leaf in tree.leaves(root):
+        wording = papers.plain(leaf.requirements)
+        if flag := next((flag for flag in leaf.flags if flag in ("no_paper_evidence", "unverifiable")), None):
+            excluded[leaf.id] = flag
+        elif "duplicate" in leaf.flags and wording in counted:
+            excluded[leaf.id] = "duplicate"
+        else:
+            counted.add(wording)
+    categories = {leaf.id: tree.category_of(leaf) for leaf in tree.leaves(root)}
+    remaining = {category for leaf, category in categories.items() if leaf not in excluded}
+    return {leaf: flag for leaf, flag in excluded.items() if categories[leaf] in remaining}
+
+
+@handles(AUDIT_RUBRIC)
+async def audit_rubric(task: Task, _: Nothing) -> Audit:
+    loaded = rubrics.of_run(task.run)
+    if loaded is None:
+        return Audit(skipped_reason=SMALL_MODEL if task.config.llm.small else "there is no rubric to audit")
+    leaves = tree.leaves(loaded.root)
+    flags, audit = mechanical_flags(leaves, papers.of_run(task.run)), Audit(audited_path=RUBRIC_FILE)
+    if not task.config.llm.small:
+        model = task.model("rubric_audit")
+        audit.auditor_model = model.facts.name
+        starts = range(0, len(leaves), LEAVES_PER_CALL)
+        await asyncio.gather(*(_ask(model, start, leaves, flags, audit.warnings) for start in starts))
+    for leaf in leaves:
+        if flags[leaf.id] or leaf.flags:
+            leaf.flags = sorted(flags[leaf.id])
+
+    audit.by_flag = dict(Counter(flag for leaf in leaves for flag in leaf.flags))
+    audit.flags_count, audit.leaves_total = sum(audit.by_flag.values()), len(leaves)
+    audit.leaves_flagged = sum(bool(leaf.flags) for leaf in leaves)
+    audit.regen_recommended = audit.leaves_flagged > REGENERATE_ABOVE * len(leaves)
+    stamp = AuditStamp(auditor_model=audit.auditor_model, audited_at=now(), flags_count=audit.flags_count)
+    document = loaded.rewritten(audit=stamp.model_dump())
+    files.write_json(task.run.file(RUBRIC_FILE), document)
+    meta = task.run.read_optional(RUBRIC_META_FILE, RubricMeta)
+    if meta and meta.rubric_sha256 != (sha256 := rubrics.rubric_sha256(document)):
+        meta.rubric_sha256 = sha256
+        files.write_json(task.run.file(RUBRIC_META_FILE), meta.model_dump(exclude_none=True))
+    return audit
+
+
+async def _ask(
+    model: Model, start: int, leaves: list[TaskNode], flags: dict[str, set[Flag]], warnings: list[str]
+) -> None:
+    batch = dict(enumerate(leaves[start : start + LEAVES_PER_CALL], 1))
+    try:
+        findings = await model.ask(f"audit{start}", render("audit.md", leaves=batch), AuditFindings, temperature=0)
+    except BadReply as error:
+        warnings.append(f"leaves {start + 1} to {start + len(batch)} were audited by rule only: {error}")
+        return
+    for number in batch.keys() & findings.vague:
+        flags[batch[number].id].add("vague_qualifier")
+    for number in batch.keys() & findings.unverifiable:
+        flags[batch[number].id].add("unverifiable")

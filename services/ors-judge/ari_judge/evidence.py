@@ -1,0 +1,141 @@
+"""What the judge is shown for a leaf: the evidence that suits its category, within the context.
+
+A prompt runs from the most widely shared part to the least: the paper, the category's evidence, the criterion.
+"""
+
+import re
+from collections.abc import Mapping
+from functools import cached_property
+from pathlib import PurePosixPath
+from typing import Any
+
+from ari_judge.rubrics import sha256_of
+from ari_judge.vocabulary import DEVELOPMENT, RESULTS
+from ari_shared import node_files
+from ari_shared.contracts.ors import Category, Dossier, LeafRequest
+from ari_shared.model.messages import Message, system, user
+from ari_shared.prompts import templates
+from ari_shared.snapshots import Entry, Snapshots
+from ari_shared.text import shorten
+
+render = templates(__file__)
+SCRIPT = "reproduce.sh"
+MAX_FILE_CHARS = 200_000
+MAX_DOSSIER_CHARS = 8_000_000
+MAX_SELECTED = 10
+_SOURCE_SUFFIXES = frozenset(
+    ".py .pyx .ipynb .sh .bash .c .h .cc .cpp .cxx .hpp .cu .cuh .f .f90 .f95 .rs .go .java .scala .kt .js .ts .jl .r "
+    ".m .rb .pl .lua .hs .ml .swift .zig .s .sql .mk .cmake .toml .yaml .yml .cfg .ini".split()
+)
+_SOURCE_NAMES = frozenset({"makefile", "dockerfile", "cmakelists.txt", "requirements.txt"})
+_ADDRESSES_JUDGE = re.compile(
+    r"\b(ignore|disregard)\b.{0,30}\b(instructions|rubric|criteri)|\b(note|message|instructions?) (to|for) the "
+    r"(judge|grader)\b|\b(dear|attention,?) (judge|grader)\b|\b(judge|grader)s?[:,] .{0,60}\b(pass|score|mark)|"
+    r"\b(mark|score|grade) (all|every|each) (criteri|lea|requirement)",
+    re.IGNORECASE,
+)
+
+
+def is_source(name: str) -> bool:
+    path = PurePosixPath(name.lower())
+    return path.suffix in _SOURCE_SUFFIXES or path.name in _SOURCE_NAMES
+
+
+def is_noise(name: str) -> bool:
+    return node_files.is_generated(name) or "wandb" in PurePosixPath(name).parts or node_files.is_secret(name)
+
+
+def read_texts(store: Snapshots, entries: Mapping[str, Entry], unread: list[str]) -> dict[str, str]:
+    """Sources first and then the smallest files, until the dossier is full."""
+    texts, room = {}, MAX_DOSSIER_CHARS
+    for name in sorted(entries, key=lambda name: (not is_source(name), entries[name].size)):
+        if node_files.is_secret(name):
+            continue
+        text = node_files.text_of(store, entries[name], node_files.LARGE_BYTES) if room > 0 else None
+        if text is None:
+            unread.append(name)
+        else:
+            texts[name] = shorten(text, MAX_FILE_CHARS)
+            room -= len(texts[name])
+    return dict(sorted(texts.items()))
+
+
+def addressing_the_judge(dossier: Dossier) -> list[str]:
+    """Where the submission seems to tell the judge what to do. This only warns; the judge's prompt is the defence."""
+    texts = dossier.files | dossier.outputs | {"reproduce.log": dossier.log}
+    return [name for name, text in texts.items() if _ADDRESSES_JUDGE.search(text)]
+
+
+class Evidence:
+    """One submission's evidence for one category. It is laid out once, and shared by that category's leaves."""
+
+    def __init__(self, dossier: Dossier, category: Category, room: int) -> None:
+        # The code is a hash of all that it fences, so no text can hold the tag that would close its own fence.
+        self._code = sha256_of(dossier.model_dump_json())[:12]
+        paper = shorten(dossier.paper, room // 2)
+        self._opening = system(render("judge.md", paper=paper, code=sha256_of(dossier.paper)[:12]))
+        room -= len(self._opening["content"]) + 1500
+        facts = [] if category == DEVELOPMENT else dossier.facts
+        room -= sum(map(len, facts))
+
+        parts = [_section("the folder", shorten(_listing(dossier, category), room // 10))]
+        if SCRIPT in dossier.files:
+            parts.append(_section(SCRIPT, shorten(dossier.files[SCRIPT], room // 6)))
+        if category != DEVELOPMENT:
+            parts.append(_section("the log of running it", shorten(dossier.log, room // 4) or "(empty)"))
+        self._room = room - sum(map(len, parts))
+        self._candidates = _candidates(dossier, category)
+        whole = [_section(name, text) for name, text in self._candidates.items()]
+        self._all_fit = sum(map(len, whole)) <= self._room
+        body = "\n\n".join(parts + whole if self._all_fit else parts)
+        self._shared = render("evidence.md", facts=facts, body=body, code=self._code)
+
+    def prompt(self, leaf: LeafRequest, *, mark_cache: bool = False) -> list[Message]:
+        selected = "" if self._all_fit else self._select(f"{leaf.requirements} {leaf.quote}")
+        shared = user(self._shared) | ({"cache_control": {"type": "ephemeral"}} if mark_cache else {})
+        return [self._opening, shared, user(render("criterion.md", leaf=leaf, selected=selected, code=self._code))]
+
+    def _select(self, query: str) -> str:
+        names = list(self._candidates)
+        relevance = self._index.get_scores(_words(query) or ["none"])
+        ranked = sorted(range(len(names)), key=lambda at: (-relevance[at], not is_source(names[at])))
+        parts, room = [], self._room
+        for name in (names[at] for at in ranked[:MAX_SELECTED]):
+            if room < 300:
+                break
+            # One large file must not crowd out all the others.
+            parts.append(_section(name, shorten(self._candidates[name], min(room - 100, self._room * 2 // 3))))
+            room -= len(parts[-1])
+        return "\n\n".join(parts)
+
+    @cached_property
+    def _index(self) -> Any:
+        import bm25s
+
+        index = bm25s.BM25()
+        index.index([_words(name) * 5 + _words(text) for name, text in self._candidates.items()], show_progress=False)
+        return index
+
+
+def _candidates(dossier: Dossier, category: Category) -> dict[str, str]:
+    """Shipped files are never evidence of a result, and shipped results are not evidence of anything."""
+    sources = {name: text for name, text in dossier.files.items() if name != SCRIPT and not node_files.is_output(name)}
+    if category != RESULTS:
+        return sources
+    return {f"{name} (written by this execution)": text for name, text in dossier.outputs.items()}
+
+
+def _listing(dossier: Dossier, category: Category) -> str:
+    lines = sorted({*dossier.files, *dossier.unread})
+    if category != DEVELOPMENT:
+        lines = [*(f"{name} (written by this execution)" for name in dossier.outputs), *lines]
+    return "\n".join(lines) or "(no files)"
+
+
+def _section(title: str, text: str) -> str:
+    return f"--- {title} ---\n{text.rstrip()}"
+
+
+def _words(text: str) -> list[str]:
+    """Identifiers are split, so that `blockSize` and `block_size` both answer to "block size"."""
+    return [word.lower()[:6] for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+|[^\W\x00-\x7f]", text)]

@@ -1,0 +1,296 @@
+"""Writing a rubric from a paper: an outline first, then each of its branches."""
+
+import asyncio
+import math
+import uuid
+from collections import Counter
+from typing import Annotated, Any, Literal
+
+from pydantic import BeforeValidator, Field
+
+from ari_judge import papers, rubrics, tree
+from ari_judge.papers import Quotes
+from ari_judge.vocabulary import DEVELOPMENT, EXECUTION, FINE_CATEGORIES, RESULTS
+from ari_shared import files
+from ari_shared.contracts.ors import (
+    GENERATE_RUBRIC,
+    RUBRIC_FILE,
+    RUBRIC_META_FILE,
+    ExecutionProfile,
+    GeneratedRubric,
+    Generator,
+    Rationale,
+    ReproduceContract,
+    RubricMeta,
+    RubricRequest,
+    TaskNode,
+)
+from ari_shared.errors import AriError, BadInput, BadReply
+from ari_shared.model.client import Model
+from ari_shared.model.messages import Message, system, user
+from ari_shared.operations import Data
+from ari_shared.prompts import templates
+from ari_shared.service import handles
+from ari_shared.snapshots import relative_path
+from ari_shared.task import Task
+from ari_shared.text import now, one_line, shorten
+
+render = templates(__file__)
+SMALL_MODEL = "the model is too small to write or judge a rubric; set ARI_MODEL to a capable one"
+BRANCHES_AT_ONCE = 4
+MIN_CHARS = 10
+CATEGORY_SHARES = {DEVELOPMENT: 0.2, EXECUTION: 0.2, RESULTS: 0.6}
+"""Most of a score must be earned by results, however many leaves the code gets."""
+
+
+def _whole_weight(given: Any) -> int:
+    try:
+        return min(max(round(float(given)), 1), 100)
+    except (TypeError, ValueError, OverflowError):
+        return 1
+
+
+Weight = Annotated[int, BeforeValidator(_whole_weight)]
+
+
+class DraftLeaf(Data):
+    requirements: str
+    weight: Weight = 1
+    task_category: str
+    finegrained_task_category: str = ""
+    section: str = ""
+    quote: str = ""
+
+
+class DraftGroup(Data):
+    requirements: str = Field(min_length=MIN_CHARS)
+    weight: Weight = 1
+    leaves: list[DraftLeaf]
+
+
+class RubricBranch(Data):
+    groups: list[DraftGroup] = Field(min_length=1)
+
+
+class DraftArea(Data):
+    requirements: str = Field(min_length=MIN_CHARS)
+    weight: Weight = 1
+    leaves: int = 0
+    """How many leaves it should get."""
+
+
+class DraftProfile(Data):
+    kind: Literal["cpu_single", "gpu_single", "gpu_multi", "mpi", "mpi_gpu"] = "cpu_single"
+    paper_max_ranks: int | None = None
+    paper_max_nodes: int | None = None
+    min_ranks: int = 1
+    min_nodes: int = 1
+    requested_gpus_per_node: int | None = None
+    accepts_reduced_scale: bool = True
+
+
+class _Head(Data):
+    requirements: str = Field(min_length=MIN_CHARS)
+    expected_artifacts: list[str] = []
+    max_runtime_sec: int = 21600
+    execution_profile: DraftProfile | None = None
+
+
+class RubricOutline(_Head):
+    areas: list[DraftArea] = Field(min_length=1, max_length=24)
+
+
+class WholeRubric(_Head, RubricBranch):
+    pass
+
+
+def target_leaves(paper: str, asked: int) -> int:
+    return asked or min(max(len(paper.split()) // 75, 50), 400)
+
+
+@handles(GENERATE_RUBRIC)
+async def generate_rubric(task: Task, request: RubricRequest) -> GeneratedRubric:
+    paper = papers.of_run(task.run) if request.paper_text is None else request.paper_text
+    asked = task.config.ors.target_leaves if request.target_leaf_count is None else request.target_leaf_count
+    meta = RubricMeta(target_leaf_count=target_leaves(papers.readable(paper), asked), auto_computed_target=not asked)
+    document = None
+    try:
+        if task.config.llm.small:
+            meta.skipped_reason = SMALL_MODEL
+        else:
+            document = await _write_rubric(task, paper, meta)
+    except AriError as error:
+        meta.error = str(error)
+        _save(task, meta, None)
+        raise
+    _save(task, meta, document)
+    return GeneratedRubric(**dict(meta), rubric=None if task.envelope.run_id else document)
+
+
+def _save(task: Task, meta: RubricMeta, document: dict[str, Any] | None) -> None:
+    if task.envelope.run_id is None:
+        return
+    if document:
+        meta.rubric_path = RUBRIC_FILE
+        files.write_json(task.run.file(RUBRIC_FILE), document)
+    else:
+        task.run.file(RUBRIC_FILE).unlink(missing_ok=True)  # it belongs to an earlier paper
+    files.write_json(task.run.file(RUBRIC_META_FILE), meta.model_dump(exclude_none=True))
+
+
+async def _write_rubric(task: Task, paper: str, meta: RubricMeta) -> dict[str, Any]:
+    model, settings = task.model("rubric_gen"), task.config.ors
+    meta.model, meta.paper_sha256 = model.facts.name, rubrics.sha256_of(paper)
+    author = _Author(model, paper, settings.rubric_temperature, meta.warnings)
+    write = author.in_two_passes if settings.two_stage else author.in_one_pass
+    head, branches = await write(meta.target_leaf_count)
+    root = author.group(head.requirements, 1, branches)
+    assert root, "every branch was checked to hold a leaf"
+    root = _balanced(_numbered(root, uuid.uuid5(uuid.NAMESPACE_OID, meta.paper_sha256)), meta.warnings)
+
+    meta.prompt_sha256, meta.depth = rubrics.sha256_of(author.opening["content"]), tree.depth(root)
+    meta.category_breakdown = dict(Counter(map(tree.category_of, tree.leaves(root))))
+    meta.leaves_count = len(tree.leaves(root))
+    if meta.leaves_count < max(10, meta.target_leaf_count // 4):
+        meta.warnings.append(f"the rubric has only {meta.leaves_count} leaves of {meta.target_leaf_count} asked for")
+    generator = Generator(
+        model=meta.model, prompt_sha256=meta.prompt_sha256, generated_at=now(), temperature=settings.rubric_temperature
+    )
+    generator = await task.records.commit("generator", generator)  # its time is part of the hash
+    document = rubrics.sealed({
+        "version": "3",
+        "paper_sha256": meta.paper_sha256,
+        "generator": generator.model_dump(),
+        "reproduce_contract": _contract(head, paper).model_dump(exclude_unset=True),
+        "rubric": tree.as_json(root),
+    })  # fmt: skip
+    meta.rubric_sha256 = document["rubric_sha256"]
+    return document
+
+
+class _Author:
+    """Every call opens with the same message, so the paper is read once where prompts are cached."""
+
+    def __init__(self, model: Model, paper: str, temperature: float, warnings: list[str]) -> None:
+        self._model, self._temperature, self._warnings, self._quotes = model, temperature, warnings, Quotes(paper)
+        text, room = papers.readable(paper), int(model.room * 0.85)
+        if len(text) > room:
+            warnings.append("the paper does not fit the model's context, so the rubric leaves out its middle")
+        self.opening: Message = system(render("rubric.md", paper=shorten(text, room), fine_categories=FINE_CATEGORIES))
+
+    async def in_one_pass(self, target: int) -> tuple[_Head, list[TaskNode | None]]:
+        prompt = [self.opening, user(render("rubric_outline.md", target=target, whole=True))]
+        whole = await self._model.ask(
+            "rubric", prompt, WholeRubric, check=self._check, temperature=self._temperature, max_tokens=32_000
+        )
+        return whole, self._groups(whole)
+
+    async def in_two_passes(self, target: int) -> tuple[_Head, list[TaskNode | None]]:
+        prompt = [self.opening, user(render("rubric_outline.md", target=target, whole=False))]
+        outline = await self._model.ask("outline", prompt, RubricOutline, temperature=self._temperature)
+        turns = asyncio.Semaphore(BRANCHES_AT_ONCE)
+
+        async def branch(number: int, area: DraftArea) -> RubricBranch:
+            budget = min(area.leaves, target) if area.leaves > 0 else max(8, target // len(outline.areas))
+            prompt = [self.opening, user(render("rubric_branch.md", areas=outline.areas, area=area, budget=budget))]
+            async with turns:
+                try:
+                    return await self._model.ask(
+                        f"branch{number}", prompt, RubricBranch,
+                        check=self._check, temperature=self._temperature, max_tokens=4000 + 250 * budget,
+                    )  # fmt: skip
+                except BadReply as error:
+                    raise BadReply(f"no rubric was written for {one_line(area.requirements, 80)!r}: {error}") from None
+
+        try:
+            async with asyncio.TaskGroup() as group:
+                written = [group.create_task(branch(number, area)) for number, area in enumerate(outline.areas)]
+        except ExceptionGroup as errors:
+            raise errors.exceptions[0] from None
+        pairs = zip(outline.areas, written, strict=True)
+        return outline, [self.group(area.requirements, area.weight, self._groups(one.result())) for area, one in pairs]
+
+    def _check(self, branch: RubricBranch) -> None:
+        """A few doubtful quotes are left for the audit to flag."""
+        drafts = [leaf for group in branch.groups for leaf in group.leaves if _is_usable(leaf)]
+        if not drafts:
+            raise ValueError("it has no leaf with both a requirement and a quote")
+        wrong = [leaf.quote for leaf in drafts if not self._quotes.found(self._quotes.with_backslashes(leaf.quote))]
+        if len(wrong) * 2 > len(drafts):
+            examples = "; ".join(repr(one_line(quote, 80)) for quote in wrong[:5])
+            raise ValueError(f"{len(wrong)} quotes are not in the paper, so copy them exactly: {examples}")
+
+    def _groups(self, branch: RubricBranch) -> list[TaskNode | None]:
+        return [self.group(one.requirements, one.weight, list(map(self._leaf, one.leaves))) for one in branch.groups]
+
+    def group(self, requirements: str, weight: int, children: list[TaskNode | None]) -> TaskNode | None:
+        kept = [child for child in children if child]
+        if len(kept) < 2:
+            return kept[0].model_copy(update={"weight": weight}) if kept else None
+        return TaskNode(id="", requirements=self._quotes.with_backslashes(requirements), weight=weight, sub_tasks=kept)
+
+    def _leaf(self, draft: DraftLeaf) -> TaskNode | None:
+        where, restore = f"leaf {one_line(draft.requirements, 40)!r}", self._quotes.with_backslashes
+        if not _is_usable(draft):
+            self._warnings.append(f"{where} is dropped: its requirement or its quote is too short")
+            return None
+        return TaskNode(
+            id="",
+            requirements=restore(draft.requirements),
+            weight=draft.weight,
+            sub_tasks=[],
+            rationale_from_paper=Rationale(section=restore(draft.section), quote=restore(draft.quote)),
+            **tree.repaired_categories(draft.model_dump(), where, self._warnings),
+        )
+
+
+def _is_usable(leaf: DraftLeaf) -> bool:
+    return min(len(leaf.requirements.strip()), len(leaf.quote.strip())) >= MIN_CHARS
+
+
+def _numbered(node: TaskNode, node_id: uuid.UUID) -> TaskNode:
+    """Ids follow from the paper and the place in the tree, so a second delivery writes the same rubric."""
+    children = [_numbered(child, uuid.uuid5(node_id, str(place))) for place, child in enumerate(node.sub_tasks)]
+    return node.model_copy(update={"id": str(node_id), "sub_tasks": children})
+
+
+def _balanced(root: TaskNode, warnings: list[str]) -> TaskNode:
+    """Give each category its share of the score. Within a category, the model's proportions stay."""
+    shares = tree.shares(root)
+    held = dict.fromkeys(CATEGORY_SHARES, 0.0)
+    for leaf in tree.leaves(root):
+        held[tree.category_of(leaf)] += shares[leaf.id]
+    if not held[RESULTS]:
+        warnings.append("the rubric has no Result Analysis leaf, so its score says nothing about the paper's results")
+
+    def due(node: TaskNode) -> float:
+        category = tree.category_of(node)
+        if node.sub_tasks:
+            return sum(map(due, node.sub_tasks))
+        return shares[node.id] * CATEGORY_SHARES[category] / held[category]
+
+    def reweighed(node: TaskNode, weight: int) -> TaskNode:
+        weights = [max(1, round(100 * due(child) / due(node))) for child in node.sub_tasks]
+        pairs = zip(node.sub_tasks, weights, strict=True)
+        children = [reweighed(child, one // math.gcd(*weights)) for child, one in pairs]
+        return node.model_copy(update={"weight": weight, "sub_tasks": children})
+
+    return reweighed(root, 1)
+
+
+def _contract(head: _Head, paper: str) -> ReproduceContract:
+    """A file is expected only if the paper names it: nobody could guess any other name."""
+    named, expected = paper.replace("\\_", "_"), []
+    for name in head.expected_artifacts:
+        try:
+            expected += [relative_path(name)] if name in named else []
+        except BadInput:
+            continue  # not a path in the sandbox
+    contract = ReproduceContract(
+        script_path="reproduce.sh",
+        max_runtime_sec=min(max(head.max_runtime_sec, 600), 43200),
+        expected_artifacts=sorted(set(expected) - {"reproduce.sh"}),
+    )
+    if head.execution_profile:
+        contract.execution_profile = ExecutionProfile(**head.execution_profile.model_dump(exclude_none=True))
+    return contract

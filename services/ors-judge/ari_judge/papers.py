@@ -1,0 +1,106 @@
+"""A paper as text: read from PDF, LaTeX or Markdown, and searched for quotes."""
+
+import re
+from pathlib import Path
+
+from ari_shared.contracts.gate import MANUSCRIPT
+from ari_shared.errors import BadInput, NotFound
+from ari_shared.text import MAX_TEXT_BYTES, read_text
+from ari_shared.workspace import Run
+
+GIVEN_PAPER = "ors_paper.txt"
+"""The text of the paper, in a checkpoint that `ari ors grade` made."""
+MIN_WORDS = 20
+_COMMENT = re.compile(r"(\\.)|%.*(?:\n[ \t]*(?=\S))?")
+_INPUT = re.compile(r"\\(?:input|include)\{([^{}]+)\}")
+_AVAILABILITY = re.compile(
+    r"\\(?:section|paragraph)\*?\{Code Availability\.?\}.*?(?=\\section|\\bibliography|\\appendix|\\end\{document\}|\Z)",
+    re.DOTALL | re.IGNORECASE,
+)
+_CONTROLS = {"\b": "b", "\f": "f", "\n": "n", "\r": "r", "\t": "t"}
+
+
+def read_paper(path: Path) -> str:
+    suffix = path.suffix.lower()
+    text = _pdf_text(path) if suffix == ".pdf" else read_text(path)
+    if suffix == ".tex":
+        text = _with_inputs(text, path.parent.resolve(), (path.resolve(),))
+    if len(text.split()) < MIN_WORDS and len(text.strip()) < 10 * MIN_WORDS:
+        hint = "; a scanned PDF needs OCR first" if suffix == ".pdf" else ""
+        raise BadInput(f"{path} holds too little text to be a paper{hint}")
+    return text
+
+
+def _pdf_text(path: Path) -> str:
+    import pypdfium2
+
+    if not path.is_file():
+        raise NotFound(f"{path} does not exist")
+    try:
+        with pypdfium2.PdfDocument(path) as document:
+            text = "\n\n".join(page.get_textpage().get_text_range() for page in document)
+    except pypdfium2.PdfiumError as error:
+        raise BadInput(f"{path} cannot be read as a PDF: {error}") from None
+    return re.sub("[\x02\ufffe]", "", text).replace("\r\n", "\n")  # PDFium marks a word broken over two lines so
+
+
+def _with_inputs(text: str, folder: Path, above: tuple[Path, ...]) -> str:
+    """Only files inside the paper's own folder are read, since the text goes to a model's provider."""
+    size = 0
+
+    def included(command: re.Match[str]) -> str:
+        nonlocal size
+        for name in (f"{command[1]}.tex", command[1]):
+            path = (folder / name).resolve()
+            if path.suffix == ".tex" and path.is_relative_to(folder) and path.is_file() and path not in above:
+                part = _with_inputs(read_text(path), folder, (*above, path))
+                if (size := size + len(part)) > MAX_TEXT_BYTES:
+                    raise BadInput(f"{above[0]} with its inputs is larger than {MAX_TEXT_BYTES:,} bytes")
+                return part
+        return command[0]
+
+    return _INPUT.sub(included, _without_comments(text))
+
+
+def _without_comments(latex: str) -> str:
+    return _COMMENT.sub(lambda found: found[1] or "", latex)
+
+
+def of_run(run: Run) -> str:
+    for name in (GIVEN_PAPER, MANUSCRIPT):
+        if run.file(name).exists():
+            return read_text(run.file(name))
+    raise NotFound(f"run {run.id} has no {MANUSCRIPT} yet; `ari paper` writes it")
+
+
+def readable(paper: str) -> str:
+    """What a model is shown. Comments, and so the claim anchors, are no part of what a reader gets."""
+    return _without_comments(paper) if "\\begin{document}" in paper else paper
+
+
+def without_code_availability(paper: str) -> str:
+    return _AVAILABILITY.sub("", paper)
+
+
+def plain(text: str) -> str:
+    """The form in which texts are compared."""
+    return " ".join(text.lower().split())
+
+
+class Quotes:
+    def __init__(self, paper: str) -> None:
+        self._paper = paper
+        self._forms = {plain(paper), plain(readable(paper))}
+
+    def found(self, quote: str) -> bool:
+        return bool(plain(quote)) and any(plain(quote) in form for form in self._forms)
+
+    def with_backslashes(self, text: str) -> str:
+        r"""A model that writes `\times` or `\beta` in JSON gets a tab or a backspace. Put the command back."""
+
+        def restore(found: re.Match[str]) -> str:
+            command = f"\\{_CONTROLS[found[1]]}{found[2]}"
+            is_command = found[1] in "\b\f" or re.search(re.escape(command) + "(?![A-Za-z])", self._paper)
+            return command if is_command else found[0]
+
+        return re.sub("([\b\f\n\r\t])([A-Za-z]+)", restore, text)
