@@ -1,0 +1,147 @@
+"""LaTeX source as TeX reads it: tokens, each of which remembers where it came from."""
+
+import re
+from bisect import bisect_right
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+
+@dataclass(frozen=True, eq=False)
+class Source:
+    name: str | None
+    """None for the manuscript itself."""
+    text: str
+
+    @cached_property
+    def _line_starts(self) -> list[int]:
+        return [0, *(found.end() for found in re.finditer("\n", self.text))]
+
+    def place(self, offset: int) -> tuple[int, int]:
+        """Line and column, counted from 1."""
+        line = bisect_right(self._line_starts, offset)
+        return line, offset - self._line_starts[line - 1] + 1
+
+
+class Token(NamedTuple):
+    text: str
+    """One character, a command with its backslash, or a comment with its percent sign."""
+    source: Source
+    start: int
+    end: int
+    literal: bool = False
+    """It stands in verbatim text, where no character is special."""
+
+    @property
+    def line(self) -> int:
+        return self.source.place(self.start)[0]
+
+    @property
+    def is_comment(self) -> bool:
+        return self.text.startswith("%") and not self.literal
+
+    def means(self, text: str) -> bool:
+        return self.text == text and not self.literal
+
+
+_TOKEN = re.compile(
+    r"""
+      \\begin\{(?P<block>verbatim\*?|Verbatim|lstlisting|minted|comment|filecontents\*?)\}
+        (?P<code>.*?)(?:\\end\{(?P=block)\}|\Z)
+    | \\(?:verb\*?|lstinline)(?P<mark>[^A-Za-z\s{\[])(?P<inline>[^\n]*?)(?P=mark)
+    | (?P<address>\\(?:url|href|path|nolinkurl|doi))\{[^{}\s]*\}
+    | (?P<comment>%[^\n]*)(?:\n[ \t]*+(?!\n))?
+    | (?P<word>\\[A-Za-z][A-Za-z@]*|\\@[a-z@]+)(?:[ \t]*\n[ \t]*+(?!\n)|[ \t]*)
+    | (?P<paragraph>[ \t]*\n\s*\n[ \t]*)
+    | (?P<space>[ \t\n]+)
+    | \^\^(?P<code_point>[0-9a-f]{2})
+    | \\. | .
+    """,
+    re.VERBOSE | re.DOTALL,
+)
+
+
+def tokenize(source: Source) -> Iterator[Token]:
+    for found in _TOKEN.finditer(source.text):
+        start, end = found.span()
+        if found.lastgroup is None:
+            yield Token(found[0], source, start, end)
+        elif found["block"] or found["mark"]:
+            if not (found["block"] or "").startswith(("comment", "filecontents")):
+                span = found.span("code" if found["block"] else "inline")
+                yield from (Token(source.text[at], source, at, at + 1, True) for at in range(*span))
+        elif found["address"]:
+            yield Token(" ", source, start, end)
+        elif text := found["comment"] or found["word"]:
+            yield Token(text, source, start, start + len(text))
+        elif found["code_point"]:
+            yield Token(chr(int(found["code_point"], 16)), source, start, end)
+        else:
+            yield Token("\\par" if found["paragraph"] else " ", source, start, end)
+
+
+def spelled(tokens: Iterable[Token]) -> str:
+    return "".join(token.text for token in tokens if not token.is_comment)
+
+
+class Stream:
+    """Tokens still to be read. Reading never fails: what is unclosed runs to the end."""
+
+    def __init__(self, tokens: Iterable[Token]) -> None:
+        self._stack = list(tokens)[::-1]
+        self.last: Token | None = None
+
+    def __bool__(self) -> bool:
+        return bool(self._stack)
+
+    def pop(self) -> Token:
+        self.last = self._stack.pop()
+        return self.last
+
+    def push(self, tokens: list[Token]) -> None:
+        self._stack.extend(reversed(tokens))
+
+    def next_is(self, text: str) -> bool:
+        return bool(self._stack) and self._stack[-1].means(text)
+
+    def take(self, text: str) -> bool:
+        found = self.next_is(text)
+        if found:
+            self.pop()
+        return found
+
+    def take_pattern(self, pattern: re.Pattern[str]) -> str:
+        """Reads what the pattern matches among the next few tokens."""
+        found = pattern.match("".join(token.text for token in self._stack[:-61:-1]))
+        taken = ""
+        while found and len(taken) < found.end():
+            taken += self.pop().text
+        return taken
+
+    def until(self, *closers: str) -> list[Token]:
+        """Up to a closer that is outside any braces. The closer is dropped."""
+        taken, depth = [], 0
+        while self._stack:
+            token = self.pop()
+            if depth <= 0 and token.text in closers and not token.literal:
+                break
+            depth += token.means("{") - token.means("}")
+            taken.append(token)
+        return taken
+
+    def argument(self) -> list[Token]:
+        while self._stack and (self._stack[-1].text == " " or self._stack[-1].is_comment):
+            self.pop()
+        if self.take("{"):
+            return self.until("}")
+        return [self.pop()] if self._stack and not self.next_is("}") else []
+
+    def optional(self, opener: str = "[", closer: str = "]") -> list[Token] | None:
+        return self.until(closer) if self.take(opener) else None
+
+    def call(self, command: Token) -> Token:
+        """The command, stretched over the arguments that have been read since."""
+        last = self.last
+        within = last is not None and last.source is command.source and last.end > command.end
+        return command._replace(end=last.end) if last and within else command
