@@ -8,6 +8,7 @@ from pydantic import BeforeValidator, Field, SecretStr
 from ari_shared.config.literature import LiteratureSettings
 from ari_shared.config.memory import LettaSettings
 from ari_shared.config.publishing import PublishingSettings, RegistrySettings
+from ari_shared.config.jobs import GatewaySettings
 from ari_shared.config.section import Env, Section
 
 LogLevel = Annotated[Literal["DEBUG", "INFO", "WARNING", "ERROR"], BeforeValidator(lambda level: str(level).upper())]
@@ -45,4 +46,5 @@ class Settings(Section):
     registry: RegistrySettings = Field(default_factory=RegistrySettings)
     literature: LiteratureSettings = Field(default_factory=LiteratureSettings)
     letta: LettaSettings = Field(default_factory=LettaSettings)
+    gateway: GatewaySettings = Field(default_factory=GatewaySettings)
     nats: NatsSettings = Field(default_factory=NatsSettings)

@@ -9,7 +9,7 @@ from pydantic import Field
 from ari_shared import files
 from ari_shared.config.gate import GatePolicy
 from ari_shared.config.ideas import IdeasConfig, PlanPromote, RootIdeaSelection
-from ari_shared.config.jobs import JobsConfig
+from ari_shared.config.jobs import ContainerConfig, JobsConfig, Target
 from ari_shared.config.literature import RetrievalConfig
 from ari_shared.config.memory import MemoryConfig
 from ari_shared.config.model import BudgetConfig, LlmConfig
@@ -39,6 +39,9 @@ class RunConfig(Section):
     evaluator: EvaluatorConfig = Field(default_factory=EvaluatorConfig)
     confirmation: ConfirmationConfig = Field(default_factory=ConfirmationConfig)
     jobs: JobsConfig = Field(default_factory=JobsConfig)
+    container: ContainerConfig = Field(default_factory=ContainerConfig)
+    targets: dict[str, Target] = {}
+    """Named places to run jobs."""
     claim_gate_policy: GatePolicy = Field(default_factory=GatePolicy)
     paper: PaperConfig = Field(default_factory=PaperConfig)
     ors: OrsConfig = Field(default_factory=OrsConfig)

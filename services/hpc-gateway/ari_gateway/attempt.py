@@ -1,0 +1,154 @@
+"""One attempt at a job: a fresh directory going in, and a receipt, committed once, coming out."""
+
+import asyncio
+import logging
+import os
+import shutil
+import stat
+import uuid
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from ari_gateway.executor import Ended, Job
+from ari_shared import files
+from ari_shared.contracts.jobs import Receipt
+from ari_shared.errors import BadInput
+from ari_shared.snapshots import Capture, Stamps
+from ari_shared.workspace import Run
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Folder:
+    """A job writes in `directory` and `temporary`, and nowhere else in here."""
+
+    root: Path
+
+    @property
+    def directory(self) -> Path:
+        return self.root / "job"
+
+    @property
+    def temporary(self) -> Path:
+        return self.root / "tmp"
+
+    @property
+    def stdout(self) -> Path:
+        return self.root / "stdout.log"
+
+    @property
+    def stderr(self) -> Path:
+        return self.root / "stderr.log"
+
+
+@dataclass(frozen=True)
+class Attempt(Folder):
+    job: Job
+    stamps: Stamps = field(default_factory=dict)
+
+    async def finish(self, ended: Ended) -> Receipt:
+        """Store the directory and the logs. If another attempt finished first, its receipt is the one returned."""
+        return await asyncio.to_thread(self._finish, ended)
+
+    def _finish(self, ended: Ended) -> Receipt:
+        job, store = self.job, self.job.run.snapshots
+        try:
+            output: Capture | None = self._capture()
+        except BadInput as error:
+            output, ended = None, ended.model_copy(update={"state": "failed", "reason": f"{error}; none was kept"})
+        receipt = Receipt(
+            job_id=job.id,
+            node_id=job.node_id,
+            request=job.request,
+            dataset_hashes={mount.name: mount.sha256 for mount in job.datasets},
+            output=output.id if output else job.request.snapshot,
+            skipped_files=output.skipped[:100] if output else [],
+            stdout_sha256=store.store_file(self.stdout).sha256,
+            stderr_sha256=store.store_file(self.stderr).sha256,
+            executor=job.site.target.kind,
+            target=job.site.name,
+            **dict(ended),
+        )
+        winner = files.commit(_receipt_path(job.run, job.id), receipt.model_dump_json(indent=2).encode() + b"\n")
+        return _with_logs(job.run, Receipt.model_validate_json(winner))
+
+    def _capture(self) -> Capture:
+        limit = self.job.site.config.jobs.max_files_mb
+        datasets = {mount.name for mount in self.job.datasets}
+        self.directory.chmod(0o700)
+        if bytes_in(self.directory) > limit * 2**20:
+            raise BadInput(f"the job left more than {limit:,} MB of files (jobs.max_files_mb)")
+        return self.job.run.snapshots.capture(self.directory, stamps=self.stamps, leave_out=datasets)
+
+
+def _receipt_path(run: Run, job_id: str) -> Path:
+    return run.job_dir(job_id) / "receipt.json"
+
+
+def existing_receipt(run: Run, job_id: str) -> Receipt | None:
+    path = _receipt_path(run, job_id)
+    return _with_logs(run, files.read_json(path, Receipt)) if path.exists() else None
+
+
+def _with_logs(run: Run, receipt: Receipt) -> Receipt:
+    """Logs are copied out by the receipt's hashes, so that they cannot be those of an attempt that lost."""
+    for name, sha256 in (("stdout.log", receipt.stdout_sha256), ("stderr.log", receipt.stderr_sha256)):
+        if not (path := run.job_dir(receipt.job_id) / name).exists():
+            data = run.snapshots.object_path(sha256).read_bytes()
+            files.write(path, data, durable=bool(data))
+    return receipt
+
+
+@asynccontextmanager
+async def scratch_folder(parent: Path, name: str) -> AsyncIterator[Folder]:
+    folder = Folder(parent.resolve() / f"{name}.{uuid.uuid4().hex[:8]}")
+    folder.root.mkdir(parents=True, mode=0o700)
+    try:
+        folder.directory.mkdir()
+        folder.temporary.mkdir()
+        folder.stdout.touch()
+        folder.stderr.touch()
+        yield folder
+    finally:
+        await asyncio.shield(asyncio.to_thread(remove, folder.root))
+
+
+@asynccontextmanager
+async def attempt(job: Job) -> AsyncIterator[Attempt]:
+    """The job's snapshot in a new directory, which is removed afterwards."""
+    async with scratch_folder(job.run.scratch, job.id) as folder:
+        stamps = await asyncio.to_thread(job.run.snapshots.restore, job.request.snapshot, folder.directory)
+        yield Attempt(folder.root, job, stamps)
+    if _receipt_path(job.run, job.id).exists():
+        for abandoned in job.run.scratch.glob(f"{job.id}.*"):
+            await asyncio.to_thread(remove, abandoned)
+
+
+def bytes_in(folder: Path) -> int:
+    """The sizes of its files, holes included, since a capture would fill them."""
+    total = 0
+    for parent, _, names in os.walk(folder):
+        for name in names:
+            try:
+                total += os.lstat(os.path.join(parent, name)).st_size
+            except OSError:
+                continue  # a running job removed it
+    return total
+
+
+def remove(folder: Path) -> None:
+    """Also what a job made unreadable or read-only."""
+    shutil.rmtree(folder, ignore_errors=True)
+    if not folder.exists():
+        return
+    try:
+        for parent, children, _ in os.walk(folder):
+            for child in (Path(parent, name) for name in children):
+                if not child.is_symlink():
+                    child.chmod(stat.S_IRWXU)
+        shutil.rmtree(folder)
+    except OSError as error:
+        log.warning("%s could not be removed: %s", folder, error)

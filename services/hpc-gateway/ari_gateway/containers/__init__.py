@@ -1,0 +1,1 @@
+"""Executors that run each job in a container."""

@@ -1,0 +1,147 @@
+"""The executor for everything but batch schedulers: jobs that work directly in the workspace."""
+
+import asyncio
+import os
+import time
+from collections.abc import AsyncIterator, Sequence
+from contextlib import AbstractAsyncContextManager, asynccontextmanager, nullcontext
+from dataclasses import replace
+
+import psutil
+
+from ari_gateway import probe
+from ari_gateway.attempt import attempt, scratch_folder
+from ari_gateway.environments import Environments
+from ari_gateway.executor import Job, Probe, Site
+from ari_gateway.launch import Launch, Runner
+from ari_gateway.sharing import Sharing
+from ari_shared.contracts.checks import Check
+from ari_shared.contracts.jobs import PLOTTING, Environment, Receipt
+from ari_shared.errors import AriError, BadInput
+from ari_shared.runtime import Runtime
+from ari_shared.text import one_line
+from ari_shared.workspace import Run
+
+MEMORY_SHARE = 0.8
+"""Of the machine, for a job whose target sets no limit."""
+
+
+class DirectExecutor:
+    def __init__(self, runtime: Runtime, runner: Runner) -> None:
+        self._runner, self._workspace = runner, runtime.workspace
+        self._sharing = Sharing(runtime.workspace.cache("locks"), runtime.settings.gateway)
+        self._environments = Environments(runtime, runner)
+        self._probes: dict[str, tuple[Probe, str]] = {}
+        self._probing = asyncio.Lock()
+        self._memory_mb = int(psutil.virtual_memory().total * MEMORY_SHARE / 2**20) if runner.shares_machine else None
+
+    async def run(self, job: Job) -> Receipt:
+        return (await self._run_all([job], alone=job.request.resources.exclusive))[0]
+
+    async def run_series(self, jobs: Sequence[Job]) -> list[Receipt]:
+        return await self._run_all(jobs, alone=True)
+
+    async def _run_all(self, jobs: Sequence[Job], *, alone: bool) -> list[Receipt]:
+        for job in jobs:
+            if (job.request.resources.nodes or 1) > 1 or job.request.resources.modules:
+                raise BadInput(f"the target {job.site.name} is one machine: it has no further nodes and no modules")
+        receipts, asked = [], time.monotonic()
+        machine: AbstractAsyncContextManager[None] = nullcontext()
+        if self._runner.shares_machine:
+            machine = self._sharing.machine(alone=alone)
+        async with machine:
+            for job in jobs:
+                receipts.append(await self._run(job, asked))
+                asked = time.monotonic()
+        return receipts
+
+    async def _run(self, job: Job, asked: float) -> Receipt:
+        request, limits, found = job.request, job.site.target.limits, await self.probe(job.site)
+        packages = None
+        if request.environment not in (None, PLOTTING):
+            packages = await self._environments.folder(job, _python(job.site, found))
+        async with self._gpus(job) as gpus, attempt(job) as folder:
+            waited = time.monotonic() - asked
+            launch = Launch(
+                job.site,
+                folder,
+                request.command,
+                request.seconds,
+                variables=request.variables,
+                datasets=job.datasets,
+                packages=packages,
+                plotting=request.environment == PLOTTING,
+                network=job.network,
+                memory_mb=request.resources.memory_mb or limits.memory_mb or self._memory_mb,
+                cpus=request.resources.cpus or limits.cpus,
+                gpus=gpus,
+                run_id=job.run.id,
+            )
+            ended = await self._runner.execute(launch)
+            ended.queue_seconds = round(ended.queue_seconds + waited, 3)
+            ended.hardware = found.hardware
+            return await folder.finish(ended)
+
+    @asynccontextmanager
+    async def _gpus(self, job: Job) -> AsyncIterator[list[str]]:
+        count, purpose = job.request.resources.gpus, job.request.purpose
+        if purpose == "paper" or job.site.target.limits.gpus == 0:
+            yield []
+        elif not self._runner.shares_machine:
+            yield [str(number) for number in range(count or 0)]
+        else:
+            async with self._sharing.gpus(count, may_share=count is None and purpose == "work") as devices:
+                yield devices
+
+    async def probe(self, site: Site) -> Probe:
+        return (await self._probe(site))[0]
+
+    async def _probe(self, site: Site) -> tuple[Probe, str]:
+        key = await self._runner.identity(site)
+        if key not in self._probes:
+            async with self._probing:
+                self._probes[key] = self._probes.get(key) or await self._look(site)
+        return self._probes[key]
+
+    async def _look(self, site: Site) -> tuple[Probe, str]:
+        async with scratch_folder(self._workspace.cache("scratch"), "probe") as folder:
+            launch = Launch(site, folder, probe.SCRIPT, seconds=120)
+            if self._runner.shares_machine:
+                launch = replace(launch, gpus=await self._sharing.all_gpus())
+            ended = await self._runner.execute(launch)
+            if ended.state != "completed":
+                said = one_line(folder.stderr.read_text(errors="replace"), 400)
+                raise BadInput(f"no job runs on the target {site.name}: {said or ended.reason}")
+            found = probe.parse(folder.stdout.read_text(errors="replace"))
+        found.hardware.hostname = ended.nodelist or os.uname().nodename  # not a container's made-up one
+        return found, ended.sandbox
+
+    async def prepare_environment(self, site: Site, requirements: list[str]) -> Environment:
+        return await self._environments.prepare(site, requirements, _python(site, await self.probe(site)))
+
+    async def check(self, site: Site) -> list[Check]:
+        try:
+            found, sandbox = await self._probe(site)
+        except AriError as error:
+            detail, _, remedy = str(error).partition(". ")
+            return [Check(name="sandbox", status="failed", detail=detail, remedy=remedy)]
+        if sandbox == "none":
+            detail = "none: model-written code runs with all your rights, and can read your keys"
+            return [Check(name="sandbox", status="warning", detail=detail, remedy="unset ARI_UNSAFE_NO_SANDBOX")]
+        languages = ", ".join(found.hardware.compilers) or "no compiler or interpreter"
+        checks = [Check(name="sandbox", status="ok", detail=f"{sandbox}, with {languages}")]
+        wanted = site.target.defaults.gpus or 0
+        if self._runner.shares_machine and wanted > (present := len(await self._sharing.all_gpus())):
+            detail = f"the target {site.name} asks for {wanted}, and nvidia-smi finds {present}"
+            checks.append(Check(name="GPUs", status="failed", detail=detail, remedy="lower the target's defaults.gpus"))
+        return checks
+
+    async def cancel(self, site: Site, run: Run) -> None:
+        await self._runner.cancel(run.id)
+
+
+def _python(site: Site, found: Probe) -> str:
+    """What installed packages depend on."""
+    if "python3" not in found.hardware.compilers:
+        raise BadInput(f"Python packages are asked for, but jobs on the target {site.name} have no python3")
+    return f"{found.hardware.compilers['python3']} {found.hardware.arch} {site.target.defaults.image}"

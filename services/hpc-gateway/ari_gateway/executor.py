@@ -1,0 +1,102 @@
+"""What an executor is given, and what it must do."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Protocol
+
+from ari_shared.config.jobs import Target
+from ari_shared.config.run import RunConfig
+from ari_shared.contracts.checks import Check
+from ari_shared.contracts.jobs import Environment, Hardware, JobRequest, JobState, Receipt
+from ari_shared.operations import Data
+from ari_shared.workspace import Run
+
+
+@dataclass(frozen=True)
+class Site:
+    """A target, as one run is configured to use it."""
+
+    name: str
+    target: Target
+    config: RunConfig
+
+
+@dataclass(frozen=True)
+class Mount:
+    """A dataset, checked against its hash."""
+
+    name: str
+    """Its path in the job's directory."""
+    source: Path
+    sha256: str
+    masked: list[str] = field(default_factory=list)
+    """Paths inside it, named `.env*`, that the job must not read."""
+
+
+@dataclass(frozen=True)
+class Job:
+    id: str
+    """The same on every delivery, and unique across runs."""
+    run: Run
+    node_id: str | None
+    site: Site
+    request: JobRequest
+    """With the target's defaults filled in, and held to its limits."""
+    datasets: list[Mount]
+
+    @property
+    def network(self) -> bool:
+        return self.site.config.jobs.allow_network and self.request.purpose != "paper"
+
+
+class Ended(Data):
+    """The executor's part of a receipt."""
+
+    state: JobState
+    exit_code: int | None
+    reason: str = ""
+    started_at: str
+    ended_at: str
+    seconds: float
+    queue_seconds: float = 0
+    sandbox: str = "none"
+    scheduler_job_id: str = ""
+    queue: str = ""
+    nodelist: str = ""
+    hardware: Hardware = Hardware()
+
+
+class Probe(Data):
+    hardware: Hardware
+    tools: list[str] = []
+    notes: list[str] = []
+    """More lines for a prompt, such as a cluster's queues."""
+
+
+class Executor(Protocol):
+    """One serves every target of its kind. It works in `attempt.attempt(job)`, whose `finish` makes the receipt.
+
+    A job without a receipt is handed over again after a restart, under the same id. An executor whose jobs outlive
+    the gateway finds the job by that id, and leaves it running when it is cancelled while `runtime.leaving`.
+    """
+
+    async def run(self, job: Job) -> Receipt: ...
+
+    async def run_series(self, jobs: Sequence[Job]) -> list[Receipt]:
+        """In order, on one machine, alone. `jobs` are those of the series that have no receipt yet."""
+
+    async def probe(self, site: Site) -> Probe: ...
+
+    async def prepare_environment(self, site: Site, requirements: list[str]) -> Environment:
+        """The requirements have been checked: none is an option, a path or a URL."""
+
+    async def check(self, site: Site) -> list[Check]: ...
+
+    async def cancel(self, site: Site, run: Run) -> None:
+        """End the run's jobs that no task in this process is waiting for."""
+
+
+def now() -> str:
+    return datetime.now(UTC).isoformat(timespec="milliseconds")

@@ -1,0 +1,107 @@
+"""Running jobs: each once, within its target's limits, until it ends or its run is stopped."""
+
+import asyncio
+from collections import defaultdict
+from collections.abc import AsyncIterator, Coroutine
+from contextlib import asynccontextmanager
+from typing import Any
+
+from ari_gateway import datasets
+from ari_gateway.attempt import existing_receipt
+from ari_gateway.executor import Job, Site
+from ari_gateway.targets import executor_for, find_site, held_to_limits, own_site
+from ari_shared import files
+from ari_shared.contracts.jobs import CANCEL_JOBS, RUN_JOB, RUN_SERIES, JobRequest, Receipt, Series, SeriesRequest
+from ari_shared.errors import BadInput, Cancelled
+from ari_shared.operations import Data, Nothing
+from ari_shared.runtime import Runtime
+from ari_shared.service import handles
+from ari_shared.task import Task
+from ari_shared.workspace import digest
+
+Waiting = defaultdict[str, set[asyncio.Task[list[Receipt]]]]
+
+
+class _UsedTarget(Data):
+    """Kept in `job_targets/`, so that a gateway that has just started knows where to cancel."""
+
+    version: int = 1
+    name: str
+    image: str | None
+
+
+def job_id(run_id: str, task_id: str) -> str:
+    return f"job_{digest(f'{run_id}/{task_id}')}"
+
+
+@handles(RUN_JOB)
+async def run_job(task: Task, request: JobRequest) -> Receipt:
+    return (await _until_cancelled(task, _run(task, {job_id(task.run.id, task.id): request}, series=False)))[0]
+
+
+@handles(RUN_SERIES)
+async def run_series(task: Task, request: SeriesRequest) -> Series:
+    requests = {job_id(task.run.id, f"{task.id}/{number}"): job for number, job in enumerate(request.jobs)}
+    return Series(receipts=await _until_cancelled(task, _run(task, requests, series=True)))
+
+
+@handles(CANCEL_JOBS, holds_slot=False)
+async def cancel_jobs(task: Task, request: Nothing) -> Nothing:
+    """A cancelled job leaves no receipt, so a resumed run does it again."""
+    if running := set((await task.runtime.resource(_waiting))[task.run.id]):
+        for work in running:
+            work.cancel()
+        await asyncio.wait(running)
+    for path in task.run.file("job_targets").glob("*.json"):
+        used = files.read_json(path, _UsedTarget)
+        site = find_site(task.config, task.settings.gateway, used.name, used.image)
+        await (await executor_for(task.runtime, site)).cancel(site, task.run)
+    return Nothing()
+
+
+@asynccontextmanager
+async def _waiting(runtime: Runtime) -> AsyncIterator[Waiting]:
+    yield defaultdict(set)
+
+
+async def _until_cancelled(task: Task, jobs: Coroutine[Any, Any, list[Receipt]]) -> list[Receipt]:
+    work, this = asyncio.create_task(jobs), asyncio.current_task()
+    try:
+        running = (await task.runtime.resource(_waiting))[task.run.id]
+        running.add(work)
+        work.add_done_callback(running.discard)
+        return await work
+    except asyncio.CancelledError:
+        if this and this.cancelling():
+            work.cancel()
+            raise
+        raise Cancelled("the run's jobs were cancelled") from None
+
+
+async def _run(task: Task, requests: dict[str, JobRequest], *, series: bool) -> list[Receipt]:
+    receipts = {name: receipt for name in requests if (receipt := existing_receipt(task.run, name))}
+    jobs = [await _admit(task, name, request) for name, request in requests.items() if name not in receipts]
+    if jobs:
+        site = jobs[0].site
+        if any((job.site.name, job.site.target.kind) != (site.name, site.target.kind) for job in jobs):
+            raise BadInput("the jobs of a series must share one target")
+        executor = await executor_for(task.runtime, site)
+        _note_target(task, site)
+        done = await executor.run_series(jobs) if series else [await executor.run(jobs[0])]
+        receipts |= {receipt.job_id: receipt for receipt in done}
+    return [receipts[name] for name in requests]
+
+
+async def _admit(task: Task, name: str, request: JobRequest) -> Job:
+    if request.purpose == "paper":
+        site = own_site(task.config, task.settings.gateway)
+    else:
+        site = find_site(task.config, task.settings.gateway, request.target, request.resources.image)
+    mounts = await asyncio.to_thread(datasets.mounts, task.run, request.datasets) if request.datasets else []
+    return Job(name, task.run, task.node_id, site, held_to_limits(request, site), mounts)
+
+
+def _note_target(task: Task, site: Site) -> None:
+    path = task.run.file(f"job_targets/{digest(f'{site.name} {site.target.kind}')}.json")
+    if site.target.kind != "local" and not path.exists():
+        files.write_json(path, _UsedTarget(name=site.name, image=site.target.defaults.image))

@@ -1,0 +1,119 @@
+"""A command and its confinement, in the terms that sandboxes and containers share."""
+
+import signal
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Protocol
+
+from ari_gateway.attempt import Folder
+from ari_gateway.executor import Ended, Mount, Site, now
+from ari_shared.contracts.jobs import JobState
+
+FLOOD_FACTOR = 100
+"""A job is stopped once it has printed this many times what is kept."""
+Stop = tuple[JobState, str]
+"""Why the gateway ended a job."""
+
+
+@dataclass(frozen=True)
+class Launch:
+    site: Site
+    folder: Folder
+    command: str
+    seconds: float
+    variables: dict[str, str] = field(default_factory=dict)
+    datasets: list[Mount] = field(default_factory=list)
+    packages: Path | None = None
+    """An installed environment, in the workspace."""
+    plotting: bool = False
+    network: bool = False
+    memory_mb: int | None = None
+    cpus: int | None = None
+    gpus: list[str] = field(default_factory=list)
+    """The devices that are this job's."""
+    run_id: str = ""
+
+    @property
+    def output_bytes(self) -> int:
+        return int(self.site.config.jobs.max_output_mb * 2**20)
+
+    @property
+    def out_of_time(self) -> Stop:
+        return "timeout", f"it was stopped at its time limit of {self.seconds:g} s"
+
+    @property
+    def out_of_memory(self) -> Stop:
+        limit = f" of {self.memory_mb:,} MB" if self.memory_mb else ""
+        return "out_of_memory", f"it was stopped at its memory limit{limit}"
+
+    @property
+    def flooded(self) -> Stop:
+        return "failed", f"it was stopped for printing more than {self.output_bytes * FLOOD_FACTOR / 2**20:,.0f} MB"
+
+    def environment(self, temporary: str, path: str, packages: str | None) -> dict[str, str]:
+        """Built from nothing. The arguments are paths as the job sees them; an empty `path` leaves an image's own."""
+        variables = {"HOME": temporary, "TMPDIR": temporary, "LANG": "C.UTF-8", "PYTHONUNBUFFERED": "1"}
+        variables |= {"MPLBACKEND": "Agg"} | ({"PATH": path} if path else {})
+        if self.cpus:
+            variables["OMP_NUM_THREADS"] = str(self.cpus)
+        variables |= self.variables
+        if packages:
+            # The second way in serves a command that sets PYTHONPATH for itself.
+            variables["PYTHONPATH"] = ":".join(filter(None, [variables.get("PYTHONPATH"), f"{packages}/site"]))
+            variables["PYTHONUSERBASE"] = packages
+        return variables
+
+    def script(self, packages: str | None) -> str:
+        """On the command's first line, so that bash's messages keep its line numbers."""
+        return ('PATH="$PYTHONUSERBASE/site/bin:$PATH"; ' if packages else "") + self.command
+
+
+class Runner(Protocol):
+    """Starts one confined command, and writes its two logs in the launch's folder."""
+
+    shares_machine: bool
+    """Its jobs run on the gateway's machine, so the gateway shares out the GPUs and keeps a series alone."""
+
+    async def execute(self, launch: Launch) -> Ended: ...
+
+    async def identity(self, site: Site) -> str:
+        """Changes when the software that jobs see may have changed. Raises if no job can start."""
+
+    async def cancel(self, run_id: str) -> None: ...
+
+
+def ending(exit_code: int | None, stop: Stop | None, started_at: str, seconds: float, sandbox: str) -> Ended:
+    state: JobState = "completed" if exit_code == 0 else "failed"
+    reason = "" if exit_code == 0 else f"exit {exit_code}"
+    if stop:
+        (state, reason), exit_code = stop, None
+    elif exit_code and exit_code - 128 in list(signal.Signals):
+        reason += f" ({signal.strsignal(exit_code - 128)})"
+    times = {"started_at": started_at, "ended_at": now(), "seconds": round(seconds, 4)}
+    return Ended.model_validate(times | {"state": state, "exit_code": exit_code, "reason": reason, "sandbox": sandbox})
+
+
+def make_mount_points(launch: Launch) -> None:
+    """Made here so that they are the gateway's to remove, not a container runtime's."""
+    for mount in launch.datasets:
+        point = launch.folder.directory / mount.name
+        point.parent.mkdir(parents=True, exist_ok=True)
+        if mount.source.is_dir():
+            point.mkdir(exist_ok=True)
+        else:
+            point.touch()
+
+
+def dataset_binds(launch: Launch, directory: str) -> list[tuple[Path, str]]:
+    """Read-only mounts, in order: each dataset, then something empty over each of its secrets."""
+    make_mount_points(launch)
+    binds = []
+    for mount in launch.datasets:
+        binds.append((mount.source, f"{directory}/{mount.name}"))
+        for name in mount.masked:
+            if (mount.source / name).is_dir():
+                (cover := launch.folder.root / "empty-folder").mkdir(exist_ok=True)
+            else:
+                (cover := launch.folder.root / "empty-file").touch()
+            binds.append((cover, f"{directory}/{mount.name}/{name}"))
+    return binds

@@ -1,0 +1,1 @@
+"""The local executor, and the sandboxes that confine its jobs."""

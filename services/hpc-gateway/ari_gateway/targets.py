@@ -1,0 +1,92 @@
+"""From a target's name to its executor, and from what a job asks to what it gets."""
+
+import importlib
+import re
+import shutil
+from typing import Any, cast, get_args
+
+from ari_gateway.executor import Executor, Site
+from ari_shared.config.jobs import BATCH_KINDS, GatewaySettings, Kind, Target
+from ari_shared.config.run import RunConfig
+from ari_shared.contracts.jobs import JobRequest, Resources
+from ari_shared.errors import BadInput
+from ari_shared.runtime import Runtime
+from ari_shared.text import suggestion
+
+_MODULES = {
+    "local": "ari_gateway.sandbox.local",
+    "docker": "ari_gateway.containers.docker",
+    "apptainer": "ari_gateway.containers.apptainer",
+    "singularity": "ari_gateway.containers.apptainer",
+    "kubernetes": "ari_gateway.containers.kubernetes",
+} | dict.fromkeys(BATCH_KINDS, "ari_gateway.cluster.executor")
+"""Each has `open_executor(runtime)`, an async context manager, and is imported only when it is used."""
+_VARIABLE = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
+
+
+async def executor_for(runtime: Runtime, site: Site) -> Executor:
+    return cast(Executor, await runtime.resource(importlib.import_module(_MODULES[site.target.kind]).open_executor))
+
+
+def own_site(config: RunConfig, settings: GatewaySettings) -> Site:
+    """Where papers are built, whatever the run's target."""
+    return Site("local", Target(kind=settings.executor, defaults=Resources(image=_own_image(settings))), config)
+
+
+def _own_image(settings: GatewaySettings) -> str | None:
+    return None if settings.executor == "local" else settings.image or None
+
+
+def find_site(config: RunConfig, settings: GatewaySettings, name: str | None, image: str | None = None) -> Site:
+    """Every kind is also the name of a target that needs no configuration."""
+    name = name or config.jobs.target or "local"
+    if name not in config.targets and name not in get_args(Kind):
+        known = sorted({*config.targets, *get_args(Kind)})
+        raise BadInput(f"there is no target {name}{suggestion(name, known)}; the targets are {', '.join(known)}")
+    target = config.targets.get(name) or Target(kind=cast(Kind, name))
+    image = image or target.defaults.image or (config.container.image if config.container.mode != "none" else None)
+    kind = target.kind
+    if kind == "local":
+        kind = _container_kind(config, settings, image) if image and settings.executor == "local" else settings.executor
+    if kind != "local" and kind not in BATCH_KINDS:
+        image = image or settings.image
+    defaults = target.defaults.model_copy(update={"image": image or None})
+    return Site(name, target.model_copy(update={"kind": kind, "defaults": defaults}), config)
+
+
+def _container_kind(config: RunConfig, settings: GatewaySettings, image: str) -> Kind:
+    mode = config.container.mode
+    if mode == "none":
+        raise BadInput(f"the image {image} is asked for, but ARI_CONTAINER_MODE is none")
+    if mode != "auto":
+        return mode
+    kinds: list[Kind] = ["apptainer", "singularity"]
+    if not (image.endswith(".sif") or image.startswith(("/", "library://", "oras://"))):
+        kinds.insert(0, "docker")
+    for kind in kinds:
+        if shutil.which(kind, path=settings.search_path):
+            return kind
+    raise BadInput(f"the image {image} needs {' or '.join(kinds)}, and none is installed")
+
+
+def held_to_limits(request: JobRequest, site: Site) -> JobRequest:
+    """The receipt shows the result, so what was cut down is on record."""
+    for name, value in request.variables.items():
+        if not _VARIABLE.fullmatch(name) or "\0" in value:
+            raise BadInput(f"{name!r} is not a valid environment variable")
+    if "\0" in request.command:
+        raise BadInput("a command cannot hold a NUL character")
+    limits = site.target.limits
+    granted: dict[str, Any] = site.target.defaults.model_dump() | request.resources.model_dump(exclude_defaults=True)
+    granted["modules"] = list(dict.fromkeys(site.target.defaults.modules + request.resources.modules))
+    for name in ("cpus", "memory_mb", "nodes", "ranks"):
+        if (most := getattr(limits, name)) and (granted[name] or 0) > most:
+            granted[name] = most
+    if limits.gpus is not None and (granted["gpus"] or 0) > limits.gpus:
+        raise BadInput(f"{granted['gpus']} GPUs are asked for, but the target {site.name} allows {limits.gpus}")
+    if limits.queues:
+        granted["queue"] = granted["queue"] or limits.queues[0]
+        if granted["queue"] not in limits.queues:
+            raise BadInput(f"the target {site.name} allows only the queues {', '.join(limits.queues)}")
+    seconds = min(request.seconds, limits.seconds or request.seconds)
+    return request.model_copy(update={"resources": Resources(**granted), "seconds": seconds})
