@@ -1,0 +1,1 @@
+"""Research ideas: discussing them, choosing one, and writing its plan down."""

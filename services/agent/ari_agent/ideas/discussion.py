@@ -1,0 +1,88 @@
+"""Several personas discuss a goal over several rounds, in the manner of VirSci."""
+
+import asyncio
+import logging
+from dataclasses import dataclass
+
+from pydantic import Field
+
+from ari_shared.config.ideas import IdeasConfig
+from ari_shared.contracts.literature import Reference
+from ari_shared.errors import BadReply
+from ari_shared.model.client import Model
+from ari_shared.model.messages import Message, system, user
+from ari_shared.operations import Data
+from ari_shared.prompts import templates
+
+log = logging.getLogger(__name__)
+render = templates(__file__)
+MAX_PAPERS = 30
+PERSONAS = {
+    "Proposer": "You look for the gap in prior work, and offer hypotheses with a mechanism that would explain a gain.",
+    "Sceptic": "You look for what is already known, for confounders, and for gains that would vanish into noise.",
+    "Engineer": "You ask what can be built and measured on this machine in the time given, and find the cheap way.",
+    "Analyst": "You design the comparison: the baseline, the ablations, the checks of correctness, and the metric.",
+}
+
+
+@dataclass(frozen=True)
+class Briefing:
+    """What everyone in the discussion knows."""
+
+    goal: str
+    papers: list[Reference]
+    machine: str = ""
+    pinned: tuple[str, ...] = ()
+    ancestors: tuple[str, ...] = ()
+    """The titles of the ideas of the runs that this one descends from."""
+
+    def opening(self, model: Model, seconds: float) -> Message:
+        room = model.room // 4
+        return system(render("briefing.md", briefing=self, papers=self.papers[:MAX_PAPERS], room=room, seconds=seconds))
+
+
+class IdeaRemark(Data):
+    remark: str = Field(min_length=1)
+    satisfied: bool = False
+    """True if more discussion would add nothing."""
+
+
+@dataclass(frozen=True)
+class Said:
+    team: int
+    round: int
+    persona: str
+    text: str
+
+
+async def discuss(model: Model, opening: Message, briefing: Briefing, config: IdeasConfig) -> list[Said]:
+    teams = (config.max_teams or config.count) if config.live else 1
+    names = list(PERSONAS)[: config.team_size if config.live else config.agents]
+    rounds = config.k if config.live else config.rounds
+
+    async def speak(team: int, number: int, seat: int, heard: list[Said]) -> IdeaRemark | None:
+        name = names[seat]
+        # Each starts from different papers, so that they do not all say the same.
+        focus = briefing.papers[:MAX_PAPERS][team * len(names) + seat :: teams * len(names)]
+        values = {"name": name, "stance": PERSONAS[name], "focus": focus, "number": number, "rounds": rounds}
+        prompt = [opening, user(render("remark.md", heard=heard, room=model.room // 3, **values))]
+        try:
+            return await model.ask(f"team{team}.round{number}.{name}", prompt, IdeaRemark, max_tokens=2048)
+        except BadReply as error:
+            log.warning("the %s is left out of round %d: %s", name, number, error)
+            return None
+
+    async def meet(team: int) -> list[Said]:
+        heard: list[Said] = []
+        for number in range(1, rounds + 1):
+            async with asyncio.TaskGroup() as group:
+                turns = [group.create_task(speak(team, number, seat, heard)) for seat in range(len(names))]
+            remarks = {name: remark for name, turn in zip(names, turns, strict=True) if (remark := turn.result())}
+            heard = [*heard, *(Said(team, number, name, remark.remark) for name, remark in remarks.items())]
+            if not remarks or (config.live and number > 1 and all(remark.satisfied for remark in remarks.values())):
+                break
+        return heard
+
+    async with asyncio.TaskGroup() as group:
+        meetings = [group.create_task(meet(team)) for team in range(teams)]
+    return [said for meeting in meetings for said in meeting.result()]

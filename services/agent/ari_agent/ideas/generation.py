@@ -1,0 +1,140 @@
+"""From a goal and its survey to ranked ideas."""
+
+import logging
+from typing import Annotated
+
+from pydantic import AfterValidator, Field
+
+from ari_agent.ideas.discussion import MAX_PAPERS, Briefing, discuss
+from ari_agent.literature.references import normalised
+from ari_shared import files
+from ari_shared.contracts.ideas import GeneratedIdeas, Idea, Ideas, IdeasRequest
+from ari_shared.contracts.literature import References
+from ari_shared.errors import BadReply
+from ari_shared.model.client import Model
+from ari_shared.model.messages import Message, user
+from ari_shared.operations import Data
+from ari_shared.prompts import templates
+from ari_shared.study import Study
+from ari_shared.task import Task
+from ari_shared.text import one_line
+
+log = logging.getLogger(__name__)
+render = templates(__file__)
+Score = Annotated[float, Field(ge=0, le=1)]
+Title = Annotated[str, Field(min_length=1), AfterValidator(one_line)]
+
+
+class IdeaDraft(Data):
+    title: Title
+    description: str
+    """The hypothesis, and why it should hold."""
+    novelty: str
+    """How it differs from the prior work, by key."""
+    feasibility: str
+    experiment_plan: str = Field(min_length=1)
+
+
+class IdeaDrafts(Data):
+    gap_analysis: str
+    ideas: list[IdeaDraft] = Field(min_length=1)
+    primary_metric: str
+    higher_is_better: bool
+    metric_rationale: str
+
+
+class IdeaScore(Data):
+    reason: str = ""
+    novelty: Score
+    feasibility: Score
+    clarity: Score
+
+
+class IdeaScores(Data):
+    scores: list[IdeaScore]
+
+
+class ShortIdea(Data):
+    title: str = Field(min_length=3, max_length=60)
+    plan: str = Field(min_length=3, max_length=200)
+
+
+async def generate_ideas(task: Task, request: IdeasRequest) -> GeneratedIdeas:
+    pinned = [] if request.topic else [idea for idea in Study(task.run).ideas.ideas if idea.pinned]
+    briefing = Briefing(request.topic, []) if request.topic else _briefing(task, pinned)
+    try:
+        made = await _new_ideas(task, briefing)
+    except BadReply as error:
+        made = GeneratedIdeas(virsci_integration_status="reimpl: no usable reply")
+        made.notices.append(f"No usable ideas came, so the run follows its {'idea' if pinned else 'goal'}: {error}")
+    distinct: dict[str, Idea] = {}
+    for idea in [*pinned, *sorted(made.ideas, key=lambda idea: -idea.overall_score)]:
+        distinct.setdefault(normalised(idea.title), idea)
+    made.ideas = list(distinct.values())
+    if not request.topic:
+        files.write_json(task.run.file("idea.json"), Ideas.model_validate(made.model_dump()))
+    return made
+
+
+def _briefing(task: Task, pinned: list[Idea]) -> Briefing:
+    study = Study(task.run)
+    return Briefing(
+        goal=study.inputs.goal.text,
+        papers=(task.run.read_optional("survey.json", References) or References()).papers,
+        machine=study.machine.summary if study.machine else "",
+        pinned=tuple(f"{idea.title}: {idea.description}" for idea in pinned),
+        ancestors=_ancestors_titles(task, study),
+    )
+
+
+def _ancestors_titles(task: Task, study: Study) -> tuple[str, ...]:
+    titles, visited = list[str](), {study.run.id}
+    while (parent := study.meta.parent_run_id) and parent not in visited:
+        visited.add(parent)
+        study = Study(task.runtime.workspace.run(parent))
+        titles += [idea.title for idea in study.ideas.ideas]
+    return tuple(dict.fromkeys(titles))
+
+
+async def _new_ideas(task: Task, briefing: Briefing) -> GeneratedIdeas:
+    config = task.config.ideas
+    if not config.enabled or "generate_ideas" in task.config.disabled_tools:
+        return GeneratedIdeas(virsci_integration_status="reimpl: turned off")
+    model = task.model("idea")
+    if model.small:
+        made = GeneratedIdeas(virsci_integration_status="reimpl: no discussion with a small model")
+        if not briefing.pinned:
+            short = await model.ask("idea", render("short.md", goal=briefing.goal), ShortIdea, max_tokens=120)
+            made.ideas, made.n_agents = [Idea(title=one_line(short.title), experiment_plan=short.plan)], 1
+        return made
+    opening = briefing.opening(model, task.config.bfts.timeout_per_node)
+    said = await discuss(model, opening, briefing, config)
+    prompt = [opening, user(render("drafts.md", heard=said, count=config.count, room=model.room // 3))]
+    drafts = await model.ask("drafts", prompt, IdeaDrafts, max_tokens=8192)
+    made = GeneratedIdeas(
+        **drafts.model_dump(exclude={"ideas"}),
+        ideas=[Idea(**draft.model_dump()) for draft in drafts.ideas[: config.count]],
+        papers_analyzed=min(len(briefing.papers), MAX_PAPERS),
+        n_agents=len({(one.team, one.persona) for one in said}),
+        discussion_rounds=max((one.round for one in said), default=0),
+        virsci_integration_status=f"reimpl: {'team' if config.live else 'persona'} discussion",
+    )
+    try:
+        await _score(model, opening, made.ideas)
+    except BadReply as error:
+        made.notices.append(f"The ideas could not be scored, and stay in the order proposed: {error}")
+    return made
+
+
+async def _score(model: Model, opening: Message, ideas: list[Idea]) -> None:
+    """By a reader who took no part in the discussion."""
+
+    def one_each(reply: IdeaScores) -> None:
+        if len(reply.scores) != len(ideas):
+            raise ValueError(f"give exactly {len(ideas)} scores, in the order of the ideas")
+
+    prompt = [opening, user(render("scores.md", ideas=ideas, room=model.room // 3))]
+    reply = await model.ask("scores", prompt, IdeaScores, check=one_each, temperature=0)
+    for idea, score in zip(ideas, reply.scores, strict=True):
+        idea.novelty_score, idea.feasibility_score = score.novelty, score.feasibility
+        idea.overall_score = round((2 * score.novelty + score.feasibility + score.clarity) / 4, 2)

@@ -1,0 +1,12 @@
+"""The idea operations."""
+
+from ari_agent.ideas.choice import plan_promote, select_root_idea
+from ari_agent.ideas.generation import generate_ideas
+from ari_shared.contracts.ideas import GENERATE_IDEAS, PLAN_PROMOTE, SELECT_ROOT_IDEA
+from ari_shared.service import handles
+
+IDEAS = (
+    handles(GENERATE_IDEAS)(generate_ideas),
+    handles(SELECT_ROOT_IDEA)(select_root_idea),
+    handles(PLAN_PROMOTE)(plan_promote),
+)

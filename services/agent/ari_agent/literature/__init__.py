@@ -1,0 +1,1 @@
+"""Prior work: scholarly indexes, the web, and the user's own files."""

@@ -1,0 +1,99 @@
+"""Searching one source or all of them, with a cache and a deadline."""
+
+import asyncio
+import logging
+import time
+from collections.abc import Awaitable, Callable, Sequence
+
+from ari_agent.literature.connection import Connection, SourceDown, open_connection
+from ari_shared import files
+from ari_shared.config.literature import LiteratureSettings, Source
+from ari_shared.contracts.literature import Reference, References
+from ari_shared.errors import BadInput
+from ari_shared.operations import Data
+from ari_shared.task import Task
+from ari_shared.workspace import digest
+
+log = logging.getLogger(__name__)
+NAMES = {"semantic_scholar": "Semantic Scholar", "arxiv": "arXiv", "openalex": "OpenAlex", "alphaxiv": "AlphaXiv"}
+RESULTS_PER_QUERY = 10
+Search = Callable[[Connection, LiteratureSettings, str, int], Awaitable[list[Reference]]]
+
+
+class Found(Data):
+    result_lists: list[list[Reference]] = []
+    down: dict[Source, str] = {}
+    """The sources that failed, and how."""
+
+
+def require_online(task: Task) -> None:
+    if task.settings.offline:
+        raise BadInput("ARI is offline, so nothing is searched or fetched; unset ARI_OFFLINE")
+
+
+async def cached(
+    task: Task, name: str, key: str, kind: type[files.M], ask: Callable[[Connection], Awaitable[files.M]]
+) -> files.M:
+    """A recent answer if there is one. An older one still serves when the service `name` is down or out of reach."""
+    settings = task.settings.literature
+    path = task.runtime.workspace.cache("literature") / f"{digest(f'1 {name} {key}', 32)}.json"
+    try:
+        known = files.read_json(path, kind)
+        if task.settings.offline or time.time() - path.stat().st_mtime < settings.cache_days * 86400:
+            return known
+    except BadInput:  # absent, or torn by a crash
+        known = None
+    require_online(task)
+    try:
+        async with asyncio.timeout(settings.seconds):
+            answer = await ask(await task.runtime.resource(open_connection))
+    except (SourceDown, TimeoutError) as error:
+        problem = f"{name} is unavailable ({str(error) or f'no answer in {settings.seconds:g} s'})"
+        if known is None:
+            raise SourceDown(problem) from error
+        log.warning("%s; using its earlier answer", problem)
+        return known
+    files.write_json(path, answer, durable=False)
+    return answer
+
+
+async def search(task: Task, source: Source, query: str, limit: int) -> list[Reference]:
+    settings = task.settings.literature
+    if (endpoint := task.config.retrieval.alphaxiv_endpoint) and endpoint != settings.alphaxiv_url:
+        settings = settings.model_copy(update={"alphaxiv_url": endpoint, "alphaxiv_key": None})
+    ask_source = _search_function(source)
+
+    async def ask(web: Connection) -> References:
+        return References(papers=(await ask_source(web, settings, query, limit))[:limit])
+
+    key = f"{getattr(settings, f'{source}_url')} {limit} {' '.join(query.split())}"
+    return (await cached(task, NAMES[source], key, References, ask)).papers
+
+
+def _search_function(source: Source) -> Search:
+    if source == "alphaxiv":
+        from ari_agent.literature.alphaxiv import alphaxiv
+
+        return alphaxiv
+    from ari_agent.literature.indexes import arxiv, openalex, semantic_scholar
+
+    return {"semantic_scholar": semantic_scholar, "arxiv": arxiv, "openalex": openalex}[source]
+
+
+async def search_all(task: Task, sources: Sequence[Source], queries: Sequence[str]) -> Found:
+    """Sources work side by side, and one that fails is not asked again, so an outage costs one deadline."""
+
+    async def ask_one(source: Source) -> Found:
+        found = Found()
+        try:
+            for query in queries:
+                found.result_lists.append(await search(task, source, query, RESULTS_PER_QUERY))
+        except SourceDown as error:
+            found.down[source] = str(error)
+        return found
+
+    answers = await asyncio.gather(*map(ask_one, sources))
+    return Found(
+        result_lists=[results for answer in answers for results in answer.result_lists],
+        down={source: why for answer in answers for source, why in answer.down.items()},
+    )

@@ -1,0 +1,145 @@
+"""The survey before the search, and the references gathered after it."""
+
+import asyncio
+import logging
+import re
+from collections import Counter
+
+from pydantic import Field
+
+from ari_agent.literature.references import Shelf
+from ari_agent.literature.search import Found, search_all
+from ari_agent.ranking import words
+from ari_shared import files
+from ari_shared.config.literature import Source
+from ari_shared.contracts.literature import Collected, CollectRequest, Reference, References, SurveyRequest
+from ari_shared.errors import BadReply, BudgetSpent
+from ari_shared.operations import Data
+from ari_shared.prompts import templates
+from ari_shared.study import Study
+from ari_shared.task import Task
+from ari_shared.text import one_line
+
+log = logging.getLogger(__name__)
+render = templates(__file__)
+QUERIES_PER_ROUND = 3
+CANDIDATES_PER_ROUND = 25
+OFFLINE = "Offline: no literature source was searched"
+_BOILERPLATE = frozenset({"research", "goal", "experiment", "make", "find", "possible", "given", "provided", "files"})
+
+
+class LiteratureQueries(Data):
+    queries: list[str] = Field(min_length=1)
+
+
+class RelevantPapers(Data):
+    keys: list[str]
+
+
+def keywords(goal: str) -> list[str]:
+    """Queries made without a model: the goal's opening words, and its most frequent ones."""
+    prose = re.sub(r"(?s)<!--.*?-->|```.*?```|`[^`\n]*`|https?://\S+", " ", goal)
+    telling = [word for word in words(prose) if word not in _BOILERPLATE and len(word) > 1 and not word[0].isdigit()]
+    opening, frequent = list(dict.fromkeys(telling))[:5], [word for word, _ in Counter(telling).most_common(4)]
+    return [" ".join(query) for query in ([opening] if set(frequent) <= set(opening) else [opening, frequent]) if query]
+
+
+async def survey(task: Task, request: SurveyRequest) -> References:
+    topic = request.topic or Study(task.run).inputs.goal.text
+    result = References() if request.topic else await _own(task)
+    shelf, sources = Shelf(result.papers), _sources(task, result)
+    kept = list(shelf.papers)
+    if sources:
+        result.queries = await _queries(task, "queries", topic, result)
+        found = await task.once("search", Found, lambda: search_all(task, sources, result.queries))
+        new = [key for key in shelf.rank(found.result_lists, topic) if key not in kept]
+        kept += new[: request.max_papers or task.config.retrieval.survey_papers]
+        result.notices += _outage(found, sources)
+    result.papers = [shelf.papers[key] for key in kept]
+    if not request.topic:
+        files.write_json(task.run.file("survey.json"), result)
+    return result
+
+
+async def collect(task: Task, request: CollectRequest) -> Collected:
+    """Start from the survey, then search for what the finished study still needs to cite."""
+    earlier = task.run.read_optional("survey.json", References) or await _own(task)
+    result = References(queries=earlier.queries)
+    shelf, sources, topic = Shelf(earlier.papers), _sources(task, result), _what_was_studied(Study(task.run))
+    kept, rounds = list(shelf.papers), 0
+    result.papers = list(shelf.papers.values())
+    while sources and rounds < request.max_rounds and (not rounds or len(kept) < request.min_papers):
+        queries = await _queries(task, f"queries{rounds}", topic, result)
+        if not queries:
+            break
+        rounds, seen = rounds + 1, set(shelf.papers)
+        found = await _search_round(task, f"search{rounds}", sources, queries)
+        candidates = [shelf.papers[key] for key in shelf.rank(found.result_lists, topic) if key not in seen]
+        kept += await _relevant(task, f"select{rounds}", topic, candidates[:CANDIDATES_PER_ROUND])
+        result.papers = [shelf.papers[key] for key in kept]
+        result.queries += queries
+        result.notices += _outage(found, sources)
+        sources = [source for source in sources if source not in found.down] if candidates else []
+    files.write_json(task.run.file("related_refs.json"), result)
+    return Collected(papers=len(kept), rounds=rounds, notices=result.notices)
+
+
+async def _search_round(task: Task, step: str, sources: list[Source], queries: list[str]) -> Found:
+    return await task.once(step, Found, lambda: search_all(task, sources, queries))
+
+
+async def _own(task: Task) -> References:
+    study = Study(task.run)
+    provided = study.inputs.provided
+    if not provided.snapshot and not provided.datasets:
+        return References()
+    from ari_agent.literature.own_files import own_references
+
+    return await asyncio.to_thread(own_references, study)
+
+
+def _sources(task: Task, result: References) -> list[Source]:
+    if task.settings.offline:
+        result.notices.append(OFFLINE)
+        return []
+    return task.config.retrieval.chosen
+
+
+def _outage(found: Found, sources: list[Source]) -> list[str]:
+    if len(found.down) == len(sources) and not found.result_lists:
+        return [f"Every literature source is down, so the run goes on without: {'; '.join(found.down.values())}"]
+    return list(found.down.values())
+
+
+def _what_was_studied(study: Study) -> str:
+    searched = study.run.file("tree.json").exists() and study.run.file("metric_contract.json").exists()
+    best = study.best if searched else None
+    steps = [node.original_direction for node in study.lineage(best) if node.original_direction] if best else []
+    return render("study.md", goal=study.inputs.goal.text, idea=study.idea, steps=steps)
+
+
+async def _queries(task: Task, step: str, topic: str, so_far: References) -> list[str]:
+    """Those not yet tried."""
+    queries = keywords(topic)
+    if task.config.llm.model and not task.config.llm.small:
+        model = task.model("idea")
+        prompt = render("queries.md", topic=topic, room=model.room // 2, count=QUERIES_PER_ROUND, so_far=so_far)
+        try:
+            reply = await model.ask(step, prompt, LiteratureQueries, max_tokens=1024)
+            queries = [one_line(query, 200) for query in reply.queries if query.strip()] or queries
+        except (BadReply, BudgetSpent) as error:
+            log.warning("searching with the goal's own words: %s", error)
+    return [query for query in dict.fromkeys(queries) if query not in so_far.queries][:QUERIES_PER_ROUND]
+
+
+async def _relevant(task: Task, step: str, topic: str, candidates: list[Reference]) -> list[str]:
+    """The model can only pick among works that a source returned. Without it, the best ranked are kept."""
+    if candidates and task.config.llm.model and not task.config.llm.small:
+        model = task.model("idea")
+        prompt = render("select.md", topic=topic, papers=candidates, room=model.room // 3)
+        try:
+            chosen = (await model.ask(step, prompt, RelevantPapers, temperature=0, max_tokens=2048)).keys
+            return [paper.key for paper in candidates if paper.key in chosen]
+        except (BadReply, BudgetSpent) as error:
+            log.warning("keeping the best-ranked papers: %s", error)
+    return [paper.key for paper in candidates[:5]]

@@ -1,0 +1,1 @@
+"""What a node remembers, and what it may read of its ancestors."""

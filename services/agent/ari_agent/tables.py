@@ -1,0 +1,108 @@
+"""Reading a CSV, JSON or NPY file as named columns."""
+
+import csv
+import io
+import json
+import math
+from collections.abc import Iterable, Iterator
+from pathlib import PurePosixPath
+
+from ari_shared.errors import BadInput
+from ari_shared.text import decode, one_line, suggestion
+
+Table = dict[str, list[object]]
+SUFFIXES = (".csv", ".tsv", ".json", ".jsonl", ".npy")
+MAX_CELLS = 5_000_000
+
+
+def read_table(name: str, data: bytes) -> Table:
+    suffix = PurePosixPath(name).suffix.lower()
+    if suffix not in SUFFIXES:
+        raise BadInput(f"{name} is not one of {', '.join(SUFFIXES)}")
+    try:
+        if suffix == ".npy":
+            return _from_array(data)
+        text = decode(data, name)
+        if suffix == ".json":
+            return _from_json(json.loads(text))
+        if suffix == ".jsonl":
+            return _from_json([json.loads(line) for line in text.splitlines() if line.strip()])
+        return _from_csv(text)
+    except (ValueError, EOFError, RecursionError, MemoryError, csv.Error) as error:
+        raise BadInput(f"{name} cannot be read: {one_line(str(error))}") from error
+
+
+def number(cell: object) -> float | None:
+    """None for anything that is not a finite number."""
+    if isinstance(cell, bool) or not isinstance(cell, int | float | str):
+        return None
+    try:
+        value = float(cell)
+    except (ValueError, OverflowError):
+        return None
+    return value if math.isfinite(value) else None
+
+
+def numbers(cells: Iterable[object]) -> list[float]:
+    return [value for value in map(number, cells) if value is not None]
+
+
+def column(table: Table, name: str) -> list[object]:
+    """Without a name, the only numeric column."""
+    numeric = [] if name else [key for key, cells in table.items() if numbers(cells)]
+    name = numeric[0] if len(numeric) == 1 else name
+    if name not in table:
+        raise BadInput(f"name one of the columns {one_line(', '.join(table), 400)}{suggestion(name, table)}")
+    return table[name]
+
+
+def _from_csv(text: str) -> Table:
+    first = text.lstrip().partition("\n")[0]
+    rows = [row for row in csv.reader(io.StringIO(text), delimiter=max(",\t;", key=first.count)) if row]
+    if not rows:
+        return {}
+    if all(number(cell) is not None for cell in rows[0]):
+        return _from_json(rows)
+    names = [name.strip() for name in rows[0]]
+    return _from_rows([dict(zip(names, row, strict=False)) for row in rows[1:]])
+
+
+def _from_json(value: object) -> Table:
+    if isinstance(value, list):
+        listed = ({str(at): cell for at, cell in enumerate(row)} if isinstance(row, list) else row for row in value)
+        return _from_rows([dict(_leaves(row)) for row in listed])
+    table: Table = {}
+    for name, leaf in _leaves(value):
+        if isinstance(leaf, list) and any(isinstance(item, dict | list) for item in leaf):
+            table |= {f"{name}.{key}": cells for key, cells in _from_json(leaf).items()}
+        else:
+            table[name] = leaf if isinstance(leaf, list) else [leaf]
+    return table
+
+
+def _from_rows(rows: list[dict[str, object]]) -> Table:
+    names = dict.fromkeys(name for row in rows for name in row)
+    if len(names) * len(rows) > MAX_CELLS:
+        raise ValueError(f"it has over {MAX_CELLS:,} cells; analyse it with a program")
+    return {name: [row.get(name) for row in rows] for name in names}
+
+
+def _leaves(value: object, path: str = "") -> Iterator[tuple[str, object]]:
+    if isinstance(value, dict):
+        for key, item in value.items():
+            yield from _leaves(item, f"{path}.{key}" if path else key)
+    else:
+        yield path or "value", value
+
+
+def _from_array(data: bytes) -> Table:
+    from numpy.lib.format import read_array
+
+    array = read_array(io.BytesIO(data), allow_pickle=False)  # a pickle would run the job's code beside the keys
+    if max((array.size, *array.shape)) > MAX_CELLS:
+        raise ValueError(f"it has over {MAX_CELLS:,} cells; analyse it with a program")
+    if array.dtype.names:
+        return {name: array[name].ravel().tolist() for name in array.dtype.names}
+    if array.ndim == 2:
+        return {str(at): array[:, at].tolist() for at in range(array.shape[1])}
+    return {"value": array.ravel().tolist()}
