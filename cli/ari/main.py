@@ -11,6 +11,7 @@ COMMANDS = {
     "status": ("status", "Show where a run stands and what it found."),
     "clone": ("clone", "Fetch a published bundle and verify it."),
     "doctor": ("doctor", "Check the model, the sandbox and TeX."),
+    "memory": ("memory", "Search, back up and restore what a run's nodes remember."),
     "serve": ("serve", "Run one service on NATS."),
     "call": ("call", "Call any operation."),
 }

@@ -101,10 +101,14 @@ def read_lines(path: Path, start: int = 0, end: int | None = None) -> tuple[list
     except FileNotFoundError:
         return [], start
     whole = data[: data.rfind(b"\n") + 1]
+    return json_lines(whole), start + len(whole)
+
+
+def json_lines(data: bytes) -> list[dict[str, Any]]:
     entries = []
-    for line in whole.splitlines():
+    for line in data.splitlines():
         try:
             entries.append(json.loads(line))
         except ValueError:
             continue  # a torn line was never acknowledged to its writer
-    return entries, start + len(whole)
+    return entries

@@ -134,7 +134,9 @@ def _plot(use: Use, given: Plot) -> Observation:
             image = _draw(given, column(table, given.x) if given.x else list(range(rows)), series, form)
     except (ValueError, OverflowError, IndexError) as error:
         raise BadInput(f"these columns cannot be drawn: {one_line(str(error))}") from error
-    return Observation(text=f"wrote {output}", snapshot=use.task.run.snapshots.put(use.episode.snapshot, {output: image}))
+    return Observation(
+        text=f"wrote {output}", snapshot=use.task.run.snapshots.put(use.episode.snapshot, {output: image})
+    )
 
 
 def _draw(given: Plot, x: list[object], series: Table, form: str) -> bytes:

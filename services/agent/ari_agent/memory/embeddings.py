@@ -40,9 +40,7 @@ class Embedder(Model):
         for start in range(0, len(missing), BATCH):
             await self._embed(missing[start : start + BATCH])
         asked, *vectors = (files.read_json(self._path(text), Vector).values for text in wanted)
-        nearness = [
-            sum(a * b for a, b in zip(asked, one, strict=False)) / (math.hypot(*one) or 1) for one in vectors
-        ]
+        nearness = [sum(a * b for a, b in zip(asked, one, strict=False)) / (math.hypot(*one) or 1) for one in vectors]
         return sorted((at for at in range(len(texts)) if nearness[at] > 0), key=lambda at: -nearness[at])
 
     def _path(self, text: str) -> Path:

@@ -1,0 +1,106 @@
+"""A Letta server on this machine, kept in the workspace, for `memory.backend: letta`."""
+
+import os
+import shutil
+import subprocess
+import time
+from pathlib import Path
+from typing import Literal
+
+import httpx
+import psutil
+
+from ari_shared import files
+from ari_shared.config.memory import LettaSettings
+from ari_shared.errors import AriError, BadInput, Conflict
+from ari_shared.operations import Data
+
+Way = Literal["auto", "docker", "singularity", "pip"]
+START_SECONDS = 300
+
+
+class _Started(Data):
+    version: int = 1
+    pid: int
+    created: float
+    """With the pid, this names one process for good."""
+
+
+class LettaServer:
+    def __init__(self, workspace: Path, settings: LettaSettings) -> None:
+        self.folder, self._settings = workspace.absolute() / "letta", settings
+        self._state, self._data = self.folder / "server.json", self.folder / "data"
+
+    def start(self, way: Way) -> bool:
+        """False when a server already answers there."""
+        url = httpx.URL(self._settings.base_url)
+        if url.host not in ("localhost", "127.0.0.1"):
+            raise BadInput(f"LETTA_BASE_URL is {url}, which is not on this machine")
+        if self._answers():
+            return False
+        if self._process():
+            raise Conflict("a Letta server was started and does not answer; run `ari memory stop-local`")
+        command, log = self._command(way, url.port or 8283), self.folder / "server.log"
+        self._data.mkdir(parents=True, exist_ok=True)
+        with log.open("ab") as output:
+            server = subprocess.Popen(
+                command, stdin=subprocess.DEVNULL, stdout=output, stderr=output, cwd=self.folder,
+                env=os.environ | {"LETTA_DIR": str(self._data)}, start_new_session=True,
+            )  # fmt: skip
+        files.write_json(self._state, _Started(pid=server.pid, created=psutil.Process(server.pid).create_time()))
+        deadline = time.monotonic() + START_SECONDS
+        while not self._answers():
+            if server.poll() is not None or time.monotonic() > deadline:
+                self.stop()
+                raise AriError(f"the Letta server did not start; see {log}")
+            time.sleep(0.5)
+        return True
+
+    def stop(self) -> bool:
+        """Ends only the process that `start` made, and its children."""
+        process = self._process()
+        if process:
+            family = [process, *process.children(recursive=True)]
+            process.terminate()  # a container client passes this on
+            for left in psutil.wait_procs(family, timeout=20)[1]:
+                left.kill()
+        self._state.unlink(missing_ok=True)
+        return process is not None
+
+    def prune(self) -> None:
+        self.stop()
+        if self.folder.exists():
+            shutil.rmtree(self.folder)
+
+    def _process(self) -> psutil.Process | None:
+        if not self._state.exists():
+            return None
+        started = files.read_json(self._state, _Started)
+        try:
+            process = psutil.Process(started.pid)
+            same = abs(process.create_time() - started.created) < 2
+            return process if same and process.status() != psutil.STATUS_ZOMBIE else None
+        except psutil.NoSuchProcess:
+            return None
+
+    def _answers(self) -> bool:
+        try:
+            return httpx.get(f"{self._settings.base_url.rstrip('/')}/v1/health/", trust_env=False).is_success
+        except httpx.HTTPError:
+            return False
+
+    def _command(self, way: Way, port: int) -> list[str]:
+        venv, image = self._settings.venv, self._settings.image
+        volume = f"{self._data}:/var/lib/postgresql/data"
+        if way in ("auto", "pip") and venv and (venv / "bin" / "letta").exists():
+            return [str(venv.absolute() / "bin" / "letta"), "server", "--host", "127.0.0.1", "--port", str(port)]
+        if way in ("auto", "docker") and shutil.which("docker"):
+            ports = f"127.0.0.1:{port}:8283"
+            return ["docker", "run", "--rm", "--init", "-p", ports, "-v", volume, "-e", "OPENAI_API_KEY", image]
+        if way in ("auto", "singularity") and (program := shutil.which("apptainer") or shutil.which("singularity")):
+            options = ["--writable-tmpfs", "--pwd", "/app", "--bind", volume, "--env", f"HOST=127.0.0.1,PORT={port}"]
+            return [program, "run", *options, f"docker://{image}"]
+        raise BadInput(
+            f"there is no way to start Letta by --path {way}: install Docker or Apptainer, or set ARI_LETTA_VENV to a "
+            "virtual environment made with `pip install 'letta[server,sqlite]==0.11.7' asyncpg`"
+        )
