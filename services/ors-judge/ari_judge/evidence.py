@@ -45,6 +45,16 @@ def is_noise(name: str) -> bool:
     return node_files.is_generated(name) or "wandb" in PurePosixPath(name).parts or node_files.is_secret(name)
 
 
+def results_among(store: Snapshots, output: str | None, written: list[str]) -> list[str]:
+    """The written files that could hold a result: not empty, and neither code nor a product of building it."""
+    entries = store.entries(output)
+    return [
+        name
+        for name in written
+        if entries[name].size and not (entries[name].compiled or is_source(name) or is_noise(name))
+    ]
+
+
 def read_texts(store: Snapshots, entries: Mapping[str, Entry], unread: list[str]) -> dict[str, str]:
     """Sources first and then the smallest files, until the dossier is full."""
     texts, room = {}, MAX_DOSSIER_CHARS

@@ -13,10 +13,6 @@ GIVEN_PAPER = "ors_paper.txt"
 MIN_WORDS = 20
 _COMMENT = re.compile(r"(\\.)|%.*(?:\n[ \t]*(?=\S))?")
 _INPUT = re.compile(r"\\(?:input|include)\{([^{}]+)\}")
-_AVAILABILITY = re.compile(
-    r"\\(?:section|paragraph)\*?\{Code Availability\.?\}.*?(?=\\section|\\bibliography|\\appendix|\\end\{document\}|\Z)",
-    re.DOTALL | re.IGNORECASE,
-)
 _CONTROLS = {"\b": "b", "\f": "f", "\n": "n", "\r": "r", "\t": "t"}
 
 
@@ -76,10 +72,6 @@ def of_run(run: Run) -> str:
 def readable(paper: str) -> str:
     """What a model is shown. Comments, and so the claim anchors, are no part of what a reader gets."""
     return _without_comments(paper) if "\\begin{document}" in paper else paper
-
-
-def without_code_availability(paper: str) -> str:
-    return _AVAILABILITY.sub("", paper)
 
 
 def plain(text: str) -> str:

@@ -1,0 +1,136 @@
+"""The numbers that a run's paper claims, and what is known of their noise."""
+
+import math
+import re
+from dataclasses import dataclass
+
+from ari_shared.clearance import clearance
+from ari_shared.contracts.gate import MeasuredOperand, VerifiedNumber
+from ari_shared.contracts.nodes import Estimate
+from ari_shared.results import NUMBER
+from ari_shared.study import Study
+from ari_shared.workspace import Run
+
+_TIMING = re.compile(
+    r"(?<![a-z])([mnuµ]?s|m?secs?|(milli|micro|nano)?seconds?|(run|wall)?time|latency|elapsed|duration|throughput|"
+    r"bandwidth|speedup|[kmgtp]?flops?|[kmgt]?bps|fps|qps)(?![a-z])"
+)
+
+
+@dataclass(frozen=True)
+class Source:
+    """One measured value that a claim rests on."""
+
+    role: str
+    node_id: str
+    metric: str | None
+    """None for what no rerun can give again: a setting, or a statistic of the confirmation's own sample."""
+    value: float
+    samples: int = 1
+    """The runs that it is the mean of."""
+    noise: Estimate | None = None
+    is_timing: bool = False
+
+
+@dataclass(frozen=True)
+class Claim:
+    id: str
+    metric: str
+    formula: str
+    sources: tuple[Source, ...]
+    printed: str
+    value: float
+    rounding: float = 0
+    """Half a unit of the last digit printed."""
+    scale: float = 1
+    """From the formula's value to the printed one: 100 for a fraction that is printed in per cent."""
+    headline: bool = False
+
+
+def study_of(run: Run) -> Study | None:
+    """None for a checkpoint that holds only a paper to grade."""
+    study = Study(run)
+    searched = all(run.file(name).exists() for name in ("tree.json", "metric_contract.json", "inputs.json"))
+    return study if searched and study.best else None
+
+
+def is_deterministic(study: Study) -> bool:
+    arms = [study.confirmation.baseline, *study.confirmation.finalists] if study.confirmation else []
+    estimates = [estimate for arm in arms for estimate in arm.estimates.values()]
+    return bool(estimates) and not any(estimate.sd for estimate in estimates)
+
+
+def of_run(run: Run) -> list[Claim]:
+    """Each number that the final gate verified, once. The run's main result is checked even if the paper omits it."""
+    study = study_of(run)
+    if study is None:
+        return []
+    gate = clearance(run).report
+    found = {(one.numeric_id, one.reported): _claim(study, one) for one in (gate.verified if gate else [])}
+    stated = list(found.values())
+    if any(claim.headline and len(claim.sources) == 1 for claim in stated):
+        return stated
+    return [_main_result(study), *stated]
+
+
+def metric_names(claims: list[Claim]) -> list[str]:
+    return sorted({source.metric for claim in claims for source in claim.sources if source.metric})
+
+
+def _claim(study: Study, number: VerifiedNumber) -> Claim:
+    sources = tuple(_source(study, operand) for operand in number.operands)
+    ratio = number.reported / number.recomputed if number.reported and number.recomputed else 1
+    return Claim(
+        id=number.numeric_id,
+        metric=number.metric,
+        formula=number.formula,
+        sources=sources,
+        printed=number.printed,
+        value=number.reported,
+        rounding=_rounding(number.printed, number.reported),
+        scale=math.copysign(10.0 ** round(math.log10(abs(ratio))), ratio),
+        headline=any(
+            study.best and (one.node_id, one.metric) == (study.best.id, study.contract.key) for one in sources
+        ),
+    )
+
+
+def _main_result(study: Study) -> Claim:
+    best, key = study.best, study.contract.key
+    assert best
+    estimate = _estimate(study, best.id, key)
+    path, value = (f"confirmed.{key}.mean", estimate.mean) if estimate else (key, best.value(key) or 0.0)
+    source = _source(study, MeasuredOperand(role="value", node_id=best.id, metric_path=path, value=value))
+    return Claim("main_result", key, "identity", (source,), f"{value:.6g}", value, headline=True)
+
+
+def _source(study: Study, operand: MeasuredOperand) -> Source:
+    section, _, rest = operand.metric_path.partition(".")
+    metric: str | None = operand.metric_path
+    if section == "confirmed":
+        metric = rest.removesuffix(".mean") if rest.endswith(".mean") else None
+    elif section in ("params", "predictions"):
+        metric = None
+    elif section in ("measurements", "metrics", "scores") and rest:
+        metric = rest
+    if metric is None:
+        return Source(operand.role, operand.node_id, None, operand.value)
+    noise = _estimate(study, operand.node_id, metric)
+    described = f"{metric} {study.contract.unit if metric == study.contract.key else ''}"
+    samples = noise.n if noise and section == "confirmed" else 1
+    is_timing = bool(_TIMING.search(described.lower()))
+    return Source(operand.role, operand.node_id, metric, operand.value, samples, noise, is_timing)
+
+
+def _estimate(study: Study, node_id: str, metric: str) -> Estimate | None:
+    arm = study.confirmation.arm(node_id) if study.confirmation else None
+    return arm.estimates.get(metric) if arm else None
+
+
+def _rounding(printed: str, value: float) -> float:
+    found = re.search(NUMBER, printed)
+    if found is None:
+        return 0
+    digits = re.split("[eE]", found[0])[0].replace(",", "")
+    power = abs(value / float(digits)) if float(digits) else 1  # as in 1.5e-3 or 1.5 × 10^-3
+    return float(0.5 * 10.0 ** -len(digits.partition(".")[2]) * power)

@@ -1,0 +1,130 @@
+"""The check with no model: is each claimed number where an honest rerun would put it?"""
+
+import math
+import statistics
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+from ari_judge.claims import Claim, Source
+from ari_shared.contracts.ors import NumberCheck, ReproductionVerdict
+from ari_shared.errors import BadInput
+from ari_shared.formulas import apply_formula
+
+FALSE_ALARMS = 0.01
+"""The chance that an honest rerun fails on any of a paper's numbers."""
+EXACT_TOLERANCE = 0.001
+"""For a metric that never varied: room for another machine's floating point."""
+NOISY_TOLERANCE = 0.02
+TOO_FAR = 0.25
+"""A value that is further off than this is no reproduction, however wide the noise makes the interval."""
+Reruns = Mapping[str, Sequence[Mapping[str, float]]]
+"""By node id, each run's values. A node that the script does not rerun is absent."""
+
+
+def compare(claims: Sequence[Claim], reruns: Reruns, timing_tolerance: float) -> list[NumberCheck]:
+    tested = {(one.node_id, one.metric) for claim in claims for one in claim.sources if one.node_id in reruns}
+    alpha = FALSE_ALARMS / max(sum(metric is not None for _, metric in tested), 1)
+    return [_compare(claim, reruns, alpha, timing_tolerance) for claim in claims]
+
+
+def _compare(claim: Claim, reruns: Reruns, alpha: float, timing_tolerance: float) -> NumberCheck:
+    row = NumberCheck(
+        id=claim.id,
+        metric=claim.metric,
+        formula=claim.formula,
+        node_ids=[source.node_id for source in claim.sources],
+        printed=claim.printed,
+        claimed=claim.value,
+        status="not_checked",
+    )
+    if any(source.metric is None for source in claim.sources):
+        return row.model_copy(update={"note": "it is a setting, or describes the confirmation's own runs"})
+    if absent := [node for node in row.node_ids if node not in reruns]:
+        return row.model_copy(update={"note": f"reproduce.sh does not rerun {absent[0]}"})
+    row.headline = claim.headline
+    samples = [[run[one.metric] for run in reruns[one.node_id] if one.metric in run] for one in claim.sources]
+    pairs = list(zip(claim.sources, samples, strict=True))
+    if lost := next((source for source, values in pairs if not values), None):
+        return row.model_copy(update={"status": "missing", "note": f"no {lost.metric} was reported for {lost.node_id}"})
+    rerun = [replace(source, value=statistics.fmean(values)) for source, values in pairs]
+    margins = [_margin(source, values, alpha, timing_tolerance) for source, values in pairs]
+    try:
+        row.low, row.high = _interval(claim, margins)
+        row.reproduced = _value(claim, rerun)
+    except BadInput as error:
+        return row.model_copy(update={"status": "mismatch", "note": str(error)})
+
+    far = any(
+        abs(new.value - old.value) > TOO_FAR * abs(old.value) for new, old in zip(rerun, claim.sources, strict=True)
+    )
+    if not row.low <= row.reproduced <= row.high:
+        row.status = "mismatch"
+        row.note = f"{abs(row.reproduced / claim.value - 1):.0%} off" if claim.value else ""
+    elif far and abs(row.reproduced - claim.value) > claim.rounding:
+        row.status, row.note = "inconclusive", f"its measurements moved by over {TOO_FAR:.0%}, which their noise allows"
+    else:
+        row.status = "match"
+    return row
+
+
+def _margin(source: Source, values: list[float], alpha: float, timing_tolerance: float) -> float:
+    """Half of the prediction interval for the mean of the new runs. The claimed value is uncertain too."""
+    if source.noise and not source.noise.sd:
+        return EXACT_TOLERANCE * abs(source.value)
+    least = abs(source.value) * max(NOISY_TOLERANCE, timing_tolerance if source.is_timing else 0)
+    if source.noise:
+        sd, freedom = source.noise.sd, source.noise.n - 1
+    elif len(values) > 1:
+        sd, freedom = statistics.stdev(values), len(values) - 1
+    else:
+        return least
+    from scipy.special import stdtrit
+
+    return max(least, float(stdtrit(freedom, 1 - alpha / 2)) * sd * math.sqrt(1 / source.samples + 1 / len(values)))
+
+
+def _value(claim: Claim, sources: Sequence[Source]) -> float:
+    return claim.scale * apply_formula(claim.formula, {source.role: source.value for source in sources})
+
+
+def _interval(claim: Claim, margins: list[float]) -> tuple[float, float]:
+    """Each source's margin is carried through the formula. Independent errors add in squares."""
+    centre, below, above = _value(claim, claim.sources), list[float](), list[float]()
+    for moved, margin in zip(claim.sources, margins, strict=True):
+        if len(claim.sources) > 1 and moved.value:
+            margin = min(margin, 0.9 * abs(moved.value))  # a divisor must not cross zero
+        shifts = [
+            _value(claim, [replace(one, value=one.value + step) if one is moved else one for one in claim.sources])
+            - centre
+            for step in (-margin, 0, margin)
+        ]
+        below.append(min(shifts))
+        above.append(max(shifts))
+    low, high = centre - math.hypot(*below), centre + math.hypot(*above)
+    return min(low, claim.value - claim.rounding), max(high, claim.value + claim.rounding)
+
+
+def failed(rows: Sequence[NumberCheck]) -> list[NumberCheck]:
+    return [row for row in rows if row.status in ("mismatch", "missing")]
+
+
+def describe(row: NumberCheck) -> str:
+    if row.reproduced is None:
+        return f"{row.metric}: the paper says {row.printed}, but {row.note}"
+    where = "outside" if row.status == "mismatch" else "within"
+    return (
+        f"{row.metric}: the paper says {row.printed}, and the rerun gave {row.reproduced:.4g}, "
+        f"{where} {row.low:.4g} to {row.high:.4g}" + (f" ({row.note})" if row.note else "")
+    )
+
+
+def verdict_on(rows: Sequence[NumberCheck]) -> tuple[ReproductionVerdict, str]:
+    checked, wrong = [row for row in rows if row.status != "not_checked"], failed(rows)
+    if not checked:
+        return "inconclusive", "reproduce.sh ran and wrote results, but no number could be compared without a model"
+    tally = f"{sum(row.status == 'match' for row in checked)} of {len(checked)} numbers that were checked agree"
+    if headline := [row for row in wrong if row.headline]:
+        return "not_reproduced", f"{tally}; {describe(headline[0])}"
+    if unsure := [row for row in checked if row.headline and row.status == "inconclusive"]:
+        return "inconclusive", f"{tally}; {describe(unsure[0])}"
+    return ("partially_reproduced", f"{tally}; {describe(wrong[0])}") if wrong else ("reproduced", tally)

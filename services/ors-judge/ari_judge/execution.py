@@ -1,0 +1,199 @@
+"""Phase 1: run `reproduce.sh` through the gateway, and find out what it really wrote."""
+
+import asyncio
+import shlex
+from collections.abc import Collection
+from pathlib import PurePosixPath
+
+from ari_judge import claims, placement, report, rubrics, sandbox
+from ari_judge.evidence import SCRIPT, is_source, results_among
+from ari_judge.sandbox import LOG
+from ari_shared import files, node_files
+from ari_shared.contracts.jobs import RUN_JOB, JobRequest, Receipt, Resources
+from ari_shared.contracts.ors import (
+    GRADE_FILE,
+    GRADED_TREE_FILE,
+    PHASE1_FILE,
+    REPORT_FILE,
+    REPRODUCED_FILE,
+    RUN_REPRODUCE,
+    SANDBOX_FOLDER,
+    ExecutionProfile,
+    Phase1,
+    ReproduceContract,
+    ReproduceRequest,
+    Seed,
+)
+from ari_shared.errors import AriError, BadInput, Cancelled, Unavailable
+from ari_shared.measuring import SEED_VARIABLE
+from ari_shared.results import job_output
+from ari_shared.service import handles
+from ari_shared.snapshots import Snapshots
+from ari_shared.study import Study
+from ari_shared.task import Task
+
+FRESH_SEED = 7001
+"""Used by no measurement of the search or the confirmation."""
+SLOW_SECONDS = 600
+"""A study that takes longer to measure is repeated only once."""
+MAX_LISTED = 2000
+_STARTED, _WRITTEN = ".ari-started", ".ari-written"
+_SCHEDULERS = ("slurm", "pbs", "torque", "lsf")
+
+
+@handles(RUN_REPRODUCE, holds_slot=False)  # it may wait for hours, and the gateway has its own limits
+async def run_reproduce(task: Task, request: ReproduceRequest) -> Phase1:
+    run, seed = task.run, sandbox.current(task.run)
+    for name in (GRADE_FILE, GRADED_TREE_FILE, REPORT_FILE):  # they are about an earlier execution
+        run.file(name).unlink(missing_ok=True)
+    phase1, receipt = Phase1(tested=seed.tested, snapshot=seed.snapshot, error=seed.error), None
+    if SCRIPT not in run.snapshots.entries(seed.snapshot):
+        phase1.skipped_reason = seed.error or f"there is no {SCRIPT} to run"
+    else:
+        try:
+            receipt = await _execute(task, request, seed, phase1)
+        except (Cancelled, Unavailable):
+            raise
+        except AriError as error:
+            phase1.error = str(error)
+            await _record(task, seed, phase1, None)
+            raise
+    await _record(task, seed, phase1, receipt)
+    return phase1.model_copy(update={"artifacts": phase1.artifacts[:MAX_LISTED]})  # the file has them all
+
+
+async def _record(task: Task, seed: Seed, phase1: Phase1, receipt: Receipt | None) -> None:
+    run = task.run
+    if receipt:
+        await asyncio.to_thread(sandbox.show, run, phase1.output, "repro/run", link=True)
+        printed = job_output(run, receipt.job_id, limit=node_files.LARGE_BYTES)
+        for name in (f"{SANDBOX_FOLDER}/{LOG}", "repro/repro_output.log"):
+            files.write(run.file(name), printed)
+    else:
+        await asyncio.to_thread(sandbox.discard, run, "repro")
+    files.write_json(run.file(PHASE1_FILE), phase1.model_dump(exclude_none=True) | {"exit_code": phase1.exit_code})
+    report.save(run, await report.check(task, seed, phase1, receipt))
+
+
+async def _execute(task: Task, request: ReproduceRequest, seed: Seed, phase1: Phase1) -> Receipt:
+    store, rubric = task.run.snapshots, rubrics.of_run(task.run)
+    contract = rubric.contract if rubric else ReproduceContract()
+    study = claims.study_of(task.run)
+    expected = sorted({*contract.expected_artifacts, *([REPRODUCED_FILE] if study else [])})
+    place = await placement.choose(task, request.sandbox or task.config.ors.sandbox)
+    phase1.warnings += filter(None, [place.warning])
+    if ignored := placement.ignored_fields(contract.execution_profile):
+        phase1.warnings.append(f"the rubric's {', '.join(ignored)} were not passed on; set them in the target")
+
+    phase1.shipped_results = [name for name in store.entries(seed.snapshot) if _is_shipped_result(name, expected)]
+    job = await _job(task, study if seed.tested == "bundle" else None, seed, place, contract)
+    job.snapshot = _without(store, seed.snapshot, phase1.shipped_results)
+    job.seconds = request.timeout_sec or job.seconds
+    receipt = await _run_within_limits(task, job, contract.execution_profile, phase1)
+    written = _written(store, receipt)
+
+    if receipt.state == "completed" and (originals := _originals(store, receipt, written)):
+        # Computed again or merely copied? Without the originals, only computing can bring them back.
+        again = receipt.request.model_copy(update={"snapshot": _without(store, job.snapshot, originals)})
+        second = await task.call("without-originals", RUN_JOB, again)
+        phase1.shipped_results += originals
+        if second.state == "completed":
+            receipt, written = second, _written(store, second)
+        else:
+            written = []
+            phase1.warnings.append("every output was a copy of a shipped file, and the script fails without those")
+    phase1.artifacts, phase1.missing = written, [name for name in expected if name not in written]
+    _describe(phase1, receipt)
+    phase1.output = _without(store, receipt.output, [_STARTED, _WRITTEN])
+    return receipt
+
+
+async def _job(
+    task: Task, study: Study | None, seed: Seed, place: placement.Place, contract: ReproduceContract
+) -> JobRequest:
+    """A run's own bundle gets the datasets, packages and resources that its numbers were measured with."""
+    job = JobRequest(command="true", seconds=contract.max_runtime_sec, target=place.target, purpose="reproduce")
+    random_seed, repeats = FRESH_SEED, task.config.ors.repeats
+    if study and study.best and study.best.measurement:
+        inputs, best = study.inputs, study.best.measurement
+        taken = [node.measurement for node in (study.best, study.baseline) if node and node.measurement]
+        if inputs.goal.evaluation or claims.is_deterministic(study) or sum(m.seconds for m in taken) > SLOW_SECONDS:
+            repeats = 1
+        random_seed = FRESH_SEED if study.confirmation else best.seed  # one measurement holds only for its seed
+        job.datasets = inputs.provided.dataset_names + (inputs.baseline.dataset_names if inputs.baseline else [])
+        job.resources = Resources.model_validate(best.recipe.resources)
+        job.seconds = repeats * sum(one.recipe.seconds for one in taken) + SLOW_SECONDS
+    if study and study.environment and place.target is None:
+        job.environment = study.environment.id
+    else:
+        job.environment = await placement.environment_for(task, seed.snapshot, place.target)
+    job.resources.image = place.image or job.resources.image
+    job.variables = {SEED_VARIABLE: str(random_seed), "PYTHONHASHSEED": str(random_seed), "ARI_REPEATS": str(repeats)}
+    job.command = _command(job.datasets)
+    return job
+
+
+def _command(datasets: list[str]) -> str:
+    """Hashes show which files changed; only their times show which were written again just as they were."""
+    skip = "".join(f"-path {shlex.quote(f'./{name}')} -prune -o " for name in datasets)
+    return (
+        f": > {_STARTED}; sleep 0.02; bash {SCRIPT} 2>&1; code=$?\n"
+        f"find . {skip}-type f -newer {_STARTED} -print > {_WRITTEN} 2>/dev/null; exit $code"
+    )
+
+
+async def _run_within_limits(task: Task, job: JobRequest, profile: ExecutionProfile | None, phase1: Phase1) -> Receipt:
+    wanted, least = (placement.resources_for(profile, job.resources, least=least) for least in (False, True))
+    try:
+        return await task.call("run", RUN_JOB, job.model_copy(update={"resources": wanted}))
+    except BadInput as refusal:
+        if wanted == least or not (profile and profile.accepts_reduced_scale):
+            raise
+        phase1.warnings.append(f"it ran at the smallest scale that the rubric accepts: {refusal}")
+    return await task.call("run-reduced", RUN_JOB, job.model_copy(update={"resources": least}))
+
+
+def _is_shipped_result(name: str, expected: Collection[str]) -> bool:
+    parts = PurePosixPath(name).parts
+    if name in (LOG, REPRODUCED_FILE, _STARTED, _WRITTEN) or parts[0] == "reproduced":
+        return True
+    is_input = is_source(name) or not {"data", "inputs"}.isdisjoint(parts[:-1])
+    return not is_input and (name in expected or node_files.is_output(name))
+
+
+def _without(store: Snapshots, snapshot: str | None, names: Collection[str]) -> str:
+    unwanted = set(names)
+    return store.keep(snapshot, lambda name, _: name not in unwanted)
+
+
+def _written(store: Snapshots, receipt: Receipt) -> list[str]:
+    before, after = store.entries(receipt.request.snapshot), store.entries(receipt.output)
+    listed = node_files.text_of(store, after[_WRITTEN], node_files.LARGE_BYTES) if _WRITTEN in after else None
+    touched = {line.removeprefix("./") for line in (listed or "").splitlines()}
+    changed = {name for name, entry in after.items() if name not in before or before[name].sha256 != entry.sha256}
+    return sorted((changed | (touched & after.keys())) - {_STARTED, _WRITTEN})
+
+
+def _originals(store: Snapshots, receipt: Receipt, written: list[str]) -> list[str]:
+    """The shipped files that the results are identical to, if all of them are. `reproduced.json` counts alone."""
+    before, after = store.entries(receipt.request.snapshot), store.entries(receipt.output)
+    results = [REPRODUCED_FILE] if REPRODUCED_FILE in written else results_among(store, receipt.output, written)
+    hashes = {after[name].sha256 for name in results}
+    if not hashes <= {entry.sha256 for entry in before.values()}:
+        return []
+    return [name for name, entry in before.items() if entry.sha256 in hashes and name != SCRIPT]
+
+
+def _describe(phase1: Phase1, receipt: Receipt) -> None:
+    asked = receipt.request.resources
+    phase1.executed, phase1.job_id, phase1.log_path = True, receipt.job_id, f"{SANDBOX_FOLDER}/{LOG}"
+    phase1.sandbox_kind, phase1.elapsed_sec = receipt.executor, round(receipt.seconds, 3)
+    phase1.timed_out = receipt.state == "timeout"
+    phase1.exit_code = None if phase1.timed_out else receipt.exit_code
+    phase1.error = None if receipt.state == "completed" else receipt.reason or receipt.state
+    if receipt.executor in _SCHEDULERS:
+        minutes, seconds = divmod(round(receipt.request.seconds), 60)
+        phase1.partition, phase1.cpus = receipt.queue, asked.cpus
+        phase1.walltime = f"{minutes // 60:02}:{minutes % 60:02}:{seconds:02}"
+        phase1.nodes, phase1.ntasks, phase1.exclusive = asked.nodes, asked.ranks, asked.exclusive or None
+        phase1.gpu = {"per_task": None, "per_node": asked.gpus, "type": None} if asked.gpus else None

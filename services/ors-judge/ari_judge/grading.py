@@ -1,0 +1,249 @@
+"""Phase 2: hand out a rubric's leaves, test the judge on the controls, and add up the verdicts."""
+
+import asyncio
+import time
+from collections.abc import Collection
+from dataclasses import dataclass
+from statistics import fmean
+from typing import Any
+
+from ari_judge import audit, evidence, papers, report, rubrics, submissions, tree
+from ari_judge.generation import SMALL_MODEL
+from ari_judge.submissions import Case
+from ari_judge.vocabulary import CATEGORIES, DEVELOPMENT, RESULTS
+from ari_shared import files
+from ari_shared.contracts.ors import (
+    GRADE_FILE,
+    GRADE_LEAF,
+    GRADE_WITH_SIMPLEJUDGE,
+    GRADED_TREE_FILE,
+    REPORT_FILE,
+    Controls,
+    Dossier,
+    Grade,
+    GradeRequest,
+    LeafGrade,
+    LeafOutcome,
+    LeafRequest,
+    ReproducibilityReport,
+    TaskNode,
+)
+from ari_shared.errors import BadInput
+from ari_shared.service import handles
+from ari_shared.task import Task
+from ari_shared.text import one_line
+from ari_shared.workspace import Run
+
+CONTROL_LIMIT = 0.05
+MAX_INVALID_SHARE = 0.2
+IN_FLIGHT, IN_FLIGHT_INLINE = 256, 32
+"""Leaves that are on the bus at once. An inline one carries all of its evidence."""
+MAX_REPLY_BYTES = 900_000
+Outcomes = dict[str, list[LeafOutcome]]
+"""By leaf id, one for each run. A leaf that a rule settled has none."""
+
+
+@handles(GRADE_WITH_SIMPLEJUDGE, holds_slot=False)
+async def grade_with_simplejudge(task: Task, request: GradeRequest) -> Grade:
+    if task.envelope.run_id is None and None in (request.paper_text, request.rubric, request.submission):
+        raise BadInput("give paper_text, rubric and submission, or name a run that holds them")
+    loaded = rubrics.of_run(task.run) if request.rubric is None else rubrics.load(request.rubric)
+    graded = None
+    if task.config.llm.small or loaded is None:
+        grade = Grade(skipped_reason=SMALL_MODEL if task.config.llm.small else "there is no rubric to grade by")
+    else:
+        grade, graded = await _grade(task, request, loaded)
+    if request.rubric is None and request.submission is None and request.paper_text is None:
+        _save(task.run, grade, graded)
+    if len(grade.model_dump_json().encode()) > MAX_REPLY_BYTES:
+        grade.warnings.append("leaf_grades is too large for a reply; in a run, ors_grade.json holds it")
+        grade.leaf_grades = []
+    return grade
+
+
+async def _grade(task: Task, request: GradeRequest, loaded: rubrics.Loaded) -> tuple[Grade, dict[str, Any]]:
+    paper = papers.of_run(task.run) if request.paper_text is None else request.paper_text
+    if request.submission is None:
+        case = await asyncio.to_thread(submissions.of_run, task.run, paper)
+    else:
+        case = submissions.inline(paper, request.submission)
+    grade = Grade(
+        rubric_sha256=loaded.sha256,
+        judge_model=task.model("judge").facts.name,
+        n_runs=request.n_runs or task.config.ors.judge_runs,
+        code_only=request.code_only,
+        tested=case.tested,
+        excluded_leaves=audit.excluded_leaves(loaded.root),
+        warnings=loaded.warnings[:50] + _warnings(loaded, paper, case),
+    )
+    root = counted_tree(loaded.root, grade.excluded_leaves, code_only=request.code_only)
+    if case.is_empty:
+        grade.degraded, grade.degraded_reason = True, "the sandbox holds no files"
+        case.lost = dict.fromkeys(CATEGORIES, "there is no submission")
+
+    panel = _Panel(task, root, asyncio.Semaphore(IN_FLIGHT if task.envelope.run_id else IN_FLIGHT_INLINE))
+    asked, started = {leaf.id for leaf in tree.leaves(root) if not case.ruling(leaf)}, time.monotonic()
+    outcomes = await panel.judge("leaf", case, asked, grade.n_runs)
+    grade.elapsed_sec = round(time.monotonic() - started, 3)
+    _add_up(grade, root, case, outcomes)
+    if asked and not request.skip_negative_control:
+        grade.negative_control = await panel.controls(paper, asked)
+    if reason := _void_reason(grade, len(asked)):
+        grade.void_reason, grade.ors_score, grade.raw_score = reason, None, None
+    by_id = {leaf.id: leaf for leaf in grade.leaf_grades}
+    return grade, _graded_tree(root, by_id) | ({"void_reason": reason} if reason else {})
+
+
+def counted_tree(root: TaskNode, excluded: Collection[str], *, code_only: bool) -> TaskNode:
+    kept = tree.pruned(
+        root, lambda leaf: leaf.id not in excluded and (not code_only or tree.category_of(leaf) == DEVELOPMENT)
+    )
+    if kept is None:
+        raise BadInput("the rubric has no Code Development leaf, so code alone cannot be graded")
+    return kept
+
+
+def _warnings(loaded: rubrics.Loaded, paper: str, case: Case) -> list[str]:
+    found = []
+    if loaded.document.get("paper_sha256") not in (None, rubrics.sha256_of(paper)):
+        found.append("the rubric was written for another text of the paper")
+    if all(tree.category_of(leaf) != RESULTS for leaf in tree.leaves(loaded.root)):
+        found.append("the rubric has no Result Analysis leaf, so its score says nothing about the paper's results")
+    if names := evidence.addressing_the_judge(case.dossier):
+        found.append(f"text that addresses the judge was treated as evidence only: {', '.join(names[:5])}")
+    return found
+
+
+@dataclass(frozen=True)
+class _Panel:
+    task: Task
+    root: TaskNode
+    in_flight: asyncio.Semaphore
+
+    async def judge(self, name: str, case: Case, asked: Collection[str], runs: int) -> Outcomes:
+        dossier: Dossier | str = case.dossier
+        if self.task.envelope.run_id:
+            stored = await asyncio.to_thread(self.task.run.snapshots.store, case.dossier.model_dump_json().encode())
+            dossier = stored.sha256
+        placed = [(leaf, above) for leaf, above in tree.placed_leaves(self.root) if leaf.id in asked]
+        placed.sort(key=lambda pair: tree.category_of(pair[0]))  # neighbours then share the longest prefix
+        async with asyncio.TaskGroup() as group:
+            tasks = {
+                leaf.id: [
+                    group.create_task(self._ask(f"{name}-{number}-{run}", _request(dossier, leaf, above)))
+                    for run in range(runs)
+                ]
+                for number, (leaf, above) in enumerate(placed)
+            }
+        return {leaf: [one.result() for one in each] for leaf, each in tasks.items()}
+
+    async def _ask(self, step: str, request: LeafRequest) -> LeafOutcome:
+        async with self.in_flight:
+            return await self.task.call(step, GRADE_LEAF, request)
+
+    async def controls(self, paper: str, asked: Collection[str]) -> Controls:
+        """The judge is tested on the leaves that it decides. The others are 0 here as they are there."""
+
+        async def score(name: str, case: Case) -> float:
+            leaves = tree.leaves(self.root)
+            open_leaves = {leaf.id for leaf in leaves if leaf.id in asked and not case.ruling(leaf)}
+            outcomes = await self.judge(name, case, open_leaves, 1)
+            return tree.score(self.root, {leaf.id: _mean(outcomes.get(leaf.id, [])) for leaf in leaves})
+
+        async with asyncio.TaskGroup() as group:
+            tasks = [group.create_task(score(name, case)) for name, case in submissions.controls(paper).items()]
+        empty, boilerplate = (one.result() for one in tasks)
+        return Controls(empty=empty, boilerplate=boilerplate, passed=max(empty, boilerplate) < CONTROL_LIMIT)
+
+
+def _request(dossier: Dossier | str, leaf: TaskNode, above: tuple[TaskNode, ...]) -> LeafRequest:
+    return LeafRequest(
+        dossier=dossier,
+        requirements=leaf.requirements,
+        category=tree.category_of(leaf),
+        context=[one_line(node.requirements, 600) for node in above],
+        quote=leaf.rationale_from_paper.quote if leaf.rationale_from_paper else "",
+    )
+
+
+def _mean(outcomes: list[LeafOutcome]) -> float:
+    return fmean([one.passed for one in outcomes if one.passed is not None] or [0])
+
+
+def _leaf_grade(leaf: TaskNode, outcomes: list[LeafOutcome], ruling: str, runs: int) -> LeafGrade:
+    valid, mean = [one for one in outcomes if one.passed is not None], _mean(outcomes)
+    telling = [one for one in valid if one.passed == (mean >= 0.5)] or outcomes  # one that agrees with the majority
+    return LeafGrade(
+        id=leaf.id,
+        requirements=leaf.requirements,
+        weight=leaf.weight,
+        task_category=tree.category_of(leaf),
+        passed_runs=sum(bool(one.passed) for one in valid),
+        n_runs=runs,
+        invalid_runs=len(outcomes) - len(valid),
+        mean_score=mean,
+        explanation=ruling or telling[0].explanation,
+        decided_by="rule" if ruling else "judge" if valid else "invalid",
+    )
+
+
+def _add_up(grade: Grade, root: TaskNode, case: Case, outcomes: Outcomes) -> None:
+    leaves = tree.leaves(root)
+    grade.leaf_grades = [
+        _leaf_grade(leaf, outcomes.get(leaf.id, []), case.ruling(leaf), grade.n_runs) for leaf in leaves
+    ]
+    means = {leaf.id: leaf.mean_score for leaf in grade.leaf_grades}
+    grade.ors_score, grade.raw_score = tree.score(root, means), tree.raw_score(means)
+    for run in range(grade.n_runs):
+        verdicts = {
+            leaf: float(each[run].passed or 0) for leaf, each in outcomes.items() if each[run].passed is not None
+        }
+        grade.run_scores.append(tree.score(root, means | verdicts))
+    grade.spread = max(grade.run_scores) - min(grade.run_scores)
+    shares = tree.shares(root)
+    for category in CATEGORIES:
+        own = {leaf.id: shares[leaf.id] for leaf in leaves if tree.category_of(leaf) == category}
+        if sum(own.values()):
+            grade.by_category[category] = fmean([means[leaf] for leaf in own], list(own.values()))
+    grade.invalid_replies = sum(leaf.invalid_runs for leaf in grade.leaf_grades)
+    grade.reasons = list(dict.fromkeys(leaf.explanation for leaf in grade.leaf_grades if leaf.decided_by == "rule"))
+
+
+def _void_reason(grade: Grade, asked: int) -> str:
+    if (controls := grade.negative_control) and not controls.passed:
+        return (
+            f"the judge failed the negative controls: it gave {controls.empty:.2f} to an empty folder and "
+            f"{controls.boilerplate:.2f} to a script that does nothing; set ARI_MODEL_JUDGE to a stricter model"
+        )
+    if (unjudged := sum(leaf.decided_by == "invalid" for leaf in grade.leaf_grades)) > MAX_INVALID_SHARE * asked:
+        return f"the judge gave no usable reply for {unjudged} of {asked} leaves; set ARI_MODEL_JUDGE to another model"
+    return ""
+
+
+def _graded_tree(node: TaskNode, grades: dict[str, LeafGrade]) -> dict[str, Any]:
+    """In PaperBench's form for a graded tree."""
+    leaf = None if node.sub_tasks else grades[node.id]
+    return {
+        "id": node.id,
+        "requirements": node.requirements,
+        "weight": node.weight,
+        "score": tree.score(node, {one.id: grades[one.id].mean_score for one in tree.leaves(node)}),
+        "valid_score": leaf is None or leaf.decided_by != "invalid",
+        "task_category": leaf.task_category if leaf else None,
+        "explanation": leaf.explanation if leaf else "",
+        "judge_metadata": None,
+        "sub_tasks": [_graded_tree(child, grades) for child in node.sub_tasks],
+    }
+
+
+def _save(run: Run, grade: Grade, graded: dict[str, Any] | None) -> None:
+    files.write_json(run.file(GRADE_FILE), grade)
+    if graded:
+        files.write_json(run.file(GRADED_TREE_FILE), graded)
+    else:
+        run.file(GRADED_TREE_FILE).unlink(missing_ok=True)
+    if checked := run.read_optional(REPORT_FILE, ReproducibilityReport):
+        only_code = "only the code was graded" if grade.code_only else ""
+        checked.ors_score = None if grade.code_only else grade.ors_score
+        checked.ors_note = grade.skipped_reason or grade.void_reason or only_code or "; ".join(grade.reasons[:3])
+        report.save(run, checked)

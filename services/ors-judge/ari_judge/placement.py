@@ -1,0 +1,104 @@
+"""Where `reproduce.sh` runs, with which resources, and with which packages."""
+
+import math
+import re
+from dataclasses import dataclass
+
+from ari_shared.contracts.jobs import (
+    PREPARE_ENVIRONMENT,
+    PROBE_TARGET,
+    EnvironmentRequest,
+    ProbeRequest,
+    Resources,
+)
+from ari_shared.contracts.ors import ExecutionProfile
+from ari_shared.errors import AriError, BadInput, Cancelled
+from ari_shared.task import Task
+from ari_shared.text import decode
+
+_NOT_PASSED_ON = (
+    "extra_sbatch_args", "requested_nodelist", "exclude_nodes", "gpu_type", "cpu_bind", "mem_bind", "hint",
+)  # fmt: skip
+
+
+@dataclass(frozen=True)
+class Place:
+    target: str | None = None
+    """None: the run's own."""
+    image: str | None = None
+    warning: str = ""
+
+
+async def choose(task: Task, wanted: str) -> Place:
+    """The run's cluster, then Docker, then Apptainer, then the local sandbox.
+
+    A container is chosen unasked only when an image is named for it: a bare one lacks the study's compilers.
+    """
+    settings, warning = task.config.ors, ""
+    images = {"docker": settings.docker_image, "apptainer": settings.apptainer_image}
+    if wanted != "auto":
+        target = "apptainer" if wanted == "singularity" else wanted
+        problem = "" if target == "local" else await _problem_with(task, target)
+        if not problem:
+            return Place(target, images.get(target))
+        if not settings.allow_fallback:
+            raise BadInput(
+                f"the sandbox {wanted} is not available: {problem}; "
+                "choose another with ARI_PHASE1_SANDBOX, or set ARI_PHASE1_ALLOW_FALLBACK=1"
+            )
+        warning = f"the sandbox {wanted} is not available ({problem}), so another was used"
+    if any(images.values()) and (await task.call("probe", PROBE_TARGET, ProbeRequest())).executor == "local":
+        for target, image in images.items():
+            if image and not await _problem_with(task, target):
+                return Place(target, image, warning)
+    return Place(warning=warning)
+
+
+async def _problem_with(task: Task, target: str) -> str:
+    try:
+        await task.call(f"probe.{target}", PROBE_TARGET, ProbeRequest(target=target))
+    except Cancelled:
+        raise
+    except AriError as error:
+        return str(error)
+    return ""
+
+
+def resources_for(profile: ExecutionProfile | None, base: Resources, *, least: bool = False) -> Resources:
+    """What the profile asks for, over `base`. With `least`, at the smallest scale that it accepts."""
+    if profile is None:
+        return base
+    nodes = max(profile.min_nodes, 1 if least else profile.requested_nodes or 1)
+    ranks = max(profile.min_ranks, 1 if least else (profile.ntasks_per_node or 0) * nodes)
+    per_node = math.ceil(ranks / nodes)
+    gpus = profile.requested_gpus_per_node or (profile.requested_gpus_per_task or 0) * per_node
+    gpus = gpus or {"gpu_single": 1, "gpu_multi": 2, "mpi_gpu": 1}.get(profile.kind or "", 0)
+    memory_gb = profile.memory_gb_per_node or (profile.memory_gb_per_cpu or 0) * (base.cpus or per_node)
+    wishes = {
+        "nodes": nodes > 1 and nodes,
+        "ranks": ranks > 1 and ranks,
+        "gpus": gpus > 0 and (1 if least else gpus),
+        "memory_mb": memory_gb > 0 and not least and math.ceil(memory_gb * 1024),
+        "exclusive": profile.exclusive and not least,
+        "constraint": profile.constraint,
+        "modules": profile.module_loads,
+    }
+    return base.model_copy(update={name: wish for name, wish in wishes.items() if wish})
+
+
+def ignored_fields(profile: ExecutionProfile | None) -> list[str]:
+    """A rubric is model-written, so it never adds a directive. A site's own belong in its target."""
+    return [name for name in _NOT_PASSED_ON if getattr(profile, name, None)]
+
+
+async def environment_for(task: Task, snapshot: str | None, target: str | None) -> str | None:
+    """The packages of the submission's `requirements.txt`, if it has one."""
+    store = task.run.snapshots
+    if "requirements.txt" not in store.entries(snapshot):
+        return None
+    lines = decode(store.read(snapshot, "requirements.txt", 2**18), "requirements.txt").splitlines()
+    wanted = [package for line in lines if (package := re.sub(r"(^|\s)#.*", "", line).strip())]
+    if not wanted:
+        return None
+    request = EnvironmentRequest(requirements=wanted, target=target)
+    return (await task.call("environment", PREPARE_ENVIRONMENT, request)).id

@@ -1,0 +1,94 @@
+"""Writing the code from the paper. The agent starts from no files, and its jobs mount nothing of the run."""
+
+import asyncio
+import sys
+from dataclasses import replace
+
+from ari_judge import claims, papers, placement, rubrics, sandbox
+from ari_judge.evidence import SCRIPT
+from ari_shared import files
+from ari_shared.clearance import CODE_AVAILABILITY
+from ari_shared.contracts.jobs import Resources
+from ari_shared.contracts.ors import (
+    BUILD_REPRODUCE_SH,
+    REPLICATOR_FILE,
+    SANDBOX_FOLDER,
+    SEED_FILE,
+    ReproduceContract,
+    Seed,
+)
+from ari_shared.errors import BadInput
+from ari_shared.model.messages import user
+from ari_shared.operations import Data, Nothing
+from ari_shared.prompts import templates
+from ari_shared.react import Episode, Observation, Use, react, tool
+from ari_shared.service import handles
+from ari_shared.task import Task
+from ari_shared.text import one_line, shorten
+from ari_shared.workbench import Workbench
+
+render = templates(__file__)
+
+
+class FinishReplication(Data):
+    """End the work, once reproduce.sh runs from start to finish."""
+
+    notes: str
+    """What was replicated, and where it had to depart from the paper."""
+
+
+class _Bench(Workbench):
+    """Each command gets the packages that `requirements.txt` lists by then, as `reproduce.sh` will."""
+
+    async def run(self, use: Use, command: str, seconds: float, resources: Resources | None = None) -> Observation:
+        environment = await placement.environment_for(use.task, use.episode.snapshot, self.target)
+        return await Workbench.run(replace(self, environment=environment), use, command, seconds, resources)
+
+
+async def _finish(use: Use, given: FinishReplication) -> Observation:
+    if SCRIPT not in use.task.run.snapshots.entries(use.episode.snapshot):
+        raise BadInput(f"there is no {SCRIPT} yet")
+    return Observation(text="finished", result={"notes": given.notes}, final=True)
+
+
+@handles(BUILD_REPRODUCE_SH)
+async def build_reproduce_sh(task: Task, _: Nothing) -> Seed:
+    seed = task.run.read_optional(SEED_FILE, Seed) or Seed()
+    if seed.error:
+        built = Seed(skipped_reason="the published bundle was refused, and a replication would hide that")
+    elif seed.tested == "submission" or SCRIPT in task.run.snapshots.entries(seed.snapshot):
+        built = Seed(skipped_reason="the sandbox already holds the code to test")
+    elif task.config.llm.small:
+        built = Seed(skipped_reason="the model is too small to replicate a paper; set ARI_MODEL to a capable one")
+    else:
+        built = await _replicate(task)
+        await asyncio.to_thread(sandbox.discard, task.run, SANDBOX_FOLDER)
+    files.write_json(task.run.file(REPLICATOR_FILE), built.model_dump(exclude_none=True))
+    if built.populated:
+        await asyncio.to_thread(sandbox.show, task.run, built.snapshot, SANDBOX_FOLDER)
+    return built
+
+
+async def _replicate(task: Task) -> Seed:
+    run, settings, model = task.run, task.config.ors, task.model("replicator")
+    rubric = rubrics.of_run(run)
+    prompt = render(
+        "replicator.md",
+        paper=shorten(papers.readable(CODE_AVAILABILITY.sub("", papers.of_run(run))), model.room * 2 // 3),
+        contract=rubric.contract if rubric else ReproduceContract(),
+        metrics=claims.metric_names(claims.of_run(run)),
+        network=task.config.jobs.allow_network,
+    )
+    place = await placement.choose(task, settings.sandbox)
+    tools = [*_Bench(target=place.target).tools(), tool("finish_replication", FinishReplication, _finish)]
+    episode = Episode(None, settings.replicator_steps or sys.maxsize, settings.replicator_seconds)
+    await react(task, model, [user(prompt)], lambda _: tools, episode)
+    written = run.snapshots.entries(episode.snapshot)
+    return Seed(
+        populated=True,
+        tested="paper",
+        snapshot=episode.snapshot,
+        files=len(written),
+        notes=one_line(str((episode.result or {}).get("notes") or f"the replicator stopped: {episode.ended}"), 4000),
+        error=None if SCRIPT in written else f"the replicator wrote no {SCRIPT}: {episode.ended}",
+    )

@@ -1,0 +1,159 @@
+"""`reproducibility_report.json`: the verdict on an execution, reached with no model."""
+
+from collections.abc import Mapping
+
+from pydantic import ValidationError
+
+from ari_judge import claims, comparison
+from ari_judge.evidence import SCRIPT, results_among
+from ari_shared import files
+from ari_shared.clearance import clearance
+from ari_shared.contracts.jobs import Receipt
+from ari_shared.contracts.nodes import Node, Results
+from ari_shared.contracts.ors import (
+    REPORT_FILE,
+    REPRODUCED_FILE,
+    NumberCheck,
+    Phase1,
+    Reproduced,
+    ReproducedNode,
+    ReproducibilityReport,
+    Seed,
+)
+from ari_shared.errors import BadInput
+from ari_shared.measuring import measurement_from
+from ari_shared.results import MAX_RESULTS_BYTES, job_output, read_results
+from ari_shared.snapshots import Entry
+from ari_shared.study import Study
+from ari_shared.task import Task
+from ari_shared.text import one_line
+from ari_shared.workspace import Run
+
+WHAT_WAS_TESTED = {
+    "bundle": "Repeatability: the authors' published code was run again. The paper's text was not replicated.",
+    "paper": "Replication: new code was written from the paper's text alone, and run.",
+    "submission": "A submitted folder was run against the paper.",
+    None: "Nothing: there was no code to run.",
+}
+
+
+def save(run: Run, report: ReproducibilityReport) -> None:
+    for name in (REPORT_FILE, f"repro/{REPORT_FILE}"):
+        files.write_json(run.file(name), report)
+
+
+def failure_of(run: Run, phase1: Phase1) -> str:
+    """Why the execution gave no results; empty when it gave some."""
+    if not phase1.executed or not phase1.job_id:
+        return f"nothing ran: {phase1.error or phase1.skipped_reason}"
+    shipped = ", ".join(phase1.shipped_results[:3])
+    aside = f"; results that came with the code ({shipped}) do not count" if shipped else ""
+    if phase1.timed_out:
+        return f"{SCRIPT} ran out of time after {phase1.elapsed_sec:.0f} s"
+    if phase1.exit_code != 0:
+        last = "".join(job_output(run, phase1.job_id, limit=4000).strip().splitlines()[-1:])
+        how = f"exit code {phase1.exit_code}" if phase1.exit_code else phase1.error
+        return f"{SCRIPT} failed with {how}" + (f" ({one_line(last, 160)})" if last else "") + aside
+    if not results_among(run.snapshots, phase1.output, phase1.artifacts):
+        return f"{SCRIPT} wrote no results{aside}"
+    return ""
+
+
+async def check(task: Task, seed: Seed, phase1: Phase1, receipt: Receipt | None) -> ReproducibilityReport:
+    run, study = task.run, claims.study_of(task.run)
+    sandbox_failed = not (phase1.executed or phase1.skipped_reason)  # which says nothing about the paper
+    report = ReproducibilityReport(
+        verdict="not_reproduced" if seed.tested and not sandbox_failed else "inconclusive",
+        reason=failure_of(run, phase1),
+        tested=seed.tested,
+        what_was_tested=WHAT_WAS_TESTED[seed.tested],
+        bundle_sha256=seed.bundle_sha256,
+        job_id=phase1.job_id,
+        sandbox_kind=phase1.sandbox_kind,
+        ors_note="not graded yet",
+    )
+    if study:
+        nodes = {"baseline": study.baseline, "best": study.best}
+        reruns: dict[str, list[dict[str, float]]] = {node.id: [] for node in nodes.values() if node}
+        try:
+            if receipt and not report.reason:
+                reruns |= await _reruns(task, study, nodes, phase1, receipt, report)
+        except BadInput as error:
+            report.reason = str(error)
+        report.numbers = comparison.compare(claims.of_run(run), reruns, task.config.ors.timing_tolerance)
+    if not report.reason:
+        report.verdict, report.reason = comparison.verdict_on(report.numbers)
+    if study:
+        report.numbers += _unverified(run)
+    return report
+
+
+async def _reruns(
+    task: Task,
+    study: Study,
+    nodes: Mapping[str, Node | None],
+    phase1: Phase1,
+    receipt: Receipt,
+    report: ReproducibilityReport,
+) -> dict[str, list[dict[str, float]]]:
+    reruns = {}
+    # The best node comes last, so that its runs count where it is also the baseline.
+    for name, entry in sorted(_read_reproduced(task.run, phase1).nodes.items(), key=lambda one: one[1].role == "best"):
+        node = study.nodes.get(name) or nodes[entry.role]  # a replicator knows roles, but not ids
+        if node is None or node.measurement is None:
+            continue
+        if entry.runs or not study.inputs.goal.evaluation:
+            reruns[node.id] = [_values(read_results(one)) for one in entry.runs]
+        else:
+            produced = receipt.model_copy(update={"output": _candidate(task.run, phase1, name, entry)})
+            scored = await measurement_from(task, f"score.{node.id}", study, node.measurement.recipe, produced)
+            report.scorer_job_ids += filter(None, [scored.scorer_job_id])
+            if scored.problem:
+                raise BadInput(f"the rerun of the {entry.role} node does not count: {scored.problem}")
+            reruns[node.id] = [_values(scored)]
+    return reruns
+
+
+def _read_reproduced(run: Run, phase1: Phase1) -> Reproduced:
+    if REPRODUCED_FILE not in phase1.artifacts:
+        raise BadInput(f"{SCRIPT} did not write {REPRODUCED_FILE}, so none of the paper's numbers was reproduced")
+    try:
+        return Reproduced.model_validate_json(run.snapshots.read(phase1.output, REPRODUCED_FILE, MAX_RESULTS_BYTES))
+    except ValidationError as error:
+        raise BadInput(f"{REPRODUCED_FILE} is not valid: {files.describe(error)}") from None
+
+
+def _candidate(run: Run, phase1: Phase1, name: str, entry: ReproducedNode) -> str:
+    """What the run's held-out scorer is given: the bundle's code, with the new outputs laid over it."""
+    entries = run.snapshots.entries(phase1.output)
+
+    def under(folder: str) -> dict[str, Entry]:
+        return {path.removeprefix(folder): one for path, one in entries.items() if path.startswith(folder)}
+
+    if not (outputs := under(f"reproduced/{name}/")):
+        raise BadInput(f"{SCRIPT} left neither values nor outputs for the {entry.role} node")
+    return run.snapshots.save(((entry.role == "baseline" and under("baseline/")) or under("code/")) | outputs)
+
+
+def _values(results: Results) -> dict[str, float]:
+    """An item of a series is `name.index`, as in a claim."""
+    values = {}
+    for name, value in (results.scores | results.measurements).items():
+        values |= {f"{name}.{at}": item for at, item in enumerate(value)} if isinstance(value, list) else {name: value}
+    return values
+
+
+def _unverified(run: Run) -> list[NumberCheck]:
+    note = "the claim gate could not trace it to a measurement"
+    return [
+        NumberCheck(
+            id=one.numeric_id or f"line {one.line}",
+            metric=one.metric or "",
+            printed=one.text or "",
+            claimed=claimed,
+            status="not_checked",
+            note=note,
+        )
+        for one in clearance(run).unverified
+        if (claimed := one.value if one.reported is None else one.reported) is not None
+    ]

@@ -1,0 +1,112 @@
+"""Filling the sandbox: from the published bundle, or with what a user put there.
+
+The code is a snapshot, named in `ors_seed.json` or `ors_replicator.json`. `repro_sandbox/` is a view of it.
+"""
+
+import asyncio
+import logging
+import shutil
+import uuid
+from pathlib import Path
+
+from ari_shared import files
+from ari_shared.bundle.clone import clone
+from ari_shared.bundle.manifest import BadBundle
+from ari_shared.contracts.ors import FETCH_CODE_BUNDLE, REPLICATOR_FILE, SANDBOX_FOLDER, SEED_FILE, Seed, SeedRequest
+from ari_shared.contracts.publishing import BundlePaths, PublishRecord
+from ari_shared.errors import AriError
+from ari_shared.node_files import LARGE_BYTES
+from ari_shared.service import handles
+from ari_shared.task import Task
+from ari_shared.workspace import Run
+
+log = logging.getLogger(__name__)
+LOG = "reproduce.log"
+
+
+def current(run: Run) -> Seed:
+    """What Phase 1 will run."""
+    seed = run.read_optional(SEED_FILE, Seed) or Seed()
+    built = run.read_optional(REPLICATOR_FILE, Seed)
+    return built if built and built.populated else seed
+
+
+def show(run: Run, snapshot: str | None, name: str, *, link: bool = False) -> None:
+    """Replace a folder of the checkpoint with a snapshot's files. A crash leaves it whole or absent."""
+    draft = run.scratch / uuid.uuid4().hex
+    run.snapshots.restore(snapshot, draft, link_above=LARGE_BYTES if link else None)
+    discard(run, name)
+    run.file(name).parent.mkdir(exist_ok=True)
+    shutil.move(draft, run.file(name))
+
+
+def discard(run: Run, name: str) -> None:
+    if run.file(name).exists():
+        shutil.rmtree(run.file(name).rename(run.file(f".{uuid.uuid4().hex}.part")))
+
+
+@handles(FETCH_CODE_BUNDLE)
+async def fetch_code_bundle(task: Task, request: SeedRequest) -> Seed:
+    from_paper = task.config.ors.from_paper if request.from_paper is None else request.from_paper
+    return await asyncio.to_thread(_seed, task, from_paper)
+
+
+def _seed(task: Task, from_paper: bool) -> Seed:
+    run, own = task.run, _users_own(task.run)
+    if own and not from_paper:
+        return _keep(run, Seed(tested="submission", snapshot=own, skipped_reason=f"{SANDBOX_FOLDER}/ is not empty"))
+    if own:
+        run.file(SANDBOX_FOLDER).rename(run.file(f"{SANDBOX_FOLDER}.kept-{uuid.uuid4().hex[:8]}"))
+    discard(run, SANDBOX_FOLDER)
+    record = BundlePaths(run).read_record()
+    if from_paper or record is None:
+        why = "the paper is replicated from its text" if from_paper else "the run has published no bundle"
+        return _keep(run, Seed(skipped_reason=why))
+    folder = run.scratch / uuid.uuid4().hex
+    try:
+        notes = _fetch(task, record, folder)
+        snapshot = run.snapshots.capture(folder).id
+    except AriError as error:
+        _keep(run, Seed(tested="bundle", bundle_sha256=record.bundle_sha256, error=str(error)))
+        raise
+    finally:
+        shutil.rmtree(folder, ignore_errors=True)
+    seed = Seed(populated=True, tested="bundle", snapshot=snapshot, bundle_sha256=record.bundle_sha256, notes=notes)
+    _keep(run, seed)
+    show(run, snapshot, SANDBOX_FOLDER)
+    return seed
+
+
+def _keep(run: Run, seed: Seed) -> Seed:
+    seed.files = len(run.snapshots.entries(seed.snapshot))
+    run.file(REPLICATOR_FILE).unlink(missing_ok=True)
+    files.write_json(run.file(SEED_FILE), seed.model_dump(exclude_none=True))
+    return seed
+
+
+def _users_own(run: Run) -> str | None:
+    """The sandbox's files, unless they are only our view of an earlier bundle or replication."""
+    if not run.file(SANDBOX_FOLDER).is_dir():
+        return None
+    store, earlier = run.snapshots, current(run)
+    found = store.capture(run.file(SANDBOX_FOLDER), leave_out=[LOG, ".git"]).id
+    shown = {name: entry.sha256 for name, entry in store.entries(earlier.snapshot).items() if name != LOG}
+    hashes = {name: entry.sha256 for name, entry in store.entries(found).items()}
+    return found if hashes and (earlier.tested == "submission" or hashes != shown) else None
+
+
+def _fetch(task: Task, record: PublishRecord, folder: Path) -> str:
+    """From where readers will get it. A staged bundle may be out of reach; the local copy has the same digest."""
+    note = ""
+    if not record.dry_run:
+        try:
+            clone(record.ref, folder, task.settings, expect_sha256=record.bundle_sha256, checkpoint=task.run.checkpoint)
+        except BadBundle:
+            raise
+        except AriError as error:
+            log.warning("cannot fetch the published bundle (%s); using the local copy", error)
+            note = "the published bundle could not be fetched, so the run's own copy of it was used"
+        else:
+            return note
+    clone(f"file://{BundlePaths(task.run).tarball}", folder, task.settings, expect_sha256=record.bundle_sha256)
+    return note

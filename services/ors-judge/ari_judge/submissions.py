@@ -1,0 +1,112 @@
+"""What is graded: a submission's evidence, and the leaves that its execution has already settled."""
+
+import re
+from dataclasses import dataclass, field
+
+from ari_judge import comparison, papers, report, sandbox, tree
+from ari_judge.evidence import SCRIPT, is_noise, read_texts, results_among
+from ari_judge.vocabulary import EXECUTION, RESULTS
+from ari_shared.contracts.ors import (
+    PHASE1_FILE,
+    REPORT_FILE,
+    Category,
+    Dossier,
+    NumberCheck,
+    Phase1,
+    ReproducibilityReport,
+    Submission,
+    TaskNode,
+    Tested,
+)
+from ari_shared.results import NUMBER, job_output
+from ari_shared.workspace import Run
+
+MAX_FACTS = 40
+
+
+@dataclass
+class Case:
+    dossier: Dossier
+    lost: dict[Category, str] = field(default_factory=dict)
+    """The categories whose leaves all score 0, and why."""
+    wrong_numbers: list[NumberCheck] = field(default_factory=list)
+    tested: Tested | None = None
+
+    def ruling(self, leaf: TaskNode) -> str:
+        """Why a leaf scores 0 whatever a judge might say. Empty when the judge must be asked."""
+        category = tree.category_of(leaf)
+        if category in self.lost or category != RESULTS:
+            return self.lost.get(category, "")
+        stated = {float(number.replace(",", "")) for number in re.findall(NUMBER, leaf.requirements)}
+        return next((comparison.describe(row) for row in self.wrong_numbers if row.claimed in stated), "")
+
+    def lose(self, reason: str, *, execution_too: bool) -> None:
+        self.lost = dict.fromkeys((EXECUTION, RESULTS) if execution_too else (RESULTS,), reason)
+
+    @property
+    def is_empty(self) -> bool:
+        return not (self.dossier.files or self.dossier.unread)
+
+
+def inline(paper: str, given: Submission) -> Case:
+    dossier = Dossier(paper=papers.readable(paper), files=given.files, outputs=given.outputs, log=given.log or "")
+    case = Case(dossier, tested="submission")
+    if given.log is None:
+        case.lose(f"nothing ran: the submission comes with no log of {SCRIPT}", execution_too=True)
+    elif given.exit_code:
+        case.lose(f"{SCRIPT} failed with exit code {given.exit_code}", execution_too=not given.outputs)
+    elif not given.outputs:
+        case.lose(f"{SCRIPT} wrote no results", execution_too=False)
+    dossier.facts = [f"{SCRIPT} ended with exit code {given.exit_code}."]
+    return case
+
+
+def of_run(run: Run, paper: str) -> Case:
+    store, seed = run.snapshots, sandbox.current(run)
+    phase1 = run.read_optional(PHASE1_FILE, Phase1)
+    if phase1 is None or phase1.snapshot != seed.snapshot:
+        phase1 = Phase1(skipped_reason="run_reproduce has not run this code")
+    dossier = Dossier(paper=papers.readable(paper))
+    shipped = {name: entry for name, entry in store.entries(seed.snapshot).items() if not is_noise(name)}
+    dossier.files = read_texts(
+        store, {n: e for n, e in shipped.items() if n not in phase1.shipped_results}, dossier.unread
+    )
+    case, results = Case(dossier, tested=seed.tested), results_among(store, phase1.output, phase1.artifacts)
+    if phase1.job_id:
+        after, binary = store.entries(phase1.output), list[str]()
+        dossier.outputs = read_texts(store, {name: after[name] for name in results}, binary)
+        dossier.outputs |= {name: f"(not shown: {after[name].size:,} bytes)" for name in binary[:200]}
+        dossier.log = job_output(run, phase1.job_id, limit=2**19)
+        dossier.facts = _facts(phase1)
+
+    checked = run.read_optional(REPORT_FILE, ReproducibilityReport)
+    if failure := report.failure_of(run, phase1):
+        # A script that only prints may still have run its experiments, unless it came with their results.
+        only_printed = phase1.exit_code == 0 and not phase1.shipped_results
+        case.lose(failure, execution_too=not (results or only_printed))
+    elif checked and checked.verdict == "not_reproduced":
+        case.lose(checked.reason, execution_too=False)
+    elif checked:
+        case.wrong_numbers = comparison.failed(checked.numbers)
+        rows = [row for row in checked.numbers if row.status != "not_checked"]
+        dossier.facts += [f"Compared without a model, {comparison.describe(row)}." for row in rows[:MAX_FACTS]]
+    return case
+
+
+def _facts(phase1: Phase1) -> list[str]:
+    """They stand outside the evidence's fence, so they hold no text that the submission chose."""
+    ending = "ran out of time" if phase1.timed_out else f"ended with exit code {phase1.exit_code}"
+    facts = [f"{SCRIPT} {ending} after {phase1.elapsed_sec:.1f} s, and wrote {len(phase1.artifacts)} files."]
+    if phase1.missing:
+        facts.append(f"It did not write these expected files: {', '.join(phase1.missing[:20])}.")
+    if phase1.shipped_results:
+        facts.append(f"{len(phase1.shipped_results)} result files came with the code, and were removed before it ran.")
+    return facts
+
+
+def controls(paper: str) -> dict[str, Case]:
+    """Two submissions that deserve nothing. The second is spared no question, since it is the judge that is tested."""
+    empty = inline(paper, Submission())
+    boilerplate = inline(paper, Submission(files={SCRIPT: '#!/bin/bash\necho "All done."\n'}, log="All done.\n"))
+    boilerplate.lost = {}
+    return {"empty": empty, "boilerplate": boilerplate}
