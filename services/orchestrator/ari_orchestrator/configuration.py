@@ -1,0 +1,78 @@
+"""Putting a run's configuration together. Rising precedence: defaults, file, profile, environment, flags."""
+
+import difflib
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Literal
+
+from ari_shared.config.run import RunConfig
+from ari_shared.config.section import load, merged
+from ari_shared.errors import BadInput
+from ari_shared.yaml_files import read_yaml
+
+Profile = Literal["laptop", "cloud", "hpc"]
+PROFILES: dict[Profile, dict[str, Any]] = {
+    "laptop": {"bfts": {"max_total_nodes": 8, "max_parallel_nodes": 2}},
+    "cloud": {"bfts": {"max_total_nodes": 16, "max_parallel_nodes": 4}},
+    "hpc": {"bfts": {"max_total_nodes": 20, "max_parallel_nodes": 4}},
+}
+SMALL_MODEL = {
+    "bfts": {"max_total_nodes": 4, "max_parallel_nodes": 1, "max_react_steps": 6},
+    "confirmation": {"finalists": 2, "max_seconds": 120},
+    "lineage_decision": {"mode": "off"},
+}
+"""What a small model starts from, in place of the defaults and the profile."""
+_WORKFLOW_KEYS = ("version", "pipeline", "bfts_pipeline")
+_VARIABLE = re.compile(r"\$\{(\w+)\}")
+
+
+@dataclass
+class ConfigFile:
+    """The configuration blocks of a `workflow.yaml`."""
+
+    path: Path | None = None
+    values: dict[str, Any] = field(default_factory=dict)
+    api_key: str | None = None
+    """Kept apart, so that it is never saved."""
+    checkpoint_dir: str | None = None
+    notices: list[str] = field(default_factory=list)
+
+
+def read_config_file(path: Path | None, environ: Mapping[str, str]) -> ConfigFile:
+    if path is None:
+        return ConfigFile()
+    given, file = read_yaml(path), ConfigFile(path)
+    for key, value in given.items():
+        if key in RunConfig.model_fields and value is not None:
+            file.values[key] = _expanded(value, environ)
+        elif key == "checkpoint" and isinstance(value, dict):
+            file.checkpoint_dir = _expanded(value.get("dir"), environ)
+        elif key not in (*_WORKFLOW_KEYS, *RunConfig.model_fields):
+            if near := difflib.get_close_matches(str(key).lower(), [*RunConfig.model_fields, *_WORKFLOW_KEYS], 1, 0.75):
+                raise BadInput(f"{path}: unknown key {key}; did you mean {near[0]}?")
+            file.notices.append(f"{path.name}: `{key}` is no setting; only stage templates can use it")
+    if isinstance(file.values.get("llm"), dict):
+        file.api_key = file.values["llm"].pop("api_key", None) or None
+    return file
+
+
+def _expanded(value: Any, environ: Mapping[str, str]) -> Any:
+    if isinstance(value, dict):
+        return {key: _expanded(item, environ) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_expanded(item, environ) for item in value]
+    return _VARIABLE.sub(lambda name: environ.get(name[1], ""), value) if isinstance(value, str) else value
+
+
+def build_config(
+    file: ConfigFile, profile: Profile | None, environ: Mapping[str, str], flags: Mapping[str, Any]
+) -> RunConfig:
+    config = load(RunConfig, merged(file.values, PROFILES[profile] if profile else {}), environ, flags)
+    return load(RunConfig, merged(SMALL_MODEL, file.values), environ, flags) if config.llm.small else config
+
+
+def revise_config(saved: RunConfig, file: ConfigFile, environ: Mapping[str, str], flags: Mapping[str, Any]) -> RunConfig:
+    """A resumed run keeps its saved configuration, except where its user says otherwise now."""
+    return load(RunConfig, merged(saved.model_dump(), file.values), environ, flags)

@@ -1,0 +1,89 @@
+"""Confirmation: the search's winner may just have been lucky, so the paper's values come from fresh reruns."""
+
+from ari_orchestrator import significance
+from ari_orchestrator.journal import Journal
+from ari_shared import files
+from ari_shared.contract_checks import violations
+from ari_shared.contracts.evaluation import MetricContract
+from ari_shared.contracts.jobs import RUN_SERIES, SeriesRequest
+from ari_shared.contracts.nodes import Arm, Confirmation, Measurement, Recipe
+from ari_shared.measuring import measurement_from, measuring_job
+from ari_shared.study import Study, baseline_of, ranked
+from ari_shared.task import Task
+from ari_shared.workspace import digest
+
+
+async def confirm(task: Task, journal: Journal) -> None:
+    study, config, state = Study(task.run), task.config.confirmation, journal.state
+    baseline = baseline_of(state.nodes.values(), study.contract)
+    assert baseline is not None
+    rivals = [node for node in ranked(state.nodes.values(), study.contract) if node is not baseline]
+    finalists = [node for node in rivals if not state.is_pruned(node)][: config.finalists]
+    taken = {node.id: node.measurement for node in [baseline, *finalists] if node.measurement}
+    fingerprint = digest(f"{list(taken)} {config.model_dump_json()}")
+    if journal.is_done("confirm", fingerprint):
+        return
+    async with journal.stage("confirm", fingerprint) as ending:
+        task.run.file("confirmation.json").unlink(missing_ok=True)
+        if config.runs < 2:
+            ending.status, ending.message = "skipped", "confirmation.runs is below 2"
+            return
+        runs = significance.affordable_runs(config.runs, sum(one.seconds for one in taken.values()), config.max_seconds)
+        recipes = {node_id: one.recipe for node_id, one in taken.items()}
+        reruns = await _rerun(task.scoped(f"confirm/{fingerprint}"), study, recipes, runs)
+        confirmation = conclude(reruns, study.contract, config.runs, config.alpha)
+        files.write_json(task.run.file("confirmation.json"), confirmation)
+        found = "the gain holds" if confirmation.gain else "no gain beyond noise"
+        ending.message = f"{runs} reruns of {len(reruns)} nodes: {found}"
+
+
+async def _rerun(task: Task, study: Study, recipes: dict[str, Recipe], runs: int) -> dict[str, list[Measurement]]:
+    """Interleaved, and rotated each round, so that a drifting machine favours no one. The search used seed 0."""
+    ids = list(recipes)
+    order = [(ids[(place + seed) % len(ids)], seed) for seed in range(1, runs + 1) for place in range(len(ids))]
+    jobs = [measuring_job(study, recipes[node_id], seed) for node_id, seed in order]
+    series = await task.call("series", RUN_SERIES, SeriesRequest(jobs=jobs))
+    reruns: dict[str, list[Measurement]] = {node_id: [] for node_id in ids}
+    for (node_id, seed), receipt in zip(order, series.receipts, strict=True):
+        rerun = await measurement_from(task, f"{node_id}.{seed}", study, recipes[node_id], receipt)
+        missing = [] if rerun.value(study.contract.key) is not None else [f"it gave no {study.contract.key}"]
+        rerun.problem = rerun.problem or "; ".join(missing or violations(study.contract, rerun))
+        reruns[node_id].append(rerun)
+    return reruns
+
+
+def conclude(reruns: dict[str, list[Measurement]], contract: MetricContract, planned: int, alpha: float) -> Confirmation:
+    """The first node is the baseline. A finalist that failed any rerun cannot win."""
+    baseline, *finalists = (_arm(node_id, taken) for node_id, taken in reruns.items())
+
+    def merits(arm: Arm) -> list[float]:
+        values = (rerun.value(contract.key) for rerun in arm.reruns if not rerun.problem)
+        return [contract.merit(value) for value in values if value is not None]
+
+    verdicts = significance.compare(merits(baseline), [merits(arm) for arm in finalists], alpha)
+    for arm, (p_value, beats) in zip(finalists, verdicts, strict=True):
+        arm.p_value, arm.beats_baseline = p_value, beats and not any(rerun.problem for rerun in arm.reruns)
+    winners = [arm for arm in finalists if arm.beats_baseline]
+    # A baseline that cannot be rerun allows no comparison, but need not take the other results down with it.
+    repeatable = [arm for arm in [baseline, *finalists] if contract.key in arm.estimates]
+    standing = winners or ([baseline] if baseline in repeatable else repeatable)
+    best = max(standing, key=lambda arm: contract.merit(arm.estimates[contract.key].mean), default=baseline)
+    return Confirmation(
+        metric=contract.key,
+        higher_is_better=contract.higher_is_better,
+        runs=len(baseline.reruns),
+        runs_planned=planned,
+        alpha=alpha,
+        baseline=baseline,
+        finalists=finalists,
+        best_node_id=best.node_id,
+        gain=bool(winners),
+    )
+
+
+def _arm(node_id: str, reruns: list[Measurement]) -> Arm:
+    counted = [rerun for rerun in reruns if not rerun.problem]
+    names = dict.fromkeys(name for rerun in counted for name in rerun.measurements)
+    series = {name: [value for rerun in counted if (value := rerun.value(name)) is not None] for name in names}
+    estimates = {name: significance.estimate(values) for name, values in series.items() if len(values) >= 2}
+    return Arm(node_id=node_id, reruns=reruns, estimates=estimates)

@@ -1,0 +1,156 @@
+"""Driving a run: take its lease, then do whatever its journal shows as unfinished."""
+
+import asyncio
+import logging
+from collections.abc import Coroutine
+from functools import partial
+from typing import Any
+
+from ari_orchestrator import workflow
+from ari_orchestrator.confirm import confirm
+from ari_orchestrator.journal import Journal
+from ari_orchestrator.lease import Lease, Superseded, last_owner
+from ari_orchestrator.lineage import Lineage
+from ari_orchestrator.search import search
+from ari_orchestrator.setup import set_up
+from ari_orchestrator.steering import Stopped, follow_orders, take_orders, wait_while_paused
+from ari_orchestrator.views import write_views
+from ari_shared import files
+from ari_shared.contracts.events import StatusChanged
+from ari_shared.contracts.jobs import CANCEL_JOBS
+from ari_shared.contracts.runs import DRIVE_RUN, DriveRun, RunOutcome
+from ari_shared.errors import AriError, Conflict, Unavailable
+from ari_shared.operations import Nothing
+from ari_shared.runtime import Runtime
+from ari_shared.service import handles
+from ari_shared.task import Task
+from ari_shared.text import one_line
+
+log = logging.getLogger(__name__)
+
+
+@handles(DRIVE_RUN, holds_slot=False)
+async def drive_run(task: Task, request: DriveRun) -> RunOutcome:
+    while True:
+        lease, finished = await _take_lease(task), False
+        try:
+            outcome = await task.once("outcome", RunOutcome, partial(_drive, task, request, lease))
+            finished = True
+        except Superseded as error:
+            log.warning("%s", error)
+        except asyncio.CancelledError:
+            finished = not task.runtime.leaving
+            raise
+        else:
+            return outcome
+        finally:
+            lease.release(finished=finished)
+
+
+async def _take_lease(task: Task) -> Lease:
+    """A second delivery of the owner's own task waits to take over. Anyone else is turned away."""
+    seconds = task.settings.nats.lease_seconds
+    while not (lease := Lease.take(task.run, task.id, seconds)):
+        owner = last_owner(task.run, seconds)
+        if owner and owner.alive and owner.task_id not in (task.id, ""):
+            raise Conflict(f"{task.run.id} is being driven by another process; watch it with `ari status`")
+        await asyncio.sleep(0.25)
+    return lease
+
+
+async def _drive(task: Task, request: DriveRun, lease: Lease) -> RunOutcome:
+    journal = Journal(lease)
+    await journal.append(StatusChanged(status="running"))
+    try:
+        await take_orders(journal)
+        outcome = await _first_of(_advance(task, journal, request), follow_orders(journal), _renew(task, lease))
+    except Stopped:
+        await task.runtime.call(CANCEL_JOBS, Nothing(), run_id=task.run.id)
+        outcome = RunOutcome(status="stopped", message="stopped by its user")
+    except asyncio.CancelledError:
+        if not task.runtime.leaving:
+            await _end(journal, RunOutcome(status="interrupted"))
+        raise
+    except (Superseded, Unavailable, OSError):
+        raise  # the run is not at fault, and is taken up again
+    except AriError as error:
+        outcome = RunOutcome(status="failed", message=str(error))
+    except Exception as error:
+        log.exception("the run crashed")
+        outcome = RunOutcome(status="failed", message=f"{type(error).__name__}: {error} (see ari.log)")
+    await _end(journal, outcome)
+    return outcome
+
+
+async def _end(journal: Journal, outcome: RunOutcome) -> None:
+    write_views(journal.run, journal.state, searching=False)
+    await journal.append(StatusChanged(status=outcome.status, message=outcome.message))
+
+
+async def _advance(task: Task, journal: Journal, request: DriveRun) -> RunOutcome:
+    # The search leaves the paper its share of the budget.
+    share = min(task.envelope.budget_share, 1 - task.config.budget.paper_reserve)
+    async with Lineage(task.scoped("lineage", budget_share=share), journal) as lineage:
+        if not request.paper_only:
+            await set_up(task.scoped("setup", budget_share=share), journal)
+            await search(task.scoped("search", budget_share=share), journal, lineage)
+        if journal.state.nodes:  # an imported checkpoint has results, but no search of its own
+            _require_results(journal)
+            write_views(journal.run, journal.state, searching=False)
+            await confirm(task, journal)
+        await wait_while_paused(journal)
+        outcome = await workflow.run_workflow(task, journal)
+        await lineage.wait_for_children()
+    return outcome
+
+
+def _require_results(journal: Journal) -> None:
+    marker, nodes = journal.run.file("bfts_no_real_data.json"), list(journal.state.nodes.values())
+    if any(node.has_real_data for node in nodes):
+        marker.unlink(missing_ok=True)
+        return
+    reasons = {node.id: node.error_log or journal.state.stages["search"].message for node in nodes}
+    files.write_json(marker, {"version": 1, "reasons": reasons})
+    distinct = list(dict.fromkeys(one_line(reason, 300) for reason in reasons.values()))[:3]
+    raise AriError(f"none of the {len(nodes)} nodes measured anything, so there is no paper: {'; '.join(distinct)}")
+
+
+async def _renew(task: Task, lease: Lease) -> None:
+    while True:
+        await asyncio.sleep(task.settings.nats.lease_seconds / 5)
+        lease.renew()
+
+
+async def _first_of(work: Coroutine[Any, Any, RunOutcome], *watchers: Coroutine[Any, Any, None]) -> RunOutcome:
+    """The work's outcome, unless a watcher raises first."""
+    working = asyncio.create_task(work)
+    tasks = [working, *map(asyncio.create_task, watchers)]
+    try:
+        done, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
+    finally:
+        for one in tasks:
+            one.cancel()
+        await asyncio.gather(*tasks, return_exceptions=True)
+    for one in done:
+        one.result()
+    return working.result()
+
+
+async def adopt_orphans(runtime: Runtime) -> None:
+    """Send again every run whose owner died, in case the bus has forgotten it too."""
+    seconds, adopted = runtime.settings.nats.lease_seconds, dict[str, asyncio.Task[None]]()
+
+    async def adopt(run_id: str, task_id: str) -> None:
+        try:
+            await runtime.call(DRIVE_RUN, DriveRun(paper_only=task_id.startswith("paper/")), task_id=task_id, run_id=run_id)
+        except AriError as error:
+            log.warning("could not take up %s: %s", run_id, error)
+        del adopted[run_id]
+
+    async with asyncio.TaskGroup() as group:
+        while True:
+            for run in await asyncio.to_thread(runtime.workspace.runs):
+                owner = last_owner(run, seconds)
+                if owner and owner.task_id and not owner.alive and run.id not in adopted:
+                    adopted[run.id] = group.create_task(adopt(run.id, owner.task_id))
+            await asyncio.sleep(seconds)

@@ -1,0 +1,101 @@
+"""The search loop: a slot that falls free is filled at once."""
+
+import asyncio
+
+from ari_orchestrator import frontier
+from ari_orchestrator.expansion import expand
+from ari_orchestrator.journal import Journal
+from ari_orchestrator.lineage import Lineage
+from ari_orchestrator.proposal import choose_parent
+from ari_orchestrator.views import ViewWriter
+from ari_shared.contracts.events import NodeStarted
+from ari_shared.errors import BudgetSpent
+from ari_shared.study import Study
+from ari_shared.task import Task
+from ari_shared.workspace import digest
+
+
+async def search(task: Task, journal: Journal, lineage: Lineage) -> None:
+    loop = _Search(task, journal, lineage)
+    if journal.is_done("search") and not loop.unfinished and not loop.can_grow():
+        return
+    async with journal.stage("search") as ending:
+        try:
+            ending.message = await loop.run()
+        finally:
+            await loop.cancel()
+
+
+class _Search:
+    def __init__(self, task: Task, journal: Journal, lineage: Lineage) -> None:
+        self._task, self._journal, self._lineage = task, journal, lineage
+        self._state, self._study = journal.state, Study(task.run)
+        self._views = ViewWriter(task.run, journal.state)
+        self._running: set[asyncio.Task[None]] = set()
+        self._out_of_budget = ""
+        self.unfinished = [node.id for node in self._state.nodes.values() if node.status == "running"]
+
+    def can_grow(self) -> bool:
+        if self._state.terminated or self._lineage.nodes_left <= 0:
+            return False
+        return not self._state.nodes or bool(frontier.candidates(self._state, self._task.config.bfts, self._study.contract))
+
+    async def run(self) -> str:
+        """Returns why the search ended."""
+        while True:
+            self._journal.changed.clear()
+            self._reap()
+            await self._fill()
+            self._views.refresh()
+            if not self._running and not self._state.paused:
+                break
+            await self._lineage.consider()
+            await self._journal.changed.wait()
+        if self._out_of_budget:
+            await self._journal.notice(f"the search ended early, to leave money for the paper: {self._out_of_budget}")
+            return self._out_of_budget
+        if self._state.terminated:
+            return "ended by a lineage decision"
+        return f"{len(self._state.nodes)} nodes" + ("; none is left to expand" if self._lineage.nodes_left > 0 else "")
+
+    def _reap(self) -> None:
+        for finished in [one for one in self._running if one.done()]:
+            self._running.remove(finished)
+            try:
+                finished.result()
+            except BudgetSpent as error:
+                self._out_of_budget = str(error)  # the node stays unfinished, for `ari extend`
+
+    async def _fill(self) -> None:
+        while len(self._running) < self._task.config.bfts.max_parallel_nodes:
+            if self._state.paused or self._out_of_budget:
+                return
+            node_id = self.unfinished.pop(0) if self.unfinished else await self._start_node()
+            if node_id is None:
+                return
+            working = asyncio.create_task(expand(self._task.scoped(node_id, node_id=node_id), self._journal, self._study))
+            working.add_done_callback(lambda _: self._journal.changed.set())
+            self._running.add(working)
+
+    async def _start_node(self) -> str | None:
+        state, run_id = self._state, self._task.run.id
+        if state.terminated or self._lineage.nodes_left <= 0:
+            return None
+        if not state.nodes:
+            has_baseline = self._study.inputs.baseline is not None
+            event = NodeStarted(node_id=f"node_{run_id}_root", parent_id=None, is_user_baseline=has_baseline)
+        elif ranked := frontier.candidates(state, self._task.config.bfts, self._study.contract):
+            node_id = f"node_{digest(f'{run_id}/{len(state.nodes)}', 8)}"
+            while node_id in state.nodes:
+                node_id = f"node_{digest(node_id, 8)}"
+            parent = await choose_parent(self._task.scoped(node_id, node_id=node_id), self._study, ranked)
+            event = NodeStarted(node_id=node_id, parent_id=parent.id)
+        else:
+            return None
+        await self._journal.append(event)
+        return event.node_id
+
+    async def cancel(self) -> None:
+        for working in self._running:
+            working.cancel()
+        await asyncio.gather(*self._running, return_exceptions=True)

@@ -1,0 +1,81 @@
+"""A user's orders. Anyone may leave one in the checkpoint; the run's owner journals it and obeys."""
+
+import asyncio
+import time
+import uuid
+
+from ari_orchestrator.journal import Journal, read_state
+from ari_orchestrator.lease import last_owner
+from ari_shared import files
+from ari_shared.config.run import read_run_config, save_run_config
+from ari_shared.contracts.events import StatusChanged, Steered, Steering
+from ari_shared.errors import BadInput, Conflict, NotFound
+from ari_shared.study import Study
+from ari_shared.text import suggestion
+from ari_shared.workspace import Run
+
+POLL_SECONDS = 0.2
+
+
+class Stopped(Exception):
+    """The user stopped the run."""
+
+
+def give_order(run: Run, order: Steering) -> bool:
+    """Returns whether the run is live. If not, the order waits for the next `ari resume`."""
+    owner = last_owner(run)
+    live = bool(owner and owner.alive)
+    if order.action in ("pause", "continue", "stop") and not live:
+        raise Conflict(f"{run.id} is not running; `ari resume {run.id}` carries on with it")
+    if order.action in ("prune", "favour") and order.node_id not in (nodes := read_state(run).nodes):
+        raise NotFound(f"{run.id} has no node {order.node_id}{suggestion(order.node_id or '', nodes)}")
+    if order.action == "advise" and not order.text.strip():
+        raise BadInput("the advice is empty")
+    if order.action == "extend" and not order.nodes and order.budget_usd is None and order.budget_tokens is None:
+        raise BadInput("say what to extend: the nodes, the budget, or both")
+    if order.idea_index and order.idea_index >= (count := len(Study(run).ideas.ideas)):
+        raise BadInput(f"there are {count} ideas, counted from 0")
+    files.write_json(run.file(f"steering/{time.time_ns()}_{uuid.uuid4().hex[:6]}.json"), order)
+    return live
+
+
+async def take_orders(journal: Journal) -> None:
+    for path in sorted(journal.run.file("steering").glob("[0-9]*.json")):
+        order = files.read_json(path, Steering)
+        if path.stem not in journal.state.orders:
+            _set_budget(journal.run, order)
+            await journal.append(Steered(id=path.stem, order=order))
+        path.unlink()
+        if order.action == "stop":
+            raise Stopped
+    status, paused = journal.state.status, journal.state.paused
+    if status != "waiting" and paused != (status == "paused"):
+        await journal.append(StatusChanged(status="paused" if paused else "running"))
+
+
+async def follow_orders(journal: Journal) -> None:
+    while True:
+        await take_orders(journal)
+        await asyncio.sleep(POLL_SECONDS)
+
+
+async def wait_while_paused(journal: Journal) -> None:
+    while journal.state.paused:
+        await asyncio.sleep(POLL_SECONDS)
+
+
+async def wait_for_approval(journal: Journal) -> int | None:
+    """The index of the idea that the user chose, if they named one."""
+    if journal.state.approval is None:
+        message = f"read idea.json, then: ari approve {journal.run.id} [--idea N]"
+        await journal.append(StatusChanged(status="waiting", message=message))
+        while journal.state.approval is None:
+            await asyncio.sleep(POLL_SECONDS)
+        await journal.append(StatusChanged(status="running"))
+    return journal.state.approval.idea_index
+
+
+def _set_budget(run: Run, order: Steering) -> None:
+    changes = {key: value for key, value in (("usd", order.budget_usd), ("tokens", order.budget_tokens)) if value is not None}
+    if changes and (config := read_run_config(run)):
+        save_run_config(run, config.model_copy(update={"budget": config.budget.model_copy(update=changes)}))

@@ -1,0 +1,49 @@
+"""The checkpoint files of the brief. They are views: each can be rebuilt from the journal and the ledger."""
+
+import hashlib
+import time
+
+from ari_orchestrator.state import RunState
+from ari_shared import files
+from ari_shared.contracts.nodes import TreeFile
+from ari_shared.model.budget import ledger_of
+from ari_shared.study import Study
+from ari_shared.workspace import Run
+
+_RESULT_FIELDS = {"artifacts", "metrics", "has_real_data", "eval_summary", "status", "error_log"}
+
+
+def write_views(run: Run, state: RunState, *, searching: bool) -> None:
+    files.write_json(run.file("cost_summary.json"), ledger_of(run).summary(), durable=False)
+    if not state.nodes:
+        return
+    study, nodes = Study(run), list(state.nodes.values())
+    if not searching:
+        nodes = [node.model_copy(update={"status": "pending"}) if node.status == "running" else node for node in nodes]
+    goal = study.inputs.goal.text
+    tree = TreeFile(
+        run_id=run.id,
+        experiment_file_sha256=hashlib.sha256(goal.encode()).hexdigest()[:16],
+        experiment_file_len=len(goal),
+        created_at=study.meta.created_at,
+        nodes=nodes,
+    )
+    results = {node.id: node.model_dump(include=_RESULT_FIELDS) for node in nodes}
+    files.write_json(run.file("tree.json"), tree, durable=False)
+    files.write_json(run.file("nodes_tree.json"), {"experiment_goal": goal, "nodes": nodes}, durable=False)
+    files.write_json(run.file("results.json"), {"run_id": run.id, "nodes": results}, durable=False)
+
+
+class ViewWriter:
+    """Rewrites the views during a search: less often as the tree grows, so that a node's cost does not grow."""
+
+    def __init__(self, run: Run, state: RunState) -> None:
+        self._run, self._state = run, state
+        self._progress, self._at = 0, 0.0
+
+    def refresh(self) -> None:
+        progress = len(self._state.nodes) + len(self._state.finished)
+        overdue = time.monotonic() - self._at > max(1, progress / 10)
+        if progress > self._progress * 1.5 or (progress > self._progress and overdue):
+            write_views(self._run, self._state, searching=True)
+            self._progress, self._at = progress, time.monotonic()
