@@ -118,6 +118,12 @@ class Snapshots:
         emptied = [str(PurePosixPath(name).parent) for name in manifest.files.keys() - kept.keys() if "/" in name]
         return self.save(kept, [*manifest.empty_folders, *emptied])
 
+    def copy_from(self, other: "Snapshots", snapshot: str | None) -> None:
+        """Make another run's snapshot available here, under the same id."""
+        for sha256 in [*(entry.sha256 for entry in other.entries(snapshot).values()), *filter(None, [snapshot])]:
+            if not self.object_path(sha256).exists():
+                self.store_file(other.object_path(sha256))
+
     def restore(self, snapshot: str | None, folder: Path, *, link_above: int | None = None) -> Stamps:
         """Write a snapshot into a new folder. Only a folder that no job will write to may share files by link."""
         manifest, stamps = self.manifest(snapshot), Stamps()

@@ -41,6 +41,12 @@ class Study:
         return self.run.read("inputs.json", Inputs)
 
     @cached_property
+    def given_files(self) -> dict[str, Entry]:
+        """The user's provided and baseline files."""
+        store, baseline = self.run.snapshots, self.inputs.baseline
+        return store.entries(self.inputs.provided.snapshot) | store.entries(baseline.snapshot if baseline else None)
+
+    @cached_property
     def meta(self) -> RunMeta:
         return self.run.read_optional("meta.json", RunMeta) or RunMeta(run_id=self.run.id)
 

@@ -4,7 +4,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
-from pydantic import Field
+from pydantic import Field, JsonValue
 
 from ari_shared import files
 from ari_shared.config.gate import GatePolicy
@@ -17,7 +17,7 @@ from ari_shared.config.ors import OrsConfig
 from ari_shared.config.paper import PaperConfig
 from ari_shared.config.publishing import PublishConfig
 from ari_shared.config.review import ReviewConfig
-from ari_shared.config.search import ConfirmationConfig, EvaluatorConfig, SearchConfig
+from ari_shared.config.search import ConfirmationConfig, EvaluatorConfig, LineageConfig, SearchConfig
 from ari_shared.config.section import Section
 from ari_shared.config.skills import Skill
 from ari_shared.operations import Data
@@ -36,6 +36,11 @@ class RunConfig(Section):
     """How much of the chosen plan is appended to the checkpoint's `experiment.md`: its headings, all, or nothing."""
     memory: MemoryConfig = Field(default_factory=MemoryConfig)
     bfts: SearchConfig = Field(default_factory=SearchConfig)
+    lineage_decision: LineageConfig = Field(default_factory=LineageConfig)
+    approve_idea: bool = False
+    """Wait for `ari approve` before the search starts."""
+    metric_contract: dict[str, JsonValue] = {}
+    """Fields of the metric contract that you fix yourself, such as `invariants` or `correctness`."""
     evaluator: EvaluatorConfig = Field(default_factory=EvaluatorConfig)
     confirmation: ConfirmationConfig = Field(default_factory=ConfirmationConfig)
     jobs: JobsConfig = Field(default_factory=JobsConfig)

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Literal
 
-from pydantic import Field
+from pydantic import BeforeValidator, Field
 
 from ari_shared.config.section import Env, Section
 
@@ -63,3 +63,18 @@ class ConfirmationConfig(Section):
     """The one-sided error rate, shared between the finalists."""
     max_seconds: Annotated[float, Env("ARI_CONFIRM_SECONDS"), Field(gt=0)] = 7200
     """Costly experiments get fewer reruns, at least 3, to fit this time."""
+
+
+class LineageConfig(Section):
+    mode: Annotated[Literal["off", "stagnation_rule", "every_node"], Env("ARI_LINEAGE_MODE"), BeforeValidator(lambda mode: mode or "off")] = "stagnation_rule"
+    """When to consider another idea."""
+    stagnation_window: int = Field(5, ge=2)
+    """How many of the latest nodes are compared."""
+    stagnation_threshold: float = 0.05
+    """Their scores are flat when they span less than this."""
+    min_nodes_before_decision: int = 3
+    """No decision is made before this many nodes have finished."""
+    rate_limit_per_run: int = 5
+    """The most decisions other than `continue`."""
+    max_recursion_depth: Annotated[int, Env("ARI_MAX_RECURSION_DEPTH"), Field(ge=0)] = 3
+    """How deeply child runs may nest."""

@@ -57,8 +57,10 @@ class EvaluateNode(Request):
     """What the node set out to do."""
     summary: str = ""
     """What the agent says that it did."""
-    measurement: Measurement | None
+    measurement: Measurement
     parent_value: float | None = None
+    parent_snapshot: str | None = None
+    is_user_baseline: bool = False
 
 
 class Verdict(Data):

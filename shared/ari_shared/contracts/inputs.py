@@ -72,6 +72,8 @@ class RunMeta(Data):
     """The node of the parent run whose memory, with its ancestors', this run may read."""
     recursion_depth: int = 0
     inherit_idea_index: int | None = None
+    disable_generate_ideas: bool = False
+    """A child run that only tries the idea which it was given."""
     parent_terminated: bool = False
     parent_terminated_rationale: str = ""
     replay_of: str | None = None

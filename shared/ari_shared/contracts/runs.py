@@ -1,6 +1,8 @@
 """Driving a run."""
 
-from ari_shared.contracts.events import RunStatus
+from ari_shared.contracts.events import RunStatus, StageChanged
+from ari_shared.contracts.nodes import Estimate
+from ari_shared.model.budget import CostSummary
 from ari_shared.operations import Data, Operation, Request
 
 
@@ -12,6 +14,39 @@ class DriveRun(Request):
 class RunOutcome(Data):
     status: RunStatus
     message: str = ""
+
+
+class Figure(Data):
+    node_id: str
+    value: float
+    """The mean of the reruns when there are any, else the one measurement of the search."""
+    confirmed: Estimate | None = None
+
+
+class RunSummary(Data):
+    run_id: str
+    title: str
+    status: RunStatus
+    message: str = ""
+    created_at: str = ""
+    updated_at: str = ""
+    parent_run_id: str | None = None
+    model: str | None = None
+    metric: str = ""
+    unit: str = ""
+    higher_is_better: bool = True
+    baseline: Figure | None = None
+    best: Figure | None = None
+    gain: bool | None = None
+    """Whether reruns confirmed a gain; None before confirmation."""
+    nodes_finished: int = 0
+    nodes_valid: int = 0
+    nodes_planned: int = 0
+    cost: CostSummary
+    budget_usd: float | None = None
+    stages: list[StageChanged] = []
+    notices: list[str] = []
+    has_pdf: bool = False
 
 
 DRIVE_RUN = Operation(

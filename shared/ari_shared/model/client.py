@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 from pydantic import ValidationError
 
 from ari_shared import telemetry
-from ari_shared.config.model import Role
+from ari_shared.config.model import LlmConfig, Role
 from ari_shared.config.run import read_run_config
 from ari_shared.errors import BadReply, ModelRefused, Unavailable
 from ari_shared.files import M, describe
@@ -36,8 +36,8 @@ MAX_ADJUSTMENTS = 16
 class Model:
     """Raises BadReply when this prompt got nothing usable, and ModelRefused or BudgetSpent when no prompt will."""
 
-    def __init__(self, task: "Task", role: Role) -> None:
-        self._task, self._role, self._config = task, role, task.config.llm
+    def __init__(self, task: "Task", role: Role, config: LlmConfig | None = None) -> None:
+        self._task, self._role, self._config = task, role, config or task.config.llm
         self.facts = facts_for(self._config, role)
         self.small = self._config.small
 
