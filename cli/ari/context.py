@@ -19,13 +19,21 @@ if TYPE_CHECKING:
 
 def load_settings(checkpoint: Path | None = None) -> Settings:
     """`.env` files fill only unset variables. They go into the environment, where litellm looks for keys."""
-    root = Path(os.environ.get("ARI_ROOT") or ".")
+    checkpoint = checkpoint or (Path(named) if (named := os.environ.get("ARI_CHECKPOINT_DIR")) else None)
+    for name, value in _dotenv(checkpoint).items():
+        os.environ.setdefault(name, value)
+    return load(Settings, {}, os.environ)
+
+
+def _dotenv(checkpoint: Path | None) -> dict[str, str]:
+    root, found = Path(os.environ.get("ARI_ROOT") or "."), dict[str, str]()
     for folder in filter(None, (checkpoint, root, root / "ari-core", Path.home())):
         if (folder / ".env").is_file():
-            from dotenv import load_dotenv
+            from dotenv import dotenv_values
 
-            load_dotenv(stream=io.StringIO(read_text(folder / ".env")))
-    return load(Settings, {}, os.environ)
+            values = dotenv_values(stream=io.StringIO(read_text(folder / ".env")))
+            found = {name: value for name, value in values.items() if value} | found
+    return found
 
 
 def find_run(name: str, settings: Settings | None = None) -> tuple[Run, Workspace]:
@@ -34,7 +42,8 @@ def find_run(name: str, settings: Settings | None = None) -> tuple[Run, Workspac
     if any((folder / marker).is_file() for marker in ("launch_config.json", "tree.json", "nodes_tree.json")):
         workspace = Workspace.around(folder)
         return workspace.run(folder.resolve().name), workspace
-    workspace = Workspace.at((settings or load_settings()).workspace)
+    # A run's own .env comes first in the search order, so the others must not reach the environment yet.
+    workspace = Workspace.at((settings or load(Settings, {}, _dotenv(None) | dict(os.environ))).workspace)
     runs = workspace.runs()
     matches = [run for run in runs if run.id == name] or [run for run in runs if run.id.startswith(name)]
     if not matches:

@@ -12,12 +12,17 @@ SEED_VARIABLE = "ARI_SEED"
 SCORER_SECONDS = 1800
 
 
-def measuring_job(study: Study, recipe: Recipe, seed: int) -> JobRequest:
+def experiment_datasets(study: Study) -> list[str]:
+    """Never the scorer's."""
     inputs = study.inputs
+    return inputs.provided.dataset_names + (inputs.baseline.dataset_names if inputs.baseline else [])
+
+
+def measuring_job(study: Study, recipe: Recipe, seed: int) -> JobRequest:
     return JobRequest(
         command=recipe.command,
         snapshot=recipe.snapshot,
-        datasets=inputs.provided.dataset_names + (inputs.baseline.dataset_names if inputs.baseline else []),
+        datasets=experiment_datasets(study),
         environment=study.environment.id if study.environment else None,
         variables={SEED_VARIABLE: str(seed), "PYTHONHASHSEED": str(seed)},
         seconds=recipe.seconds,

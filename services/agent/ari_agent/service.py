@@ -3,10 +3,12 @@
 from ari_agent.ideas.handlers import IDEAS
 from ari_agent.literature.handlers import LITERATURE
 from ari_agent.memory.handlers import MEMORY
+from ari_agent.model_check import check_model
+from ari_agent.node import run_node
 from ari_shared.service import Service
 
 SERVICE = Service(
     "agent",
-    [*LITERATURE, *IDEAS, *MEMORY],
+    [check_model, run_node, *LITERATURE, *IDEAS, *MEMORY],
     slots=256,
 )

@@ -1,9 +1,14 @@
 """The operations that this service answers."""
 
+from ari_evaluator.metric_spec import make_metric_spec
+from ari_evaluator.node_verdict import evaluate_node
 from ari_shared.service import Service
 
 SERVICE = Service(
     "evaluator",
-    [],
+    [
+        make_metric_spec,
+        evaluate_node,
+    ],
     slots=16,
 )

@@ -19,7 +19,7 @@ PROFILES: dict[Profile, dict[str, Any]] = {
     "hpc": {"bfts": {"max_total_nodes": 20, "max_parallel_nodes": 4}},
 }
 SMALL_MODEL = {
-    "bfts": {"max_total_nodes": 4, "max_parallel_nodes": 1, "max_react_steps": 6},
+    "bfts": {"max_total_nodes": 4, "max_parallel_nodes": 1, "max_react_steps": 6, "frontier_score": "scientific_only"},
     "confirmation": {"finalists": 2, "max_seconds": 120},
     "lineage_decision": {"mode": "off"},
 }
@@ -73,6 +73,13 @@ def build_config(
     return load(RunConfig, merged(SMALL_MODEL, file.values), environ, flags) if config.llm.small else config
 
 
-def revise_config(saved: RunConfig, file: ConfigFile, environ: Mapping[str, str], flags: Mapping[str, Any]) -> RunConfig:
+def revise_config(
+    saved: RunConfig, file: ConfigFile, environ: Mapping[str, str], flags: Mapping[str, Any]
+) -> RunConfig:
     """A resumed run keeps its saved configuration, except where its user says otherwise now."""
-    return load(RunConfig, merged(saved.model_dump(), file.values), environ, flags)
+    revised = load(RunConfig, merged(saved.model_dump(), file.values), environ, flags)
+    if revised.llm.model == saved.llm.model:
+        return revised
+    # The saved endpoint and window belong to the old model.
+    afresh = saved.model_dump() | {"llm": saved.llm.model_dump(include={"temperature", "roles"})}
+    return load(RunConfig, merged(afresh, file.values), environ, flags)

@@ -52,7 +52,9 @@ async def _rerun(task: Task, study: Study, recipes: dict[str, Recipe], runs: int
     return reruns
 
 
-def conclude(reruns: dict[str, list[Measurement]], contract: MetricContract, planned: int, alpha: float) -> Confirmation:
+def conclude(
+    reruns: dict[str, list[Measurement]], contract: MetricContract, planned: int, alpha: float
+) -> Confirmation:
     """The first node is the baseline. A finalist that failed any rerun cannot win."""
     baseline, *finalists = (_arm(node_id, taken) for node_id, taken in reruns.items())
 

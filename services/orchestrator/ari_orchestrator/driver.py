@@ -142,7 +142,9 @@ async def adopt_orphans(runtime: Runtime) -> None:
 
     async def adopt(run_id: str, task_id: str) -> None:
         try:
-            await runtime.call(DRIVE_RUN, DriveRun(paper_only=task_id.startswith("paper/")), task_id=task_id, run_id=run_id)
+            await runtime.call(
+                DRIVE_RUN, DriveRun(paper_only=task_id.startswith("paper/")), task_id=task_id, run_id=run_id
+            )
         except AriError as error:
             log.warning("could not take up %s: %s", run_id, error)
         del adopted[run_id]

@@ -99,7 +99,9 @@ def _is_sterile(study: Study, parent: Node | None, start: str, work: NodeWork) -
     return same_command and not changes.written and not changes.deleted
 
 
-async def _evaluate(task: Task, study: Study, node: Node, parent: Node | None, work: NodeWork, sterile: bool) -> Verdict:
+async def _evaluate(
+    task: Task, study: Study, node: Node, parent: Node | None, work: NodeWork, sterile: bool
+) -> Verdict:
     if work.measurement is None:
         return Verdict(valid=False, measurement=None, reason=work.problem)
     if sterile:
@@ -128,7 +130,6 @@ def _finished(node: Node, work: NodeWork, verdict: Verdict, sterile: bool) -> No
     }
     changes = {
         "status": "success" if verdict.valid else "failed",
-        "children": [],
         "eval_summary": verdict.reason,
         "metrics": metrics | {name: value for name, value in reserved.items() if value},
         "has_real_data": verdict.valid,

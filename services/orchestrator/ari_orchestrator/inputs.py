@@ -101,7 +101,11 @@ def _freeze(run: Run, sources: Sources) -> FileSet:
         if size > node_files.LARGE_BYTES or len(members) > MAX_COPIED_FILES:
             inside = source.is_relative_to(run.checkpoint)
             place = source.relative_to(run.checkpoint) if inside else source
-            datasets.append(Dataset(name=name, source=str(place), sha256=_hash(members, source), size=size, is_folder=source.is_dir()))
+            datasets.append(
+                Dataset(
+                    name=name, source=str(place), sha256=_hash(members, source), size=size, is_folder=source.is_dir()
+                )
+            )
         else:
             entries |= {relative_path(member): run.snapshots.store_file(path) for member, path in members.items()}
     return FileSet(snapshot=run.snapshots.save(entries), datasets=datasets)

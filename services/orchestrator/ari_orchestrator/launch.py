@@ -9,12 +9,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from ari_orchestrator import inputs, workflow
-from ari_orchestrator.goal import parse_goal, unused_sections
 from ari_shared import files
 from ari_shared.config.run import RunConfig, save_run_config
 from ari_shared.contracts.checks import CHECK_JOBS, CHECK_MODEL, Check, CheckSetup
 from ari_shared.contracts.inputs import Goal, RunMeta
 from ari_shared.errors import BadInput
+from ari_shared.goal import parse_goal, unused_sections
 from ari_shared.runtime import Runtime
 from ari_shared.text import now
 from ari_shared.workspace import Run, Workspace
@@ -45,14 +45,16 @@ def prepare_launch(
     goal = parse_goal(text)
     located = inputs.locate(goal, base, uploads or [], confined=confined)
     notices = unused_sections(goal)
-    notices += [f"{name} is not given to experiments: ARI keeps that name for itself or for keys" for name in located.left_out]
+    notices += [
+        f"{name} is not given to experiments: ARI keeps that name for itself or for keys" for name in located.left_out
+    ]
     return Launch(goal, located, workflow.prepare(config_file, config), config, notices)
 
 
-async def preflight(runtime: Runtime, config: RunConfig) -> list[Check]:
-    setup = CheckSetup(config=config)
-    jobs, model = await asyncio.gather(runtime.call(CHECK_JOBS, setup), runtime.call(CHECK_MODEL, setup))
-    return [*model.checks, *jobs.checks, _check_disk(runtime.workspace)]
+async def preflight(runtime: Runtime, config: RunConfig, *, model: bool = True) -> list[Check]:
+    operations = [CHECK_MODEL, CHECK_JOBS] if model else [CHECK_JOBS]
+    replies = await asyncio.gather(*(runtime.call(one, CheckSetup(config=config)) for one in operations))
+    return [*(check for reply in replies for check in reply.checks), _check_disk(runtime.workspace)]
 
 
 def _check_disk(workspace: Workspace) -> Check:
@@ -67,7 +69,10 @@ def _check_disk(workspace: Workspace) -> Check:
 def require_passed(checks: list[Check]) -> None:
     failed = [check for check in checks if check.status == "failed"]
     if failed:
-        lines = (f"  {check.name}: {check.detail}" + (f"\n    mend: {check.remedy}" if check.remedy else "") for check in failed)
+        lines = (
+            f"  {check.name}: {check.detail}" + (f"\n    mend: {check.remedy}" if check.remedy else "")
+            for check in failed
+        )
         raise BadInput("the preflight failed, and nothing was started:\n" + "\n".join(lines))
 
 

@@ -85,12 +85,17 @@ class Lineage:
         if config.mode == "stagnation_rule" and (cooling or not stagnant):
             return
         facts = self._facts(study, config)
-        choices = {one["index"]: one["overall_score"] for one in facts["alternatives"]} if self._can_branch(study) else {}
+        choices = (
+            {one["index"]: one["overall_score"] for one in facts["alternatives"]} if self._can_branch(study) else {}
+        )
         decision = await self._decide(study, facts, choices, pivot=stagnant and not cooling)
         await self._carry_out(study, decision, facts, len(acted))
 
     def _can_branch(self, study: Study) -> bool:
-        return study.meta.recursion_depth < self._task.config.lineage_decision.max_recursion_depth and self.nodes_left // 2 >= MIN_CHILD_NODES
+        return (
+            study.meta.recursion_depth < self._task.config.lineage_decision.max_recursion_depth
+            and self.nodes_left // 2 >= MIN_CHILD_NODES
+        )
 
     def _facts(self, study: Study, config: LineageConfig) -> dict[str, Any]:
         used, nodes = {0, *(one.idea_index for one in self._state.decisions)}, self._state.nodes
@@ -111,7 +116,9 @@ class Lineage:
             "ancestor_thread_present": study.meta.parent_run_id is not None,
         }
 
-    async def _decide(self, study: Study, facts: dict[str, Any], choices: dict[int, float], *, pivot: bool) -> LineageDecision:
+    async def _decide(
+        self, study: Study, facts: dict[str, Any], choices: dict[int, float], *, pivot: bool
+    ) -> LineageDecision:
         if pivot and choices:
             return LineageDecision(
                 action="switch_to_idea",
@@ -134,7 +141,13 @@ class Lineage:
         if decision.action in ("switch_to_idea", "fanout") and (index := decision.target_idea_index):
             nodes, best = self.nodes_left // 2, ranked(self._state.nodes.values(), study.contract)[:1]
             try:
-                child = create_child(self._task, index, nodes, next((node.id for node in best), None), new_ideas=not decision.disable_generate_ideas)
+                child = create_child(
+                    self._task,
+                    index,
+                    nodes,
+                    next((node.id for node in best), None),
+                    new_ideas=not decision.disable_generate_ideas,
+                )
                 event.child_run_id, event.idea_index, event.nodes_given = child.id, index, nodes
             except OSError as error:
                 await self._journal.notice(f"a child run could not be started: {error}")

@@ -77,9 +77,15 @@ def _surroundings(
         "report": study.report(parent.id),
         "code": node_files.listing(task.run.snapshots, study.sources(parent), min(6000, room // 4)),
         "path": [state.nodes[ancestor] for ancestor in parent.ancestor_ids[-5:]],
-        "siblings": [(node, report.files_changed.written if (report := reports.get(node.id)) else []) for node in recent if node.name],
+        "siblings": [
+            (node, report.files_changed.written if (report := reports.get(node.id)) else [])
+            for node in recent
+            if node.name
+        ],
         "unplanned": sum(not node.name for node in siblings),
-        "elsewhere": [node for node in ranked(state.nodes.values(), study.contract) if node.id not in near][:SHOWN_ELSEWHERE],
+        "elsewhere": [node for node in ranked(state.nodes.values(), study.contract) if node.id not in near][
+            :SHOWN_ELSEWHERE
+        ],
         "saturated": [label for label, count in counts.items() if count >= task.config.bfts.label_saturation_threshold],
         "nodes_left": task.config.bfts.max_total_nodes + state.extra_nodes - len(state.nodes),
     }

@@ -20,7 +20,9 @@ _ROLES = {
     "data_output": "csv tsv parquet json yaml yml toml npy npz h5 hdf5 pkl",
     "binary": "bin exe so dylib dll",
 }
-_BUILDS = re.compile(r"\s*(make|cmake|ninja|cc|gcc|g\+\+|c\+\+|clang\S*|nvcc|mpi(cc|cxx|f90)|gfortran|rustc|javac|(cargo|go) build)(\s|$)")
+_BUILDS = re.compile(
+    r"\s*(make|cmake|ninja|cc|gcc|g\+\+|c\+\+|clang\S*|nvcc|mpi(cc|cxx|f90)|gfortran|rustc|javac|(cargo|go) build)(\s|$)"
+)
 MAX_ARTIFACTS = 100
 
 
@@ -90,7 +92,11 @@ def write_node_dir(study: Study, node: Node, parent: Node | None, start: str, wo
 def _report(node: Node, work: NodeWork, verdict: Verdict, changes: FilesChanged, delta: str) -> NodeReport:
     def remarks(low: float, high: float) -> list[str]:
         said = verdict.axis_rationales
-        return [f"{axis}: {said[axis]}" for axis, score in verdict.axis_scores.items() if low <= score < high and said.get(axis)]
+        return [
+            f"{axis}: {said[axis]}"
+            for axis, score in verdict.axis_scores.items()
+            if low <= score < high and said.get(axis)
+        ]
 
     command = node.measurement.recipe.command if node.measurement else ""
     concerns = [*remarks(0, 0.4), *(f"measurement_validity: {flag}" for flag in verdict.flags)]
@@ -99,7 +105,9 @@ def _report(node: Node, work: NodeWork, verdict: Verdict, changes: FilesChanged,
         **node.model_dump(include={*NodeReport.model_fields} & {*Node.model_fields}),
         started_at=node.created_at,
         files_changed=changes,
-        self_assessment=SelfAssessment(succeeded=node.has_real_data, headline=one_line(verdict.reason), concerns=concerns),
+        self_assessment=SelfAssessment(
+            succeeded=node.has_real_data, headline=one_line(verdict.reason), concerns=concerns
+        ),
         next_steps_hints=remarks(0.4, 0.7),
         what_was_done=work.summary or f"Wrote {', '.join(changes.written) or 'nothing'}.",
         delta_vs_parent=delta,
@@ -113,15 +121,27 @@ def _report(node: Node, work: NodeWork, verdict: Verdict, changes: FilesChanged,
 
 def _delta(study: Study, node: Node, parent: Node | None, changes: FilesChanged) -> str:
     key = study.contract.key
-    before, after = (f"{value:.6g}" if (value := one and one.value(key)) is not None else "none" for one in (parent, node))
-    lists = {"added": [file["path"] for file in changes.added], "modified": [file["path"] for file in changes.modified], "deleted": changes.deleted}
+    before, after = (
+        f"{value:.6g}" if (value := one and one.value(key)) is not None else "none" for one in (parent, node)
+    )
+    lists = {
+        "added": [file["path"] for file in changes.added],
+        "modified": [file["path"] for file in changes.modified],
+        "deleted": changes.deleted,
+    }
     touched = "; ".join(f"{verb} {', '.join(names[:10])}" for verb, names in lists.items() if names)
     return f"{key}: {before} → {after}; {touched or 'no file changed'}"
 
 
 def _whereabouts(receipt: Receipt) -> dict[str, Any]:
     hardware = receipt.hardware
-    cpu = {"model": hardware.cpu_model, "threads": hardware.threads, "mhz": hardware.cpu_mhz, "arch": hardware.arch, "vendor": hardware.cpu_vendor}
+    cpu = {
+        "model": hardware.cpu_model,
+        "threads": hardware.threads,
+        "mhz": hardware.cpu_mhz,
+        "arch": hardware.arch,
+        "vendor": hardware.cpu_vendor,
+    }
     return {
         "executor": receipt.executor,
         "hostname": hardware.hostname,

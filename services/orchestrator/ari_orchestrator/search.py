@@ -38,7 +38,9 @@ class _Search:
     def can_grow(self) -> bool:
         if self._state.terminated or self._lineage.nodes_left <= 0:
             return False
-        return not self._state.nodes or bool(frontier.candidates(self._state, self._task.config.bfts, self._study.contract))
+        return not self._state.nodes or bool(
+            frontier.candidates(self._state, self._task.config.bfts, self._study.contract)
+        )
 
     async def run(self) -> str:
         """Returns why the search ended."""
@@ -73,7 +75,9 @@ class _Search:
             node_id = self.unfinished.pop(0) if self.unfinished else await self._start_node()
             if node_id is None:
                 return
-            working = asyncio.create_task(expand(self._task.scoped(node_id, node_id=node_id), self._journal, self._study))
+            working = asyncio.create_task(
+                expand(self._task.scoped(node_id, node_id=node_id), self._journal, self._study)
+            )
             working.add_done_callback(lambda _: self._journal.changed.set())
             self._running.add(working)
 

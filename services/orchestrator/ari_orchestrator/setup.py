@@ -20,6 +20,8 @@ async def _environment(task: Task, journal: Journal) -> str:
     if requirements := Study(task.run).inputs.goal.requirements:
         environment = await task.call("packages", PREPARE_ENVIRONMENT, EnvironmentRequest(requirements=requirements))
         files.write_json(task.run.file("python_environment.json"), environment)
+    if len(Study(task.run).inputs.goal.text) > task.model("coding").room // 2:
+        await journal.notice("the goal is long for this model's context: some prompts will leave out its middle")
     machine = await task.call("probe", PROBE_TARGET, ProbeRequest())
     files.write_json(task.run.file("machine.json"), machine)
     return f"{machine.target}: {machine.hardware.cpu_model or machine.hardware.arch}"

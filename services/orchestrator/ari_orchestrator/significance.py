@@ -32,7 +32,9 @@ def welch_p(candidate: Sequence[float], baseline: Sequence[float]) -> float:
     return float(stdtr(freedom, -lead / math.sqrt(ours + theirs)))
 
 
-def compare(baseline: Sequence[float], finalists: Sequence[Sequence[float]], alpha: float) -> list[tuple[float | None, bool]]:
+def compare(
+    baseline: Sequence[float], finalists: Sequence[Sequence[float]], alpha: float
+) -> list[tuple[float | None, bool]]:
     """Each finalist's p-value, and whether it beats the baseline after Bonferroni's correction. Higher is better."""
     chances = [welch_p(one, baseline) if min(len(one), len(baseline)) >= 2 else None for one in finalists]
     return [(chance, chance is not None and chance < alpha / len(finalists)) for chance in chances]

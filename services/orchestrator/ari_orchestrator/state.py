@@ -46,7 +46,7 @@ class RunState:
             case events.NodePlanned():
                 self._plan(event)
             case events.NodeFinished():
-                self.nodes[event.node.id] = event.node
+                self.nodes[event.node.id] = event.node.model_copy(update={"children": []})
                 self.finished.append(event.node.id)
             case events.Steered():
                 self.orders.add(event.id)

@@ -76,6 +76,8 @@ async def wait_for_approval(journal: Journal) -> int | None:
 
 
 def _set_budget(run: Run, order: Steering) -> None:
-    changes = {key: value for key, value in (("usd", order.budget_usd), ("tokens", order.budget_tokens)) if value is not None}
+    changes = {
+        key: value for key, value in (("usd", order.budget_usd), ("tokens", order.budget_tokens)) if value is not None
+    }
     if changes and (config := read_run_config(run)):
         save_run_config(run, config.model_copy(update={"budget": config.budget.model_copy(update=changes)}))

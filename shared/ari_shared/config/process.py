@@ -5,10 +5,10 @@ from typing import Annotated, Literal
 
 from pydantic import BeforeValidator, Field, SecretStr
 
+from ari_shared.config.jobs import GatewaySettings
 from ari_shared.config.literature import LiteratureSettings
 from ari_shared.config.memory import LettaSettings
 from ari_shared.config.publishing import PublishingSettings, RegistrySettings
-from ari_shared.config.jobs import GatewaySettings
 from ari_shared.config.section import Env, Section
 
 LogLevel = Annotated[Literal["DEBUG", "INFO", "WARNING", "ERROR"], BeforeValidator(lambda level: str(level).upper())]
@@ -32,6 +32,12 @@ class NatsSettings(Section):
 class Settings(Section):
     workspace: Annotated[Path, Env("ARI_WORKSPACE")] = Path("workspace")
     """The folder that holds `checkpoints/` and `experiments/`."""
+    checkpoint_dir: Annotated[Path | None, Env("ARI_CHECKPOINT_DIR")] = None
+    """The directory of the next new run. Its name is the run's id."""
+    ollama_host: Annotated[str, Env("OLLAMA_HOST")] = "127.0.0.1"
+    """Where Ollama is looked for."""
+    model_cache: Annotated[Path, Env("ARI_MODEL_CACHE")] = Path("~/.cache/ari/models")
+    """Where the embedded model is kept."""
     offline: Annotated[bool, Env("ARI_OFFLINE")] = False
     """Make no outside call except to the model."""
     log_level: Annotated[LogLevel, Env("ARI_LOG_LEVEL")] = "INFO"

@@ -66,7 +66,11 @@ class ConfirmationConfig(Section):
 
 
 class LineageConfig(Section):
-    mode: Annotated[Literal["off", "stagnation_rule", "every_node"], Env("ARI_LINEAGE_MODE"), BeforeValidator(lambda mode: mode or "off")] = "stagnation_rule"
+    mode: Annotated[
+        Literal["off", "stagnation_rule", "every_node"],
+        Env("ARI_LINEAGE_MODE"),
+        BeforeValidator(lambda mode: mode or "off"),
+    ] = "stagnation_rule"
     """When to consider another idea."""
     stagnation_window: int = Field(5, ge=2)
     """How many of the latest nodes are compared."""

@@ -28,6 +28,12 @@ class Goal(Data):
     partition: str | None = None
     max_cpus: int | None = None
     wants_batch: bool = False
+    correctness: str | None = None
+    """An expression that every measurement must satisfy."""
+
+    @property
+    def named_metric(self) -> str | None:
+        return self.metric_keyword or next(iter(self.metric_names), None)
 
 
 class Dataset(Data):

@@ -177,7 +177,7 @@ class Model:
             node_id=self._task.node_id,
             phase=self._role,
             skill=self._task.envelope.operation,
-            model=self.facts.name,
+            model=getattr(self._config.roles, self._role) or self._config.model or self.facts.name,
             prompt_tokens=answer.prompt_tokens,
             completion_tokens=answer.completion_tokens,
             total_tokens=answer.prompt_tokens + answer.completion_tokens,

@@ -9,7 +9,7 @@ from ari_shared.config.model import LlmConfig, Role
 from ari_shared.errors import ModelRefused
 
 UNKNOWN_CONTEXT = 32_768
-_PROVIDERS = {"ollama": "ollama_chat", "claude": "anthropic"}
+_PROVIDERS = {"ollama": "ollama_chat", "claude": "anthropic", "embedded": "openai"}
 
 
 @cache

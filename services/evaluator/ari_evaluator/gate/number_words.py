@@ -13,14 +13,18 @@ _MEASURE = (
     r"(?:speed|speedup|throughput|rate|performance|bandwidth|accuracy|efficiency|score|latency|time|runtime"
     r"|error|loss|cost|energy|memory|overhead)s?\b(?! (?:step|limit|budget|of the))"
 )
-_OF_A_MEASURE = rf"(?:the |its |their |our )?(?!learning|sampl|dropout)(?:(?!learning|sampl|dropout)[\w'-]+ )??{_MEASURE}"
+_OF_A_MEASURE = (
+    rf"(?:the |its |their |our )?(?!learning|sampl|dropout)(?:(?!learning|sampl|dropout)[\w'-]+ )??{_MEASURE}"
+)
 _AS_GOOD = r"as (?:fast|slow|quick|quickly|accurate|efficient|high|long|expensive|costly|good|much)\b"
 _CHANGE = r"speed-?up|slowdown|gain|improvement|increase|reduction|decrease|drop"
 _COMPARED = rf"(?= (?:{_AS_GOOD}|(?:faster|slower|quicker|higher|lower|better|worse|cheaper|less|more|{_CHANGE})\b|{_OF_A_MEASURE}))"
 
 _SMALL = "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen"
 _WORDS = {word: value for value, word in enumerate(f"{_SMALL} seventeen eighteen nineteen".split())}
-_WORDS |= dict(zip(["twenty", "thirty", "forty", "fifty", "sixty", "seventy", "eighty", "ninety"], range(20, 100, 10), strict=True))
+_WORDS |= dict(
+    zip(["twenty", "thirty", "forty", "fifty", "sixty", "seventy", "eighty", "ninety"], range(20, 100, 10), strict=True)
+)
 _WORD = "|".join(sorted([*_WORDS, "hundred", "thousand"], key=len, reverse=True))
 _CARDINAL = re.compile(
     rf"\b(?P<whole>(?:{_WORD})(?:(?:[- ]|(?<=hundred) and )(?:{_WORD}))*)"
@@ -60,7 +64,9 @@ _BY_A_PART = re.compile(
 _HAN_DIGITS = dict(zip("〇零一二两三四五六七八九", (0, 0, 1, 2, 2, 3, 4, 5, 6, 7, 8, 9), strict=True))
 _HAN_POWERS = {"十": 10, "百": 100, "千": 1000}
 _HAN = r"[〇零一二两三四五六七八九十百千]+(?:[点・][〇零一二三四五六七八九]+)?"
-_HAN_NUMBER = re.compile(rf"百分之(?P<percent>{_HAN})|(?<![\d数])(?P<number>{_HAN})(?=倍(?!精度)|割(?!り)|%|パーセント|ミリ秒|毫秒)")
+_HAN_NUMBER = re.compile(
+    rf"百分之(?P<percent>{_HAN})|(?<![\d数])(?P<number>{_HAN})(?=倍(?!精度)|割(?!り)|%|パーセント|ミリ秒|毫秒)"
+)
 
 
 def spelled_numbers(text: str) -> Iterator[Spelled]:

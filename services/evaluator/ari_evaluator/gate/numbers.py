@@ -31,7 +31,9 @@ _SIGN = re.compile(
 _BY = re.compile(rf"{_GAP}[×x]{_GAP}")
 _RANGE = re.compile(rf"{_GAP}(?:[-–~〜±→]|から|到|至){_GAP}")
 _LIST = re.compile(rf"{_GAP}(?:[,，、]|,? ?(?:and|or|to|vs\.?|versus)|と|和){_GAP}")
-_ABOUT = re.compile(r"(?:\b(?:about|around|roughly|approximately|approx\.|nearly|almost|some)|≈|約|约|およそ)\s*$", re.I)
+_ABOUT = re.compile(
+    r"(?:\b(?:about|around|roughly|approximately|approx\.|nearly|almost|some)|≈|約|约|およそ)\s*$", re.I
+)
 _AT_LEAST = re.compile(
     r"(?:(?<!no )(?<!not )\b(?:more|greater|higher) than|\bat least|\bno less than|\bexceed(?:s|ing)?|\babove"
     r"|(?<!ment )(?<!gain )(?<!speedup )\bover|[>≥]|超过|至少)\s*$",
@@ -113,7 +115,9 @@ def _mention(text: str, found: re.Match[str]) -> Mention | None:
         mention.unit = TIMES
     elif before.endswith("百分之"):
         mention.unit = unit_at("%", 0)[0]
-    if unit == NONE and (times := re.compile(r" times(?= (?:as|the|that|its|" + COMPARATIVE + r")\b)").match(text, end)):
+    if unit == NONE and (
+        times := re.compile(r" times(?= (?:as|the|that|its|" + COMPARATIVE + r")\b)").match(text, end)
+    ):
         mention.unit, mention.end = TIMES, times.end()
     mention.printed = re.sub("[⟨⟩]", "", text[mention.start : mention.end]).replace("\u2009", " ")
     return mention

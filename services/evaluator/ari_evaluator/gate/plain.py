@@ -113,7 +113,9 @@ class _Renderer:
         elif character not in "{}" and unicodedata.category(character) != "Cf":
             # Full-width digits become plain ones; a full-width comma must not become a thousands separator.
             kept = character in ("，", "…", tex.THIN_SPACE)
-            self.emit(" " if character == "~" else character if kept else unicodedata.normalize("NFKC", character), token)
+            self.emit(
+                " " if character == "~" else character if kept else unicodedata.normalize("NFKC", character), token
+            )
 
     def _raised(self, token: Token) -> None:
         if self.printing and self.characters[-1:] == [tex.CLOSE]:

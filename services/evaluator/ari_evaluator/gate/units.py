@@ -70,7 +70,9 @@ _AFTER_A_NUMBER = re.compile(
     r"|(?P<counted>[A-Za-z]+)(?:/s(?:ec)?\b| per second))"
 )
 _IN_A_NAME = {name.lower().replace("/", "_"): unit for name, unit in UNITS.items() if unit.dimension != "bandwidth"}
-_IN_A_NAME = {name: unit for name, unit in _IN_A_NAME.items() if name not in ("min", "h", "b", "j", "w", "x", "pp", "mj")}
+_IN_A_NAME = {
+    name: unit for name, unit in _IN_A_NAME.items() if name not in ("min", "h", "b", "j", "w", "x", "pp", "mj")
+}
 _IN_A_NAME |= {
     f"{prefix.lower()}b{rate}": UNITS[f"{prefix}B/s"]
     for prefix in ("K", "M", "G", "T", *_BINARY)

@@ -25,7 +25,9 @@ _HEADINGS = {
 _BULLET = re.compile(r"^\s*(?:[-*+]\s+|[・•]\s*|\d+[.)]\s+)")
 _REQUIREMENT = re.compile(r"[A-Za-z0-9][\w.-]*(\[[\w,. -]+\])?\s*([<>=!~]=?=?\s*[\w.*+!]+\s*,?\s*)*(;.*)?", re.ASCII)
 _LOWER = r"(?:lower|smaller|less|shorter)\s+is\s+better|(?:小さい|低い|少ない|短い)(?:ほど|方が|ほうが)|越(?:小|低|少|短)越好"
-_HIGHER = r"(?:higher|larger|bigger|greater|more)\s+is\s+better|(?:大きい|高い|多い)(?:ほど|方が|ほうが)|越(?:大|高|多)越好"
+_HIGHER = (
+    r"(?:higher|larger|bigger|greater|more)\s+is\s+better|(?:大きい|高い|多い)(?:ほど|方が|ほうが)|越(?:大|高|多)越好"
+)
 
 
 @dataclass
@@ -62,6 +64,7 @@ def parse_goal(text: str) -> Goal:
         rules=body("rules", nested=True),
         baseline=_user_command(body("baseline")),
         evaluation=_user_command(body("evaluation")),
+        correctness=_hint(text, "correctness", r".+", "an expression on one line"),
         partition=partition,
         max_cpus=int(cpus) if cpus else None,
         wants_batch=bool(partition or re.search(r"\b(slurm|sbatch|srun)\b", text, re.I)),
@@ -186,7 +189,9 @@ def _direction(text: str, metric: str | None) -> bool | None:
         False: rf"minimi[sz]\w*\s+(?:the\s+)?{name}|{name}[^\n]*?(?:{_LOWER}|minimi[sz]e|最小化)",
         True: rf"maximi[sz]\w*\s+(?:the\s+)?{name}|{name}[^\n]*?(?:{_HIGHER}|maximi[sz]e|最大化)",
     }
-    found = [(len(match[0]), higher) for higher, pattern in patterns.items() for match in re.finditer(pattern, text, re.I)]
+    found = [
+        (len(match[0]), higher) for higher, pattern in patterns.items() for match in re.finditer(pattern, text, re.I)
+    ]
     return min(found)[1] if found else None
 
 
@@ -194,7 +199,9 @@ def _user_command(body: str) -> UserCommand | None:
     fenced = re.search(r"(?ms)^\s*```(?:sh|bash|shell|console)?[ \t]*\n(.*?)\n\s*```", body)
     inline = re.search(r"`((?:python3?|bash|sh|make|node|Rscript|julia) [^`\n]+|\./[^`\n]+)`", body)
     written = fenced or inline
-    command = _labelled(body, "command|run|コマンド|命令") or (written[1].strip().removeprefix("$ ") if written else None)
+    command = _labelled(body, "command|run|コマンド|命令") or (
+        written[1].strip().removeprefix("$ ") if written else None
+    )
     if not command:
         return None
     names = []

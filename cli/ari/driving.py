@@ -1,0 +1,81 @@
+"""Driving a run from the terminal: live progress, Ctrl-C, the closing summary and the exit code."""
+
+import asyncio
+import signal
+import uuid
+
+from rich.console import Console
+from rich.text import Text
+
+from ari import display
+from ari_orchestrator.journal import JournalReader
+from ari_orchestrator.lease import last_owner
+from ari_orchestrator.state import RunState
+from ari_orchestrator.summary import summarise
+from ari_shared.contracts.runs import DRIVE_RUN, DriveRun, RunOutcome
+from ari_shared.model.budget import ledger_of
+from ari_shared.runtime import Runtime
+from ari_shared.study import Study
+from ari_shared.workspace import Run
+
+EXIT_CODES = {"done": 0, "blocked": 3}
+INTERRUPTED = 130
+
+
+class Progress:
+    """Prints a journal's events as they are written."""
+
+    def __init__(self, run: Run, out: Console) -> None:
+        self._run, self._out, self._reader = run, out, JournalReader(run)
+        self.state = RunState()
+
+    def catch_up(self, *, quietly: bool = False) -> None:
+        events = self._reader.read()
+        known = events and self._run.file("metric_contract.json").exists()
+        metric = Study(self._run).contract.key if known else ""
+        for event in events:
+            self.state.apply(event)
+            if not quietly and (line := display.event_line(event, metric)):
+                self._out.print(line)
+
+    async def follow(self, until: asyncio.Task[RunOutcome]) -> None:
+        with self._out.status("starting", refresh_per_second=4) as spinner:
+            while not until.done():
+                await asyncio.wait([until], timeout=0.25)
+                self.catch_up()
+                cost = ledger_of(self._run).summary()
+                spent = f"${cost.total_cost_usd:.2f}" if cost.total_cost_usd else f"{cost.total_tokens:,} tokens"
+                spinner.update(f"{display.activity(self.state)} · {spent}")
+
+
+async def drive(runtime: Runtime, run: Run, *, paper_only: bool = False, as_json: bool = False) -> int:
+    """Returns the exit code."""
+    progress = Progress(run, display.console(stderr=True))
+    progress.catch_up(quietly=True)
+    kind, owner = "paper" if paper_only else "drive", last_owner(run)
+    # The task of an owner that died may still be on the bus: join it, rather than race it.
+    orphan = (
+        owner.task_id
+        if owner and not owner.alive and owner.task_id.startswith(kind) and runtime.settings.nats.url
+        else None
+    )
+    task_id = orphan or f"{kind}/{uuid.uuid4().hex[:12]}"
+    driving = asyncio.create_task(
+        runtime.call(DRIVE_RUN, DriveRun(paper_only=paper_only), task_id=task_id, run_id=run.id)
+    )
+    loop = asyncio.get_running_loop()
+
+    def interrupt() -> None:
+        for number in (signal.SIGINT, signal.SIGTERM):
+            loop.remove_signal_handler(number)  # a second signal ends the process at once
+        driving.cancel()
+
+    for number in (signal.SIGINT, signal.SIGTERM):
+        loop.add_signal_handler(number, interrupt)
+    await progress.follow(driving)
+    code = INTERRUPTED if driving.cancelled() else EXIT_CODES.get(driving.result().status, 1)
+    summary = summarise(run, progress.state)
+    display.console().print(
+        summary.model_dump_json(indent=2) if as_json else Text("\n") + display.summary_text(summary, run)
+    )
+    return code

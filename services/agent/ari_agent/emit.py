@@ -1,0 +1,97 @@
+"""`emit_results`: the agent names a command, and the system takes the measurement."""
+
+import asyncio
+import re
+import shlex
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from pydantic import Field, create_model
+
+from ari_shared import node_files
+from ari_shared.contract_checks import contract_warnings, violations
+from ari_shared.contracts.jobs import Resources
+from ari_shared.contracts.nodes import Measurement, Recipe
+from ari_shared.measuring import measure
+from ari_shared.operations import Data, Request
+from ari_shared.react import Observation, Tool, Use, tool
+from ari_shared.results import job_output
+from ari_shared.study import Study
+from ari_shared.text import one_line, shorten
+from ari_shared.workbench import describe_job
+
+SMALL_MODEL_SECONDS = 30
+"""A small model's program that runs longer than this is most likely stuck."""
+
+
+class EmitResults(Request):
+    """Finish: the system runs `command` on a clean copy of your files and records what it reports. Takes no values."""
+
+    command: str = Field(min_length=1, max_length=20_000)
+    """Builds, checks and measures, from scratch."""
+    summary: str = ""
+    """What you changed and learnt, in two sentences."""
+
+
+@dataclass(frozen=True)
+class Emitter:
+    study: Study
+
+    def tool(self) -> Tool:
+        return tool("emit_results", EmitResults, lambda use, given: self.emit(use, given.command, given.summary))
+
+    def short_tool(self, script: str) -> Tool:
+        """Constrained to running the script that was just written."""
+        command = f"python3 {shlex.quote(script)}"
+        arguments = create_model("EmitResults", __base__=Data, command=(Literal[command], ...))
+
+        async def emit(use: Use, _: Data) -> Observation:
+            limited = replace(use.episode, seconds_left=min(use.episode.seconds_left, SMALL_MODEL_SECONDS))
+            return await self.emit(Use(use.task, limited), command, "")
+
+        return tool("emit_results", arguments, emit)
+
+    async def emit(self, use: Use, command: str, summary: str, resources: Resources | None = None) -> Observation:
+        store, episode = self.study.run.snapshots, use.episode
+        clean = await asyncio.to_thread(
+            node_files.without_outputs, store, episode.snapshot, self.study.given_files, drop_large=False
+        )
+        asked = resources.model_dump(exclude_defaults=True) if resources else {}
+        taken = await measure(
+            use.task, "job", Recipe(command=command, snapshot=clean, seconds=episode.seconds_left, resources=asked)
+        )
+        seen = Observation(text="", seconds=taken.seconds, job_ids=[taken.job_id, *filter(None, [taken.scorer_job_id])])
+        result = {"measurement": taken.model_dump(mode="json"), "summary": one_line(summary, 1000)}
+        if fault := self._fault(taken):
+            seen.text = f"Not measured: {fault}\n{self._job_report(taken, use.task.config.llm.small)}"
+            # The evaluator may yet find the value in plain output, if nothing better comes.
+            seen.result = result if episode.result is None and self._may_hold_value(taken) else None
+            return seen
+        warnings = contract_warnings(self.study.contract, taken)
+        seen.result, seen.final = result, not warnings or use.task.config.llm.small
+        seen.text = f"Measured: {shorten(str(taken.measurements), 600)}"
+        if warnings:
+            seen.text += "\ncontract_warnings:\n- " + "\n- ".join(warnings)
+            seen.text += "\nMend these and emit again, or reply without a tool call to finish as it is."
+        return seen
+
+    def _fault(self, taken: Measurement) -> str:
+        contract = self.study.contract
+        if taken.problem:
+            return taken.problem
+        if taken.value(contract.key) is None:
+            found = f" (found: {one_line(', '.join(taken.measurements))})" if taken.measurements else ""
+            return f'no finite number named "{contract.key}" is in results.json or in a last line of JSON{found}'
+        return "; ".join(violations(contract, taken))
+
+    def _may_hold_value(self, taken: Measurement) -> bool:
+        if taken.problem or taken.scorer_job_id or taken.measurements:
+            return False
+        return bool(re.search(r"\d", job_output(self.study.run, taken.job_id)))
+
+    def _job_report(self, taken: Measurement, small: bool) -> str:
+        receipt = self.study.receipt(taken.job_id)
+        if not small:
+            return describe_job(self.study.run, receipt, 3000)
+        error = job_output(self.study.run, taken.job_id, "stderr").strip().splitlines()[-3:]
+        return shorten("\n".join(error), 300) + "\nWrite the whole program again, corrected."

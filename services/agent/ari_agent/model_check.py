@@ -1,0 +1,33 @@
+"""The preflight's model check: one tiny call to each configured model."""
+
+import asyncio
+from typing import get_args
+
+from ari_shared.config.model import LlmConfig, Role
+from ari_shared.contracts.checks import CHECK_MODEL, Check, Checks, CheckSetup
+from ari_shared.errors import BadReply, ModelRefused
+from ari_shared.model.client import Model
+from ari_shared.model.messages import user
+from ari_shared.service import handles
+from ari_shared.task import Task
+
+PATIENCE_SECONDS = 8
+
+
+@handles(CHECK_MODEL)
+async def check_model(task: Task, request: CheckSetup) -> Checks:
+    llm = request.config.llm
+    brief = llm.model_copy(update={"retry_seconds": min(llm.retry_seconds, PATIENCE_SECONDS)})
+    roles = {getattr(llm.roles, role) or llm.model: role for role in get_args(Role)}
+    return Checks(checks=await asyncio.gather(*(_try(task, brief, role) for role in roles.values())))
+
+
+async def _try(task: Task, config: LlmConfig, role: Role) -> Check:
+    try:
+        model = Model(task, role, config)
+        await model.act(role, [user("Reply with the word: ready")], [], max_tokens=16)
+    except (ModelRefused, BadReply) as error:
+        remedy = "set ARI_MODEL, and its key in the environment or .env (ARI_LLM_API_BASE for a server of your own)"
+        return Check(name="model", status="failed", detail=str(error), remedy=remedy)
+    unpriced = "" if model.facts.usd_per_token else "; it has no known price, so the token budget applies"
+    return Check(name="model", status="ok", detail=f"{getattr(config.roles, role) or config.model} answers{unpriced}")

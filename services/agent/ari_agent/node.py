@@ -1,0 +1,74 @@
+"""One node's experiment: the prompt, the loop, and what came of it."""
+
+import re
+
+from ari_agent.toolbox import node_tools
+from ari_shared import node_files
+from ari_shared.contracts.agent import RUN_NODE, NodeWork, RunNode
+from ari_shared.contracts.nodes import Measurement
+from ari_shared.model.client import Model
+from ari_shared.model.messages import Message, assistant, system, user
+from ari_shared.prompts import templates
+from ari_shared.react import Episode, react
+from ari_shared.service import handles
+from ari_shared.study import Study
+from ari_shared.task import Task
+from ari_shared.text import one_line
+
+render = templates(__file__)
+MAX_LISTED_FILES = 40
+SMALL_REPLY_TOKENS = 600
+
+
+@handles(RUN_NODE)
+async def run_node(task: Task, request: RunNode) -> NodeWork:
+    study, model, limits = Study(task.run), task.model("coding"), task.config.bfts
+    opening = _small_opening(study, request) if model.small else await _opening(task, study, request, model)
+    episode = Episode(request.snapshot, limits.max_react_steps, limits.timeout_per_node)
+    tools = await node_tools(task, study, request)
+    await react(task, model, opening, tools, episode, max_tokens=SMALL_REPLY_TOKENS if model.small else 16_000)
+    work = NodeWork(
+        snapshot=episode.snapshot,
+        trace_log=episode.trace_log,
+        job_ids=[job_id for _, seen in episode.history for job_id in seen.job_ids],
+    )
+    if episode.result:
+        work.measurement = Measurement.model_validate(episode.result["measurement"])
+        work.summary = str(episode.result["summary"])
+    else:
+        last = f"; last: {one_line(episode.history[-1][1].text, 400)}" if episode.history else ""
+        work.problem = f"the agent ended with no measurement, because {episode.ended}{last}"
+    return work
+
+
+async def _opening(task: Task, study: Study, request: RunNode, model: Model) -> list[Message]:
+    """The system message is the same for every node of a run, so that providers can cache it."""
+    store = task.run.snapshots
+    entries, provided = store.entries(request.snapshot), store.entries(study.inputs.provided.snapshot)
+    inherited = {name: entry for name, entry in entries.items() if provided.get(name) != entry}
+    brief = render(
+        "node_task.md",
+        request=request,
+        files=[f"{name} ({entry.size:,} B)" for name, entry in entries.items()][:MAX_LISTED_FILES],
+        unlisted=max(0, len(entries) - MAX_LISTED_FILES),
+        code=node_files.listing(store, inherited, min(12_000, model.room // 4)),
+    )
+    return [system(render("node_system.md", study=study, config=task.config)), user(brief)]
+
+
+def _small_opening(study: Study, request: RunNode) -> list[Message]:
+    """A small model learns the format from a worked example, not from rules."""
+    store, contract = study.run.snapshots, study.contract
+    scripts = {name: entry for name, entry in store.entries(request.snapshot).items() if name == "experiment.py"}
+    brief = render(
+        "small_task.md",
+        goal=re.sub(r"(?s:<!--.*?-->)|(?m:^#.*$)", "", study.inputs.goal.text).strip(),
+        keys=list(dict.fromkeys([contract.key, *contract.expected_metrics])),
+        files=[name for name in store.entries(request.snapshot) if name not in scripts][:5],
+        code="".join(node_files.text_of(store, entry) or "" for entry in scripts.values())
+        if request.label != "debug"
+        else "",
+        request=request,
+    )
+    question, answer = render("small_example.md").split("\n=====\n")
+    return [system("You write short, complete Python programs."), user(question), assistant(answer), user(brief)]
