@@ -1,0 +1,169 @@
+"""The artifacts on disk, in ARI 0.9's layout. An artifact comes and goes by one rename, so replicas can share them."""
+
+import fcntl
+import logging
+import os
+import re
+import shutil
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import lru_cache
+from pathlib import Path
+
+from pydantic import ConfigDict
+
+from ari_shared import files
+from ari_shared.bundle.manifest import MANIFEST, BadBundle, parse_manifest
+from ari_shared.bundle.visibility import in_effect, is_downgrade
+from ari_shared.errors import BadInput, Conflict, NotFound, Unavailable
+from ari_shared.operations import Data
+
+TARBALL = "bundle.tar.gz"
+META = "meta.json"
+_ID = re.compile(r"[0-9a-f]{16}")
+_CLAIM = ".claim"
+log = logging.getLogger(__name__)
+
+
+class Meta(Data):
+    """`meta.json`."""
+
+    model_config = ConfigDict(extra="allow")
+
+    version: int = 1
+    id: str
+    visibility: str
+    owner: str
+    created_at: str
+    sha256: str
+    """Of the tarball."""
+    length: int
+    bundle_sha256: str | None = None
+    """Absent where ARI 0.9 stored the artifact."""
+
+
+class Store:
+    def __init__(self, data: Path) -> None:
+        self.artifacts = data / "artifacts"
+        self._incoming = data / "incoming"
+        self._lock = data / "store.lock"
+        for folder in (self.artifacts, self._incoming):
+            folder.mkdir(parents=True, exist_ok=True)
+
+    def folder(self, artifact_id: str) -> Path:
+        if not _ID.fullmatch(artifact_id):
+            raise NotFound("artifact not found: an id is 16 lower-case hexadecimal digits")
+        return self.artifacts / artifact_id
+
+    def get(self, artifact_id: str) -> Meta:
+        path = self.folder(artifact_id) / META
+        try:
+            return files.read_json(path, Meta)
+        except NotFound:
+            raise NotFound("artifact not found") from None
+        except BadInput as error:
+            log.error("%s", error)
+            raise Unavailable("this artifact's record is damaged; `ari registry verify` says how") from None
+
+    def ids(self) -> list[str]:
+        return sorted(filter(_ID.fullmatch, os.listdir(self.artifacts)))
+
+    def scan(self, after: str = "") -> Iterator[Meta]:
+        for artifact_id in (one for one in self.ids() if one > after):
+            try:
+                yield self.get(artifact_id)
+            except (NotFound, Unavailable):
+                continue  # deleted meanwhile, or damaged and logged
+
+    def bundle_sha256(self, meta: Meta) -> str | None:
+        return meta.bundle_sha256 or _digest_in(self.folder(meta.id) / MANIFEST, meta.created_at)
+
+    @contextmanager
+    def draft(self) -> Iterator[Path]:
+        """An unseen folder to build an artifact in. Its lock tells `sweep` that its process lives."""
+        room = self._incoming / uuid.uuid4().hex
+        try:
+            with self._locked():
+                (room / "artifact").mkdir(parents=True)
+                claim = (room / _CLAIM).open("a")
+                fcntl.flock(claim, fcntl.LOCK_EX)
+            with claim:
+                yield room / "artifact"
+        finally:
+            shutil.rmtree(room, ignore_errors=True)
+
+    def sweep(self) -> None:
+        """Removes what killed processes left behind."""
+        with self._locked():
+            abandoned = [room for room in self._incoming.iterdir() if not _is_claimed(room)]
+        for room in abandoned:
+            shutil.rmtree(room, ignore_errors=True)
+
+    def commit(self, draft: Path, meta: Meta) -> tuple[Meta, bool]:
+        """The stored artifact, and whether it was there before. The draft's files are already durable."""
+        files.write_json(draft / META, meta)
+        folder = self.folder(meta.id)
+        with self._locked():
+            if (folder / META).exists():
+                stored = self.get(meta.id)
+                if stored.owner != meta.owner or stored.sha256 != meta.sha256:
+                    raise BadInput(f"artifact {meta.id} has another owner")
+                (draft / TARBALL).replace(folder / TARBALL)  # the same bytes, unless the stored ones have rotted
+                files.sync_folder(folder)
+                return stored, True
+            shutil.rmtree(folder, ignore_errors=True)  # ARI 0.9 could die before it wrote meta.json
+            draft.rename(folder)
+            files.sync_folder(self.artifacts)
+        return meta, False
+
+    def promote(self, artifact_id: str, owner: str, target: str) -> Meta:
+        with self._locked():
+            meta = self._owned(artifact_id, owner)
+            if is_downgrade(meta.visibility, target):
+                raise BadInput(f"visibility cannot fall from {in_effect(meta.visibility)} to {target}")
+            meta.visibility = target
+            files.write_json(self.folder(artifact_id) / META, meta)
+        return meta
+
+    def delete(self, artifact_id: str, owner: str) -> None:
+        with self.draft() as trash, self._locked():
+            if in_effect(self._owned(artifact_id, owner).visibility) == "public":
+                raise Conflict("a public artifact is immutable: papers cite it")
+            self.folder(artifact_id).rename(trash)
+            files.sync_folder(self.artifacts)
+
+    def _owned(self, artifact_id: str, owner: str) -> Meta:
+        meta = self.get(artifact_id)
+        if meta.owner != owner:
+            raise Forbidden("only the owner may change this artifact")
+        return meta
+
+    @contextmanager
+    def _locked(self) -> Iterator[None]:
+        with self._lock.open("a") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            yield
+
+
+class Forbidden(BadInput):
+    pass
+
+
+def _is_claimed(room: Path) -> bool:
+    try:
+        with (room / _CLAIM).open("r+") as claim:
+            fcntl.flock(claim, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return True
+    except (FileNotFoundError, NotADirectoryError):
+        return False
+    return False
+
+
+@lru_cache(maxsize=65536)
+def _digest_in(manifest: Path, created_at: str) -> str | None:
+    try:
+        return parse_manifest(manifest.read_bytes()).bundle_sha256
+    except (BadBundle, FileNotFoundError):
+        return None  # ARI 0.9 stored any text as a manifest

@@ -1,0 +1,59 @@
+"""One call to a publishing service's JSON API."""
+
+import time
+from dataclasses import dataclass
+from typing import Any
+
+import httpx
+
+from ari_shared.bundle.web import Credential, check_reachable, is_loopback, origin
+from ari_shared.errors import AriError, BadInput, Conflict, NotFound, Unavailable
+from ari_shared.text import one_line
+
+_TIMEOUT = httpx.Timeout(120, connect=20, read=900)  # the server checks a whole upload before it answers
+_RATE_LIMIT_TRIES = 3
+_ERRORS: dict[int, type[AriError]] = {404: NotFound, 408: Unavailable, 409: Conflict, 429: Unavailable}
+
+
+@dataclass(frozen=True)
+class Api:
+    name: str
+    credential: Credential
+    offline: bool
+
+    def call(self, method: str, url: str, **options: Any) -> dict[str, Any]:
+        """`Unavailable` is raised only for what may pass."""
+        response = self._send(method, url, options)
+        for _ in range(_RATE_LIMIT_TRIES - 1):
+            if response.status_code == 429:
+                time.sleep(_seconds_to_wait(response))
+                response = self._send(method, url, options)
+        try:
+            answer = response.json()
+        except ValueError:
+            answer = None
+        if response.is_success and isinstance(answer, dict):
+            return answer
+        said = [answer.get(key) for key in ("detail", "message", "errors")] if isinstance(answer, dict) else []
+        reason = one_line(" ".join(str(part) for part in said if part), 600) or "no JSON that ARI knows"
+        kind = Unavailable if response.is_server_error else _ERRORS.get(response.status_code, BadInput)
+        raise kind(f"{self.name} answered HTTP {response.status_code}: {reason}")
+
+    def _send(self, method: str, url: str, options: dict[str, Any]) -> httpx.Response:
+        check_reachable(url, offline=self.offline)
+        headers = self.credential.headers(url)
+        if "content" in options:
+            options["content"].seek(0)
+            headers["Content-Type"] = "application/octet-stream"
+        try:
+            with httpx.Client(timeout=_TIMEOUT, trust_env=not is_loopback(url)) as client:
+                return client.request(method, url, headers=headers, **options)
+        except httpx.HTTPError as error:
+            where = "{1}:{2}".format(*origin(url))
+            raise Unavailable(f"cannot reach {self.name} at {where}: {error or type(error).__name__}") from error
+
+
+def _seconds_to_wait(response: httpx.Response) -> float:
+    reset, after = response.headers.get("X-RateLimit-Reset", ""), response.headers.get("Retry-After", "")
+    seconds = int(reset) - time.time() if reset.isdecimal() else int(after) if after.isdecimal() else 5
+    return min(max(seconds, 0), 61)

@@ -1,0 +1,125 @@
+"""The operations. As stages they are best effort: the paper goes on without a bundle unless one is `required`."""
+
+import asyncio
+import logging
+
+from ari_paper.publish.curate import curate, is_generated, workroom
+from ari_paper.publish.policy import read_policy
+from ari_paper.publish.publishing import LOCAL, promote, publish, save_record
+from ari_shared.bundle.manifest import MANIFEST
+from ari_shared.config.process import Settings
+from ari_shared.contracts.ors import REPORT_FILE, ReproducibilityReport
+from ari_shared.contracts.publishing import (
+    CURATE_EAR,
+    PROMOTE_EAR,
+    PUBLISH_EAR,
+    BundlePaths,
+    Curate,
+    Curated,
+    Promote,
+    Publish,
+    Published,
+)
+from ari_shared.errors import AriError, Blocked
+from ari_shared.service import handles
+from ari_shared.task import Task
+
+log = logging.getLogger(__name__)
+
+
+@handles(CURATE_EAR)
+async def curate_ear(task: Task, request: Curate) -> Curated:
+    return await asyncio.to_thread(_curate, BundlePaths(task.run, request.artifact), request)
+
+
+@handles(PUBLISH_EAR)
+async def publish_ear(task: Task, request: Publish) -> Published:
+    return await asyncio.to_thread(_publish, BundlePaths(task.run, request.artifact), request, task.settings)
+
+
+@handles(PROMOTE_EAR)
+async def promote_ear(task: Task, request: Promote) -> Published:
+    return await asyncio.to_thread(_promote, BundlePaths(task.run, request.artifact), request, task.settings)
+
+
+def _curate(paths: BundlePaths, request: Curate) -> Curated:
+    if not is_generated(paths):
+        return Curated(skipped_reason=f"the run has no {paths.artifact}/")
+    try:
+        manifest = curate(paths)
+    except AriError as error:
+        if request.best_effort:
+            _withdraw(paths)
+        return Curated(skipped_reason=_tolerated(error, "curating", paths, request))
+    return Curated(
+        ear_published_dir=paths.curated.name,
+        manifest_path=f"{paths.curated.name}/{MANIFEST}",
+        bundle_sha256=manifest.bundle_sha256,
+        files=len(manifest.files),
+        excluded_count=manifest.about["excluded_count"],
+    )
+
+
+def _publish(paths: BundlePaths, request: Publish, settings: Settings) -> Published:
+    if not paths.manifest.exists() and (not is_generated(paths) or request.best_effort):
+        return Published(skipped_reason=f"the run has no curated {paths.artifact}/")
+    try:
+        return Published(record=publish(paths, settings, request.backend, dry_run=request.dry_run))
+    except AriError as error:
+        reason = _tolerated(error, "publishing", paths, request)
+    try:  # the reproduction can still test the bundle, and the paper prints no ref of an older one
+        record = publish(paths, settings, LOCAL, dry_run=request.dry_run)
+    except AriError:
+        _withdraw(paths)
+        return Published(skipped_reason=reason)
+    if not record.dry_run:
+        record.extra["publish_error"] = reason
+        save_record(paths, record)
+    return Published(record=record, skipped_reason=f"{reason}; the bundle is kept as {paths.tarball.name}")
+
+
+def _promote(paths: BundlePaths, request: Promote, settings: Settings) -> Published:
+    if request.automatic and (reason := _why_not_now(paths)):
+        return Published(record=paths.read_record(), skipped_reason=reason)
+    try:
+        return Published(record=promote(paths, settings, request.target))
+    except AriError as error:
+        return Published(record=paths.read_record(), skipped_reason=_tolerated(error, "promoting", paths, request))
+
+
+def _why_not_now(paths: BundlePaths) -> str | None:
+    record = paths.read_record()
+    if record is None or record.dry_run or "publish_error" in record.extra:
+        return "nothing was published"
+    if not read_policy(paths.run).auto_promote:
+        return "auto_promote is not set; `ari ear promote` makes the bundle visible"
+    if record.visibility != "staged":
+        return f"the bundle is {record.visibility} already"
+    report = paths.run.read_optional(REPORT_FILE, ReproducibilityReport)
+    if report is None or report.verdict != "reproduced":
+        return f"the bundle stays staged: the reproduction's verdict is {report.verdict if report else 'missing'}"
+    code = BundlePaths(paths.run).read_record()  # an ARA follows the code that it describes
+    if code is None or report.bundle_sha256 != code.bundle_sha256:
+        return "the bundle stays staged: the reproduction tested something other than the published code"
+    return None
+
+
+def _tolerated(error: AriError, doing: str, paths: BundlePaths, request: Curate) -> str:
+    """The reason to report, where the failure need not stop the paper. Otherwise it is raised."""
+    if isinstance(error, Blocked) or not request.best_effort or read_policy(paths.run).required:
+        raise error
+    log.warning("%s %s/ failed: %s", doing, paths.artifact, error)
+    return f"{doing} failed: {error}"
+
+
+def _withdraw(paths: BundlePaths) -> None:
+    """An earlier bundle must not pass for this one in the paper. Its ref stays in the history."""
+    with workroom(paths) as room:
+        if paths.curated.exists():
+            paths.curated.rename(room / "old")
+        if record := paths.read_record():
+            save_record(paths, record)
+            paths.record.unlink()
+
+
+HANDLERS = [curate_ear, publish_ear, promote_ear]

@@ -1,0 +1,126 @@
+"""Publishing and promoting, the same for every backend. The functions block."""
+
+import os
+from pathlib import Path
+from typing import get_args
+
+from ari_paper.publish.backend import Backend, LocalTarball, Parcel
+from ari_paper.publish.curate import read_manifest, workroom
+from ari_paper.publish.policy import read_policy, was_asked
+from ari_paper.publish.to_github import GitHub
+from ari_shared import files
+from ari_shared.config.publishing import BackendName
+from ari_shared.bundle.manifest import MANIFEST
+from ari_shared.bundle.pack import pack, packed_manifest
+from ari_shared.bundle.visibility import checked_visibility, is_downgrade, timestamp
+from ari_shared.clearance import require_clearance
+from ari_shared.config.process import Settings
+from ari_shared.contracts.publishing import BundlePaths, PublishRecord
+from ari_shared.errors import AriError, BadInput, NotFound
+
+LOCAL = "local-tarball"
+
+
+def publish(paths: BundlePaths, settings: Settings, name: str | None = None, *, dry_run: bool = False) -> PublishRecord:
+    """Always staged. A dry run sends nothing, and never takes the place of a real record."""
+    name = name or read_policy(paths.run).backend
+    dry_run = dry_run or settings.publishing.dry_run
+    backend = _backend(name, paths, settings)
+    if name != LOCAL and not dry_run and not was_asked(paths.run):
+        raise BadInput(
+            f"nothing leaves this machine until you say what may: write {paths.run.file('ear/publish.yaml')} "
+            f"(for all files, `include: ['**']`), curate again, then publish to {name}"
+        )
+    require_clearance(paths.run)
+    with workroom(paths) as room:
+        parcel = _parcel(paths, name, room)
+        placed = backend.rehearse(parcel) if dry_run else backend.stage(parcel)
+        earlier = parcel.earlier if parcel.earlier and parcel.earlier.ref == placed.ref else None
+        record = PublishRecord(
+            backend=name,
+            ref=placed.ref,
+            bundle_sha256=parcel.manifest.bundle_sha256,
+            visibility=placed.visibility,
+            timestamp=earlier.timestamp if earlier else timestamp(),
+            dry_run=dry_run,
+            extra={"tarball_sha256": parcel.tarball_sha256, **placed.extra},
+            promoted_at=earlier.promoted_at if earlier and placed.visibility != "staged" else None,
+        )
+        if not dry_run:
+            _keep(parcel.tarball, paths.tarball, durable=name == LOCAL)
+            save_record(paths, record)
+        elif (standing := paths.read_record()) is None or standing.dry_run:
+            files.write_json(paths.record, record)
+    return record
+
+
+def promote(paths: BundlePaths, settings: Settings, target: str | None = None) -> PublishRecord:
+    policy = read_policy(paths.run)
+    try:
+        target = checked_visibility(target or ("public" if policy.visibility == "staged" else policy.visibility))
+    except ValueError as error:
+        raise BadInput(str(error)) from None
+    with workroom(paths):
+        record = paths.read_record()
+        if record is None or record.dry_run:
+            raise NotFound(f"{paths.artifact}/ of {paths.run.id} is not published yet; `ari ear publish` does that")
+        if target == "staged" or is_downgrade(record.visibility, target):
+            raise BadInput(f"{record.ref} is {record.visibility}, so {target} would not be a promotion")
+        if settings.publishing.dry_run:
+            raise BadInput("ARI_PUBLISH_DRYRUN is set, so nothing is promoted")
+        require_clearance(paths.run)
+        try:
+            placed = _backend(record.backend, paths, settings).promote(record, target)
+        except AriError as error:
+            record.promote_failed_at, record.extra["promote_error"] = timestamp(), str(error)
+            save_record(paths, record)
+            raise
+        record.ref, record.visibility = placed.ref, placed.visibility
+        record.promoted_at, record.promote_failed_at = timestamp(), None
+        record.extra = {key: value for key, value in record.extra.items() if key != "promote_error"} | placed.extra
+        save_record(paths, record)
+    return record
+
+
+def save_record(paths: BundlePaths, record: PublishRecord) -> None:
+    files.append_line(paths.history, {"version": 1, **record.model_dump()})
+    files.write_json(paths.record, record)
+
+
+def _backend(name: str, paths: BundlePaths, settings: Settings) -> Backend:
+    given = (paths, read_policy(paths.run), settings)
+    match name:  # httpx is imported only for a bundle that leaves the machine
+        case "local-tarball":
+            return LocalTarball(*given)
+        case "gh":
+            return GitHub(*given)
+        case "ari-registry":
+            from ari_paper.publish.to_registry import AriRegistry
+
+            return AriRegistry(*given)
+        case "zenodo":
+            from ari_paper.publish.to_zenodo import Zenodo
+
+            return Zenodo(*given)
+    raise BadInput(f"there is no backend {name}; there are {', '.join(get_args(BackendName))}")
+
+
+def _parcel(paths: BundlePaths, backend: str, room: Path) -> Parcel:
+    manifest = read_manifest(paths)
+    if not manifest.files:
+        raise BadInput("the curated bundle is empty: `include` in publish.yaml selects no file")
+    tarball = room / "bundle.tar.gz"
+    with tarball.open("xb") as file:
+        sha256 = pack(paths.curated, manifest, file)
+    (room / MANIFEST).write_bytes(packed_manifest(manifest))
+    history = [PublishRecord.model_validate(line) for line in files.read_lines(paths.history)[0]]
+    same = [one for one in history if one.backend == backend and one.extra.get("tarball_sha256") == sha256]
+    return Parcel(tarball, sha256, manifest, room / MANIFEST, same[-1] if same else None)
+
+
+def _keep(tarball: Path, path: Path, *, durable: bool) -> None:
+    """It has to be durable only where it is the one copy."""
+    if durable:
+        with tarball.open("rb") as file:
+            os.fsync(file.fileno())
+    tarball.replace(path)
