@@ -9,6 +9,8 @@ COMMANDS = {
     "run": ("run", "Research a goal, from Markdown to a paper."),
     "resume": ("run", "Carry on with a run that was interrupted."),
     "status": ("status", "Show where a run stands and what it found."),
+    "ear": ("ear", "Curate, publish and promote a run's bundle."),
+    "registry": ("registry", "Run a registry of bundles, and manage its tokens."),
     "clone": ("clone", "Fetch a published bundle and verify it."),
     "paper": ("run", "Write the paper again, redoing only what changed."),
     "pause": ("steer", "Start no new node."),

@@ -29,6 +29,11 @@ def serve(
     grace: Annotated[float, typer.Option(help="Seconds that tasks in hand get to finish after SIGTERM.")] = 20,
 ) -> None:
     """Run one service on NATS until SIGTERM. Start several to scale it."""
+    if service == "ear-registry":  # it speaks HTTP, and is not on the bus
+        from ari.commands.registry import run_registry
+
+        run_registry(grace=grace)
+        return
     settings = load_settings()
     if not settings.nats.url:
         raise BadInput("`ari serve` needs ARI_NATS_URL; without NATS, `ari run` runs every service itself")

@@ -28,7 +28,9 @@ _FORM_FIELDS = {
     "visibility": {"type": "string", "description": "Checked, but every upload starts staged."},
 }
 _FORM = {"type": "object", "required": ["bundle", "manifest"], "properties": _FORM_FIELDS}
-_UPLOAD_BODY: dict[str, Any] = {"requestBody": {"required": True, "content": {"multipart/form-data": {"schema": _FORM}}}}
+_UPLOAD_BODY: dict[str, Any] = {
+    "requestBody": {"required": True, "content": {"multipart/form-data": {"schema": _FORM}}}
+}
 
 router = APIRouter()
 log = logging.getLogger(__name__)

@@ -9,12 +9,12 @@ from ari_paper.publish.curate import read_manifest, workroom
 from ari_paper.publish.policy import read_policy, was_asked
 from ari_paper.publish.to_github import GitHub
 from ari_shared import files
-from ari_shared.config.publishing import BackendName
 from ari_shared.bundle.manifest import MANIFEST
 from ari_shared.bundle.pack import pack, packed_manifest
 from ari_shared.bundle.visibility import checked_visibility, is_downgrade, timestamp
 from ari_shared.clearance import require_clearance
 from ari_shared.config.process import Settings
+from ari_shared.config.publishing import BackendName
 from ari_shared.contracts.publishing import BundlePaths, PublishRecord
 from ari_shared.errors import AriError, BadInput, NotFound
 
