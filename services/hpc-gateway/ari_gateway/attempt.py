@@ -120,11 +120,19 @@ async def scratch_folder(parent: Path, name: str) -> AsyncIterator[Folder]:
 async def attempt(job: Job) -> AsyncIterator[Attempt]:
     """The job's snapshot in a new directory, which is removed afterwards."""
     async with scratch_folder(job.run.scratch, job.id) as folder:
-        stamps = await asyncio.to_thread(job.run.snapshots.restore, job.request.snapshot, folder.directory)
-        yield Attempt(folder.root, job, stamps)
+        yield Attempt(folder.root, job, await asyncio.to_thread(_restore, job, folder.directory))
     if _receipt_path(job.run, job.id).exists():
         for abandoned in job.run.scratch.glob(f"{job.id}.*"):
             await asyncio.to_thread(remove, abandoned)
+
+
+def _restore(job: Job, directory: Path) -> Stamps:
+    stamps = job.run.snapshots.restore(job.request.snapshot, directory)
+    for taken in (directory / mount.name for mount in job.datasets):  # a dataset displaces files with its name
+        if taken.is_dir():
+            remove(taken)
+        taken.unlink(missing_ok=True)
+    return stamps
 
 
 def bytes_in(folder: Path) -> int:

@@ -1,21 +1,60 @@
-"""The datasets that a job names, from the run's `inputs.json`."""
+"""The datasets that a job names, checked against the hashes in the run's `inputs.json`."""
+
+import asyncio
+import os
+from pathlib import Path
 
 from ari_gateway.executor import Mount
-from ari_shared.contracts.inputs import Inputs
-from ari_shared.errors import NotFound
+from ari_gateway.locks import locked
+from ari_shared import node_files
+from ari_shared.contracts.inputs import Dataset, Inputs
+from ari_shared.datasets import content_hash
+from ari_shared.errors import BadInput, NotFound
 from ari_shared.snapshots import relative_path
-from ari_shared.workspace import Run
+from ari_shared.workspace import Run, digest
 
 
-def mounts(run: Run, names: list[str]) -> list[Mount]:
+async def mounts(run: Run, names: list[str], cache: Path) -> list[Mount]:
+    if not names:
+        return []
     inputs = run.read("inputs.json", Inputs)
-    sets = filter(None, (inputs.scorer, inputs.baseline, inputs.provided))
+    sets = filter(None, (inputs.provided, inputs.baseline, inputs.scorer))
     known = {dataset.name: dataset for files in sets for dataset in files.datasets}
-    found = []
-    for name in dict.fromkeys(names):
-        if name not in known:
-            raise NotFound(f"the run has no dataset {name}")
-        source = (run.checkpoint / known[name].source).resolve()
-        masked = [str(path.relative_to(source)) for path in source.rglob(".env*")]
-        found.append(Mount(relative_path(name), source, known[name].sha256, masked))
-    return found
+    if unknown := [name for name in names if name not in known]:
+        raise NotFound(f"the run has no dataset {unknown[0]}")
+    return [await _mount(run, known[name], cache) for name in dict.fromkeys(names)]
+
+
+async def _mount(run: Run, dataset: Dataset, cache: Path) -> Mount:
+    """It is hashed again only when its files' sizes or times differ from those at the last match."""
+    source = (run.checkpoint / dataset.source).resolve()
+    if not source.exists():
+        raise NotFound(f"the dataset {dataset.name} is no longer at {source}; put it back")
+    looks, secrets = await asyncio.to_thread(_survey, source)
+    matched = cache / digest(f"{dataset.sha256} {source} {looks}", 32)
+    if not matched.exists():
+        async with locked(cache / f"{digest(str(source))}.lock"):
+            if not matched.exists() and await asyncio.to_thread(content_hash, source) != dataset.sha256:
+                raise BadInput(
+                    f"the dataset {dataset.name} ({source}) has changed since the run began, so results would not be "
+                    "comparable; restore it, or start a new run"
+                )
+            matched.touch()
+    return Mount(relative_path(dataset.name), source, dataset.sha256, secrets)
+
+
+def _survey(source: Path) -> tuple[str, list[str]]:
+    """How the dataset looks on disk, and the secrets in it."""
+    paths, secrets = [str(source)] if source.is_file() else [], []
+    for parent, folders, names in os.walk(source):
+        hidden = {name for name in folders + names if name.startswith(".env") or node_files.is_secret(name)}
+        folders[:] = sorted(set(folders) - hidden)
+        paths += [os.path.join(parent, name) for name in sorted(set(names) - hidden)]
+        for path in (Path(parent, name).resolve() for name in hidden):
+            # A link that leads out of the dataset leads nowhere in a job.
+            if path.exists() and source in path.parents:
+                secrets.append(str(path.relative_to(source)))
+    statuses = ((path, os.stat(path)) for path in paths if os.path.exists(path))
+    looks = [(ascii(path), each.st_size, each.st_mtime_ns, each.st_ctime_ns) for path, each in statuses]
+    outermost = [name for name in set(secrets) if not any(name.startswith(f"{other}/") for other in secrets)]
+    return digest(str(looks), 32), sorted(outermost)

@@ -45,17 +45,17 @@ class DirectExecutor:
         for job in jobs:
             if (job.request.resources.nodes or 1) > 1 or job.request.resources.modules:
                 raise BadInput(f"the target {job.site.name} is one machine: it has no further nodes and no modules")
-        receipts, asked = [], time.monotonic()
+        receipts, asked = list[Receipt](), time.monotonic()
         machine: AbstractAsyncContextManager[None] = nullcontext()
         if self._runner.shares_machine:
             machine = self._sharing.machine(alone=alone)
         async with machine:
             for job in jobs:
-                receipts.append(await self._run(job, asked))
+                receipts.append(await self._run(job, asked, alone, receipts[0].nodelist if receipts else ""))
                 asked = time.monotonic()
         return receipts
 
-    async def _run(self, job: Job, asked: float) -> Receipt:
+    async def _run(self, job: Job, asked: float, alone: bool, node: str) -> Receipt:
         request, limits, found = job.request, job.site.target.limits, await self.probe(job.site)
         packages = None
         if request.environment not in (None, PLOTTING):
@@ -76,9 +76,13 @@ class DirectExecutor:
                 cpus=request.resources.cpus or limits.cpus,
                 gpus=gpus,
                 run_id=job.run.id,
+                alone=alone,
+                node=node,
             )
             ended = await self._runner.execute(launch)
             ended.queue_seconds = round(ended.queue_seconds + waited, 3)
+            if ended.nodelist not in ("", found.hardware.hostname) and ended.state in ("completed", "failed"):
+                found, _ = await self._probe(job.site, ended.nodelist)
             ended.hardware = found.hardware
             return await folder.finish(ended)
 
@@ -96,16 +100,17 @@ class DirectExecutor:
     async def probe(self, site: Site) -> Probe:
         return (await self._probe(site))[0]
 
-    async def _probe(self, site: Site) -> tuple[Probe, str]:
-        key = await self._runner.identity(site)
+    async def _probe(self, site: Site, node: str = "") -> tuple[Probe, str]:
+        """Also the name of the sandbox that it ran in."""
+        key = f"{await self._runner.identity(site)} {node}"
         if key not in self._probes:
             async with self._probing:
-                self._probes[key] = self._probes.get(key) or await self._look(site)
+                self._probes[key] = self._probes.get(key) or await self._look(site, node)
         return self._probes[key]
 
-    async def _look(self, site: Site) -> tuple[Probe, str]:
+    async def _look(self, site: Site, node: str) -> tuple[Probe, str]:
         async with scratch_folder(self._workspace.cache("scratch"), "probe") as folder:
-            launch = Launch(site, folder, probe.SCRIPT, seconds=120)
+            launch = Launch(site, folder, probe.SCRIPT, seconds=120, memory_mb=1024, node=node)
             if self._runner.shares_machine:
                 launch = replace(launch, gpus=await self._sharing.all_gpus())
             ended = await self._runner.execute(launch)

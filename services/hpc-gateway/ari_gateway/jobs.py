@@ -7,6 +7,7 @@ from contextlib import asynccontextmanager
 from typing import Any
 
 from ari_gateway import datasets
+from ari_gateway.allowance import within_allowance
 from ari_gateway.attempt import existing_receipt
 from ari_gateway.executor import Job, Site
 from ari_gateway.targets import executor_for, find_site, held_to_limits, own_site
@@ -87,7 +88,8 @@ async def _run(task: Task, requests: dict[str, JobRequest], *, series: bool) -> 
             raise BadInput("the jobs of a series must share one target")
         executor = await executor_for(task.runtime, site)
         _note_target(task, site)
-        done = await executor.run_series(jobs) if series else [await executor.run(jobs[0])]
+        async with within_allowance(jobs) as granted:
+            done = await executor.run_series(granted) if series else [await executor.run(granted[0])]
         receipts |= {receipt.job_id: receipt for receipt in done}
     return [receipts[name] for name in requests]
 
@@ -97,7 +99,7 @@ async def _admit(task: Task, name: str, request: JobRequest) -> Job:
         site = own_site(task.config, task.settings.gateway)
     else:
         site = find_site(task.config, task.settings.gateway, request.target, request.resources.image)
-    mounts = await asyncio.to_thread(datasets.mounts, task.run, request.datasets) if request.datasets else []
+    mounts = await datasets.mounts(task.run, request.datasets, task.runtime.workspace.cache("datasets"))
     return Job(name, task.run, task.node_id, site, held_to_limits(request, site), mounts)
 
 

@@ -32,6 +32,9 @@ class Launch:
     gpus: list[str] = field(default_factory=list)
     """The devices that are this job's."""
     run_id: str = ""
+    alone: bool = False
+    node: str = ""
+    """With `alone`, for a runner that has several machines: keep other jobs off this one."""
 
     @property
     def output_bytes(self) -> int:
@@ -63,9 +66,9 @@ class Launch:
             variables["PYTHONUSERBASE"] = packages
         return variables
 
-    def script(self, packages: str | None) -> str:
+    def script(self) -> str:
         """On the command's first line, so that bash's messages keep its line numbers."""
-        return ('PATH="$PYTHONUSERBASE/site/bin:$PATH"; ' if packages else "") + self.command
+        return ('PATH="$PYTHONUSERBASE/site/bin:$PATH"; ' if self.packages else "") + self.command
 
 
 class Runner(Protocol):

@@ -1,13 +1,16 @@
 """Running a sandbox's process on this machine, and holding it to the job's limits."""
 
 import asyncio
+import json
 import os
 import signal
 import subprocess
+import sys
 import time
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 import psutil
 
@@ -17,6 +20,7 @@ from ari_gateway.launch import Launch, Stop, ending
 from ari_gateway.output import Log
 
 _LAST_OUTPUT_SECONDS = 5
+_SUPERVISOR = Path(__file__).parent / "sandbox" / "supervisor.py"
 
 
 class _Pipe:
@@ -47,16 +51,24 @@ class _Pipe:
             self.drained.result()
 
 
-async def run_process(
-    launch: Launch, argv: Sequence[str], env: Mapping[str, str], sandbox: str, *, supervised: bool
+async def run_supervised(
+    launch: Launch, argv: Sequence[str], env: Mapping[str, str], sandbox: str, **more: Any
 ) -> Ended:
+    plan = launch.folder.root / "plan.json"
+    plan.write_text(json.dumps({"argv": argv, "env": env, "network": launch.network, **more}))
+    return await run_process(
+        launch, [sys.executable, "-I", "-S", str(_SUPERVISOR), str(plan)], sandbox, supervised=True
+    )
+
+
+async def run_process(launch: Launch, argv: Sequence[str], sandbox: str, *, supervised: bool = False) -> Ended:
     """A `supervised` process ends its descendants when its input closes. Any other takes them with it when killed."""
     pipes = [_Pipe(path, launch.output_bytes) for path in (launch.folder.stdout, launch.folder.stderr)]
     try:
         started_at, start = now(), time.monotonic()
         try:
             process = await asyncio.create_subprocess_exec(
-                *argv, env=env, cwd=launch.folder.directory, start_new_session=True,
+                *argv, env={}, cwd=launch.folder.directory, start_new_session=True,
                 stdin=subprocess.PIPE if supervised else subprocess.DEVNULL,
                 stdout=pipes[0].writing, stderr=pipes[1].writing,
             )  # fmt: skip

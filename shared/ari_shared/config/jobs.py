@@ -100,8 +100,12 @@ class GatewaySettings(Section):
     """More folders that local jobs may read, separated by colons."""
     gpus: Annotated[str | None, Env("CUDA_VISIBLE_DEVICES")] = None
     """The GPUs to share out. Unset: all."""
+    docker_host: Annotated[str | None, Env("ARI_DOCKER_HOST")] = None
+    """The Docker daemon. Unset: as `DOCKER_HOST` and its kin say."""
     host_workspace: Annotated[Path | None, Env("ARI_HOST_WORKSPACE")] = None
     """The workspace's path on the Docker host, when the gateway is itself in a container."""
+    apptainer_flags: Annotated[str, Env("ARI_APPTAINER_FLAGS")] = ""
+    """More options for `apptainer exec`, such as `--unsquash` where FUSE is not allowed."""
     pip_index: Annotated[SecretStr | None, Env("PIP_INDEX_URL")] = None
     """Where `## Requirements` are installed from. A package's build script can read it."""
     pip_cert: Annotated[Path | None, Env("PIP_CERT", "SSL_CERT_FILE")] = None

@@ -11,7 +11,7 @@ _ISOLATION = "--unshare-all --cap-drop ALL --die-with-parent --proc /proc --dev 
 _PROLOGUE = '{{ echo 1000 > /proc/self/oom_score_adj; ulimit -c 0 -u {tasks}; }} 2>/dev/null; exec "$@"'
 
 
-def command(program: str, launch: Launch, readable: list[Path], variables: dict[str, str], script: str) -> list[str]:
+def command(program: str, launch: Launch, readable: list[Path], variables: dict[str, str]) -> list[str]:
     """bwrap must itself be started with an empty environment: the job can read that of its first process."""
     words = [program, *_ISOLATION.split(), "--bind", str(launch.folder.temporary), TEMPORARY]
     if launch.network:
@@ -27,7 +27,19 @@ def command(program: str, launch: Launch, readable: list[Path], variables: dict[
         words += ["--setenv", name, value]
     prologue = _PROLOGUE.format(tasks=max(4096, 4 * launch.site.config.jobs.max_processes))
     shell = ["/bin/bash", "-c"]
-    return [*words, "--remount-ro", "/", "--chdir", DIRECTORY, *shell, prologue, "bash", *shell, script, "bash"]
+    return [
+        *words,
+        "--remount-ro",
+        "/",
+        "--chdir",
+        DIRECTORY,
+        *shell,
+        prologue,
+        "bash",
+        *shell,
+        launch.script(),
+        "bash",
+    ]
 
 
 def gpu_devices() -> list[str]:

@@ -11,8 +11,8 @@ from ari_gateway.attempt import scratch_folder
 from ari_gateway.direct import DirectExecutor
 from ari_gateway.executor import Ended, Site
 from ari_gateway.launch import Launch
-from ari_gateway.process import run_process
-from ari_gateway.sandbox import bubblewrap
+from ari_gateway.process import run_process, run_supervised
+from ari_gateway.sandbox import bubblewrap, in_place
 from ari_gateway.sandbox.plotting import Plotting, prepare_plotting
 from ari_gateway.sandbox.software import find_software, outermost, without
 from ari_shared.errors import BadInput
@@ -46,7 +46,7 @@ class LocalRunner:
         return self._sandbox
 
     async def _first_that_starts(self, site: Site) -> str:
-        usual = ["seatbelt"] if sys.platform == "darwin" else ["bubblewrap"]
+        usual = ["seatbelt"] if sys.platform == "darwin" else ["bubblewrap", "landlock"]
         problems = []
         for sandbox in usual if self._settings.sandbox == "auto" else [self._settings.sandbox]:
             if not (problem := await self._try(sandbox, site)):
@@ -75,9 +75,12 @@ class LocalRunner:
         variables = launch.environment(temporary, path, packages) | {"CUDA_VISIBLE_DEVICES": ",".join(launch.gpus)}
         if launch.plotting:
             variables["MPLCONFIGDIR"] = f"{temporary}/.matplotlib"
-        script = launch.script(packages)
-        argv = bubblewrap.command(str(self._bwrap), launch, readable, variables, script)
-        return await run_process(launch, argv, {}, sandbox, supervised=False)
+        if sandbox == "bubblewrap":
+            return await run_process(launch, bubblewrap.command(str(self._bwrap), launch, readable, variables), sandbox)
+        rules, argv = in_place.rules(launch, readable), ["/bin/bash", "-c", launch.script(), "bash"]
+        if sandbox == "seatbelt":
+            argv = in_place.seatbelt_command(rules, network=launch.network) + argv
+        return await run_supervised(launch, argv, variables, sandbox, landlock=rules if sandbox == "landlock" else None)
 
     async def _view(self, launch: Launch) -> tuple[list[Path], str]:
         readable, path = self._software.readable, self._software.path

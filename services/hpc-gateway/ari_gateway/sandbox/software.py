@@ -92,16 +92,12 @@ def outermost(paths: Iterable[Path]) -> list[Path]:
 
 
 def without(paths: Iterable[Path], private: list[Path]) -> list[Path]:
-    """A folder that holds something private is replaced by its other children."""
+    """A folder that holds something private is replaced by its other children, less the links among them."""
     kept = []
     for path in paths:
         real = path.resolve()
         if not any(secret.is_relative_to(real) for secret in private):
             kept.append(path)
         elif real not in private:
-            kept += without((child for child in path.iterdir() if not _leads_up(child)), private)
+            kept += without((child for child in path.iterdir() if not child.is_symlink()), private)
     return kept
-
-
-def _leads_up(path: Path) -> bool:
-    return path.is_symlink() and path.parent.resolve().is_relative_to(path.resolve())

@@ -1,0 +1,101 @@
+"""A target's core-hours for one run. A job reserves its whole time limit, and gives back what it did not use."""
+
+import asyncio
+import os
+import time
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from dataclasses import replace
+from pathlib import Path
+
+from ari_gateway.attempt import existing_receipt
+from ari_gateway.executor import Job
+from ari_gateway.locks import locked, try_lock
+from ari_shared import files
+from ari_shared.errors import BadInput
+from ari_shared.operations import Data
+from ari_shared.workspace import digest
+
+POLL_SECONDS = 0.5
+
+
+class _Grant(Data):
+    cores: int
+    seconds: float
+
+
+class _Ledger(Data):
+    """`core_hours/<target>/ledger.json`, in core-seconds."""
+
+    version: int = 1
+    spent: float = 0
+    grants: dict[str, _Grant] = {}
+    """By job id. A job that is delivered again finds its own."""
+
+
+def _cores(job: Job) -> int:
+    asked = job.request.resources
+    return (asked.cpus or job.site.target.limits.cpus or 1) * max(asked.ranks or 1, asked.nodes or 1)
+
+
+@asynccontextmanager
+async def within_allowance(jobs: list[Job]) -> AsyncIterator[list[Job]]:
+    """The jobs, with their time limits cut to what is left. They share a run and a target."""
+    if (core_hours := jobs[0].site.target.limits.core_hours) is None:
+        yield jobs
+        return
+    folder = jobs[0].run.file("core_hours") / digest(jobs[0].site.name)
+    while (granted := await _reserve(folder, jobs, core_hours * 3600)) is None:
+        await asyncio.sleep(POLL_SECONDS)
+    grants, holding = granted
+    start = time.monotonic()
+    try:
+        yield [replace(job, request=job.request.model_copy(update={"seconds": grants[job.id].seconds})) for job in jobs]
+    finally:
+        try:
+            await _settle(folder, jobs, time.monotonic() - start)
+        finally:
+            if holding is not None:
+                os.close(holding)
+
+
+@asynccontextmanager
+async def _ledger(folder: Path) -> AsyncIterator[_Ledger]:
+    async with locked(folder / "ledger.lock"):
+        path = folder / "ledger.json"
+        ledger = files.read_json(path, _Ledger) if path.exists() else _Ledger()
+        before = ledger.model_copy(deep=True)
+        yield ledger
+        if ledger != before:
+            files.write_json(path, ledger)
+
+
+async def _reserve(folder: Path, jobs: list[Job], total: float) -> tuple[dict[str, _Grant], int | None] | None:
+    """None while running jobs hold what is missing: they may yet give it back."""
+    async with _ledger(folder) as ledger:
+        new = [job for job in jobs if job.id not in ledger.grants]
+        left = total - ledger.spent - sum(grant.cores * grant.seconds for grant in ledger.grants.values())
+        wanted = sum(_cores(job) * job.request.seconds for job in new)
+        if new and wanted > left:
+            if (idle := try_lock(folder / "running.lock")) is None:
+                return None
+            os.close(idle)
+            if left < sum(map(_cores, new)):
+                raise BadInput(
+                    f"the run has used the {total / 3600:g} core-hours that the target {jobs[0].site.name} allows "
+                    "(limits.core_hours)"
+                )
+        for job in new:
+            ledger.grants[job.id] = _Grant(cores=_cores(job), seconds=job.request.seconds * min(1, left / wanted))
+        return ledger.grants, try_lock(folder / "running.lock", shared=True)
+
+
+async def _settle(folder: Path, jobs: list[Job], elapsed: float) -> None:
+    """Jobs that were interrupted are charged the time for which they could have run."""
+    async with _ledger(folder) as ledger:
+        for job in jobs:
+            if grant := ledger.grants.pop(job.id, None):
+                receipt = existing_receipt(job.run, job.id)
+                used = receipt.seconds if receipt else min(grant.seconds, elapsed)
+                elapsed = max(elapsed - used, 0)
+                ledger.spent += grant.cores * used

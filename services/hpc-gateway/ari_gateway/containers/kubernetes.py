@@ -1,0 +1,175 @@
+"""Jobs as Kubernetes Jobs, which reach their directory by a `subPath` of the workspace's volume."""
+
+import asyncio
+import logging
+import ssl
+import time
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, closing
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+
+import httpx
+
+from ari_gateway.containers import images, pod
+from ari_gateway.direct import DirectExecutor
+from ari_gateway.executor import Ended, Site, now
+from ari_gateway.launch import FLOOD_FACTOR, Launch, Stop, ending
+from ari_gateway.output import Log
+from ari_gateway.process import too_many_bytes
+from ari_shared.errors import AriError, BadInput, NotFound, Unavailable
+from ari_shared.runtime import Runtime
+from ari_shared.workspace import digest
+
+log = logging.getLogger(__name__)
+_HOPELESS = {"ErrImageNeverPull", "ImagePullBackOff", "InvalidImageName", "CreateContainerConfigError"}
+_NO_POD_SECONDS = 120
+
+
+class KubernetesRunner:
+    shares_machine = False
+
+    def __init__(self, runtime: Runtime, http: httpx.AsyncClient) -> None:
+        self._settings, self._root, self._http = runtime.settings.gateway.kubernetes, runtime.workspace.root, http
+        namespace = (self._settings.account_folder / "namespace").read_text().strip()
+        self._jobs = f"/apis/batch/v1/namespaces/{namespace}/jobs"
+        self._pods = f"/api/v1/namespaces/{namespace}/pods"
+        self._policies = f"/apis/networking.k8s.io/v1/namespaces/{namespace}/networkpolicies"
+        self._fenced = False
+
+    async def _ask(self, method: str, path: str, body: Any = None, **query: str) -> Any:
+        token = (self._settings.account_folder / "token").read_text().strip()  # it is rotated
+        try:
+            headers = {"Authorization": f"Bearer {token}"}
+            reply = await self._http.request(method, path, json=body, params=query, headers=headers)
+        except httpx.TransportError as error:
+            raise Unavailable(f"the Kubernetes API does not answer: {error}") from error
+        if reply.status_code == 429 or reply.is_server_error:
+            raise Unavailable(f"the Kubernetes API is busy: {reply.text[:300]}")
+        if reply.is_error:
+            said = reply.json().get("message") if "json" in reply.headers.get("content-type", "") else reply.text
+            raise (NotFound if reply.status_code == 404 else BadInput)(f"Kubernetes refused the request: {said}")
+        return reply.json()
+
+    async def identity(self, site: Site) -> str:
+        if not self._fenced:
+            if not any(map(pod.cuts_off_jobs, (await self._ask("GET", self._policies))["items"])):
+                raise BadInput(
+                    "nothing keeps jobs off the cluster's network. Add a NetworkPolicy that denies all egress to pods "
+                    f"labelled {pod.NETWORK}=none"
+                )
+            self._fenced = True
+        return images.registry_name(images.image_of(site))
+
+    async def execute(self, launch: Launch) -> Ended:
+        job = pod.job_manifest(launch, await self.identity(launch.site), self._root, self._settings.claim)
+        name, labels = job["metadata"]["name"], job["metadata"]["labels"]
+        if launch.run_id:
+            await self._delete(f"{pod.JOB}={labels[pod.JOB]}")  # the attempt of a gateway that was killed
+        try:
+            await self._ask("POST", self._jobs, job, fieldValidation="Strict")
+            ended = await self._follow(launch, name)
+        finally:
+            try:
+                await self._delete(f"{pod.ATTEMPT}={name}")
+            except AriError as error:
+                log.warning("the Job %s is left to its time limit: %s", name, error)
+        for path in (launch.folder.stdout, launch.folder.stderr):
+            await asyncio.to_thread(_shorten, path, launch.output_bytes)
+        return ended
+
+    async def _follow(self, launch: Launch, name: str) -> Ended:
+        submitted = time.monotonic()
+        running_since: float | None = None
+        node = ""
+        while True:
+            await asyncio.sleep(min(0.2 + (time.monotonic() - submitted) / 10, 5))
+            try:
+                pods = (await self._ask("GET", self._pods, labelSelector=f"{pod.ATTEMPT}={name}"))["items"]
+                if not pods:
+                    await self._expect_pod(name, 0 if node else time.monotonic() - submitted)
+            except Unavailable as error:
+                log.warning("the state of %s is unknown: %s", name, error)
+                continue
+            except NotFound:
+                raise Unavailable(f"the Job {name} was deleted before it ended") from None
+            elapsed = time.monotonic() - running_since if running_since else 0
+            if pods:
+                node = pods[0]["spec"].get("nodeName", "")
+                ended = _outcome(launch, pods[0].get("status", {}))
+                if pods[0].get("status", {}).get("phase") == "Running":
+                    running_since = running_since or time.monotonic()
+            else:
+                ended = (
+                    ending(None, ("preempted", "its pod was deleted"), now(), elapsed, "kubernetes") if node else None
+                )
+            if not ended and (stop := await asyncio.to_thread(_overuse, launch, elapsed)):
+                ended = ending(None, stop, now(), elapsed, "kubernetes")
+            if ended:
+                waited = max(time.monotonic() - submitted - ended.seconds, 0)
+                return ended.model_copy(update={"scheduler_job_id": name, "nodelist": node, "queue_seconds": waited})
+
+    async def _expect_pod(self, name: str, waited: float) -> None:
+        await self._ask("GET", f"{self._jobs}/{name}")
+        if waited > _NO_POD_SECONDS:
+            raise BadInput(f"Kubernetes made no pod for the Job {name}; `kubectl get events` says why")
+
+    async def _delete(self, selector: str) -> None:
+        await self._ask("DELETE", self._jobs, labelSelector=selector, propagationPolicy="Background")
+
+    async def cancel(self, run_id: str) -> None:
+        await self._delete(f"{pod.RUN}={digest(run_id)}")
+
+
+def _outcome(launch: Launch, status: dict[str, Any]) -> Ended | None:
+    state = next((container["state"] for container in status.get("containerStatuses", [])), {})
+    if (waiting := state.get("waiting", {})).get("reason") in _HOPELESS:
+        raise BadInput(f"the job's pod cannot start: {waiting['reason']}: {waiting.get('message', '')}")
+    if status.get("phase") not in ("Succeeded", "Failed"):
+        return None
+    end = state.get("terminated", {})
+    times = [datetime.fromisoformat(end[key]) for key in ("startedAt", "finishedAt") if end.get(key)]
+    seconds = (times[-1] - times[0]).total_seconds() if times else 0
+    disruptions = [each for each in status.get("conditions", []) if each["type"] == "DisruptionTarget"]
+    stop: Stop | None = None
+    if end.get("reason") == "OOMKilled" and end["exitCode"]:
+        stop = launch.out_of_memory
+    elif status["phase"] == "Failed" and (disruptions or status.get("reason") == "Evicted"):
+        stop = "preempted", f"Kubernetes evicted it: {(disruptions or [status])[0].get('message', '')}"
+    elif status.get("reason") == "DeadlineExceeded" or (end.get("exitCode") == 137 and seconds > launch.seconds - 1):
+        stop = launch.out_of_time  # the times have whole seconds
+    elif not end:
+        stop = "node_failure", f"its pod failed: {status.get('message') or status.get('reason')}"
+    return ending(end.get("exitCode"), stop, times[0].isoformat() if times else now(), seconds, "kubernetes")
+
+
+def _overuse(launch: Launch, elapsed: float) -> Stop | None:
+    if elapsed > launch.seconds + 10:
+        return launch.out_of_time
+    if (
+        max(launch.folder.stdout.stat().st_size, launch.folder.stderr.stat().st_size)
+        > launch.output_bytes * FLOOD_FACTOR
+    ):
+        return launch.flooded
+    return too_many_bytes(launch)
+
+
+def _shorten(path: Path, limit: int) -> None:
+    """Into a new file, to which a pod that is still stopping cannot add."""
+    with path.open("rb") as whole, closing(Log(path.with_suffix(".cut"), limit)) as kept:
+        while not kept.flooded and (block := whole.read(2**20)):
+            kept.write(block)
+    path.with_suffix(".cut").replace(path)
+
+
+@asynccontextmanager
+async def open_executor(runtime: Runtime) -> AsyncIterator[DirectExecutor]:
+    settings = runtime.settings.gateway.kubernetes
+    if missing := [name for name in ("token", "ca.crt", "namespace") if not (settings.account_folder / name).exists()]:
+        raise BadInput(
+            f"{settings.account_folder} has no {missing[0]}: run the gateway in a pod with a service account"
+        )
+    trust = ssl.create_default_context(cafile=settings.account_folder / "ca.crt")
+    async with httpx.AsyncClient(base_url=settings.api, verify=trust, timeout=30, trust_env=False) as http:
+        yield DirectExecutor(runtime, KubernetesRunner(runtime, http))

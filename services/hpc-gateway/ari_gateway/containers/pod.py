@@ -1,0 +1,117 @@
+"""The Kubernetes Job for one launch. Its pod meets the `restricted` security standard."""
+
+import math
+from pathlib import Path
+from typing import Any
+
+from ari_gateway.containers import images
+from ari_gateway.launch import Launch, dataset_binds
+from ari_shared.workspace import digest
+
+RUN, JOB, ATTEMPT, NETWORK = "ari/run", "ari/job", "ari/attempt", "ari/network"
+DEFAULT_MEMORY_MB = 4096
+START_SECONDS = 900
+"""Allowed for pulling the image."""
+# Kubernetes merges a pod's two streams, so they go to files on the volume, through pipes that are drained at the end.
+_WRAPPER = """exec 3> >(exec cat >>/logs/stdout); out=$!
+exec 4> >(exec cat >>/logs/stderr 3>&-); err=$!
+timeout -s KILL "$2" bash -c "$1" bash >&3 2>&4 3>&- 4>&-; code=$?
+exec 3>&- 4>&-
+for process in /proc/[0-9]*; do
+  case ${process#/proc/} in 1|$out|$err) ;; *) kill -9 "${process#/proc/}" 2>/dev/null;; esac
+done
+wait $out $err; exit $code"""
+
+
+def job_manifest(launch: Launch, image: str, root: Path, claim: str) -> dict[str, Any]:
+    name = f"ari-{digest(launch.folder.root.name, 24)}"
+    labels = {
+        RUN: digest(launch.run_id),
+        JOB: launch.folder.root.stem,
+        ATTEMPT: name,
+        NETWORK: "allowed" if launch.network else "none",
+    }
+    container = _container(launch, image, root)
+    user, group = images.hand_over(launch)
+    spec = {
+        "restartPolicy": "Never",
+        "automountServiceAccountToken": False,
+        "enableServiceLinks": False,
+        "activeDeadlineSeconds": math.ceil(launch.seconds) + START_SECONDS,
+        "terminationGracePeriodSeconds": 0,
+        "securityContext": {
+            "runAsNonRoot": True,
+            "runAsUser": user,
+            "runAsGroup": group,
+            "seccompProfile": {"type": "RuntimeDefault"},
+        },
+        "affinity": _affinity(launch),
+        "containers": [container],
+        "volumes": [{"name": "workspace", "persistentVolumeClaim": {"claimName": claim}}],
+    }
+    template = {"metadata": {"labels": labels}, "spec": spec}
+    return {
+        "apiVersion": "batch/v1",
+        "kind": "Job",
+        "metadata": {"name": name, "labels": labels},
+        "spec": {"backoffLimit": 0, "ttlSecondsAfterFinished": 3600, "template": template},
+    }
+
+
+def _container(launch: Launch, image: str, root: Path) -> dict[str, Any]:
+    folder = launch.folder
+    writable = [(folder.directory, images.DIRECTORY), (folder.temporary, images.TEMPORARY)]
+    writable += [(folder.stdout, "/logs/stdout"), (folder.stderr, "/logs/stderr")]
+    read_only = dataset_binds(launch, images.DIRECTORY)
+    read_only += [(launch.packages, images.PACKAGES)] if launch.packages else []
+    limits = {"cpu": str(launch.cpus or 1), "memory": f"{launch.memory_mb or DEFAULT_MEMORY_MB}Mi"}
+    limits |= {"nvidia.com/gpu": str(len(launch.gpus))} if launch.gpus else {}
+    words = ["bash", "-c", _WRAPPER, "bash", launch.script(), f"{launch.seconds:f}"]
+    return {
+        "name": "job",
+        "image": image,
+        "imagePullPolicy": {"always": "Always", "never": "Never"}.get(
+            launch.site.config.container.pull, "IfNotPresent"
+        ),
+        "command": [_literal(word) for word in words],
+        "workingDir": images.DIRECTORY,
+        "env": [{"name": name, "value": _literal(value)} for name, value in images.environment(launch).items()],
+        "resources": {"requests": limits, "limits": limits},
+        "securityContext": {
+            "allowPrivilegeEscalation": False,
+            "readOnlyRootFilesystem": True,
+            "capabilities": {"drop": ["ALL"]},
+        },
+        "volumeMounts": [
+            {
+                "name": "workspace",
+                "mountPath": target,
+                "subPath": str(images.inside_workspace(source, root)),
+                "readOnly": (source, target) in read_only,
+            }
+            for source, target in writable + read_only
+        ],
+    }
+
+
+def _literal(text: str) -> str:
+    """Kubernetes expands `$(NAME)`, and turns `$$` into `$`."""
+    return text.replace("$", "$$")
+
+
+def _affinity(launch: Launch) -> dict[str, Any]:
+    required, affinity = "requiredDuringSchedulingIgnoredDuringExecution", dict[str, Any]()
+    if launch.alone:
+        others = {"matchExpressions": [{"key": ATTEMPT, "operator": "Exists"}]}
+        affinity["podAntiAffinity"] = {required: [{"labelSelector": others, "topologyKey": "kubernetes.io/hostname"}]}
+    if launch.node:
+        named = {"matchFields": [{"key": "metadata.name", "operator": "In", "values": [launch.node]}]}
+        affinity["nodeAffinity"] = {required: {"nodeSelectorTerms": [named]}}
+    return affinity
+
+
+def cuts_off_jobs(policy: dict[str, Any]) -> bool:
+    """Whether a NetworkPolicy denies all egress to jobs that have no network."""
+    spec = policy["spec"]
+    selects = spec.get("podSelector", {}) in ({}, {"matchLabels": {NETWORK: "none"}})
+    return selects and "Egress" in spec.get("policyTypes", []) and not spec.get("egress")
