@@ -4,9 +4,8 @@ import asyncio
 import re
 import shlex
 from dataclasses import dataclass, replace
-from typing import Literal
 
-from pydantic import Field, create_model
+from pydantic import Field, JsonValue, create_model
 
 from ari_shared import node_files
 from ari_shared.contract_checks import contract_warnings, violations
@@ -43,7 +42,8 @@ class Emitter:
     def short_tool(self, script: str) -> Tool:
         """Constrained to running the script that was just written."""
         command = f"python3 {shlex.quote(script)}"
-        arguments = create_model("EmitResults", __base__=Data, command=(Literal[command], ...))
+        only = Field(json_schema_extra={"const": command})
+        arguments = create_model("EmitResults", __base__=Data, command=(str, only))
 
         async def emit(use: Use, _: Data) -> Observation:
             limited = replace(use.episode, seconds_left=min(use.episode.seconds_left, SMALL_MODEL_SECONDS))
@@ -61,7 +61,10 @@ class Emitter:
             use.task, "job", Recipe(command=command, snapshot=clean, seconds=episode.seconds_left, resources=asked)
         )
         seen = Observation(text="", seconds=taken.seconds, job_ids=[taken.job_id, *filter(None, [taken.scorer_job_id])])
-        result = {"measurement": taken.model_dump(mode="json"), "summary": one_line(summary, 1000)}
+        result: dict[str, JsonValue] = {
+            "measurement": taken.model_dump(mode="json"),
+            "summary": one_line(summary, 1000),
+        }
         if fault := self._fault(taken):
             seen.text = f"Not measured: {fault}\n{self._job_report(taken, use.task.config.llm.small)}"
             # The evaluator may yet find the value in plain output, if nothing better comes.

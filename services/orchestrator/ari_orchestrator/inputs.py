@@ -10,7 +10,7 @@ from pathlib import Path
 from ari_shared import node_files
 from ari_shared.contracts.inputs import Dataset, FileSet, Goal, Inputs, UserCommand
 from ari_shared.errors import BadInput, NotFound
-from ari_shared.snapshots import relative_path
+from ari_shared.snapshots import Entry, relative_path
 from ari_shared.text import suggestion
 from ari_shared.workspace import Run
 
@@ -94,7 +94,7 @@ def _own(sources: Sources, located: Located) -> Sources:
 
 
 def _freeze(run: Run, sources: Sources) -> FileSet:
-    entries, datasets = {}, []
+    entries, datasets = dict[str, Entry](), []
     for name, source in sources.items():
         members = _members(name, source)
         size = sum(path.stat().st_size for path in members.values())

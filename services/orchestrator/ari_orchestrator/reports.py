@@ -21,7 +21,8 @@ _ROLES = {
     "binary": "bin exe so dylib dll",
 }
 _BUILDS = re.compile(
-    r"\s*(make|cmake|ninja|cc|gcc|g\+\+|c\+\+|clang\S*|nvcc|mpi(cc|cxx|f90)|gfortran|rustc|javac|(cargo|go) build)(\s|$)"
+    r"\s*(make|cmake|ninja|cc|gcc|g\+\+|c\+\+|clang\S*|nvcc|"
+    r"mpi(cc|cxx|f90)|gfortran|rustc|javac|(cargo|go) build)(\s|$)"
 )
 MAX_ARTIFACTS = 100
 

@@ -1,0 +1,27 @@
+GOAL ?= examples/primes.md
+PORT ?= 8099
+BIN := .venv/bin
+
+.PHONY: run test test-lab lint scripted-model
+
+run:
+	@scripts/setup run
+	$(BIN)/ari run "$(GOAL)" --profile laptop
+
+test:
+	@scripts/setup test
+	$(BIN)/pytest -q -n 3 --dist loadgroup
+
+test-lab:
+	@scripts/setup lab
+	$(BIN)/pytest -q -m lab
+
+lint:
+	@scripts/setup test
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+scripted-model:
+	@python3 -m tests.scripted $(PORT)
