@@ -23,7 +23,9 @@ _ABOUT_A_NUMBER = ("numeric_mismatch", "operand_unresolved", "uncovered_numeric"
 def manuscript_digest(tex: str) -> str:
     """The Code Availability block is added after the gate, so it is left out, with the blank lines around it."""
     parts = (part.strip() for part in CODE_AVAILABILITY.split(tex))
-    joined = re.sub(r"\s*(?=\\(?:bibliography|begin\{thebibliography|end\{document))", "\n", "\n".join(parts))
+    joined = re.sub(
+        r"\s*(?=\\(?:bibliography|begin\{thebibliography|appendix|clearpage|end\{document))", "\n", "\n".join(parts)
+    )
     return hashlib.sha256(joined.encode(errors="replace")).hexdigest()
 
 

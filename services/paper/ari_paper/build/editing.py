@@ -1,0 +1,94 @@
+"""`paper/`, where people edit. ARI replaces only files there that are still as it wrote them."""
+
+import hashlib
+from pathlib import Path
+
+from ari_shared import files
+from ari_shared.clearance import CODE_AVAILABILITY, manuscript_digest
+from ari_shared.contracts.gate import MANUSCRIPT
+from ari_shared.contracts.paper import TAKE_EDITS, Edits
+from ari_shared.errors import BadInput
+from ari_shared.operations import Data, Nothing
+from ari_shared.service import handles
+from ari_shared.task import Task
+from ari_shared.text import decode, read_text
+from ari_shared.workspace import Run
+
+FOLDER = "paper"
+PDF = "full_paper.pdf"
+WRITTEN = "paper_written.json"
+SOURCES = (".tex", ".bib")
+ASSETS = (".sty", ".cls", ".bst", ".pdf", ".png", ".jpg", ".jpeg")
+MAX_BYTES = 64 * 2**20
+
+
+class Written(Data):
+    """`paper_written.json`: the hashes under which each file in `paper/` is ARI's own."""
+
+    version: int = 1
+    hashes: dict[str, list[str]] = {}
+
+
+def _hash(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()
+
+
+def _folder_files(run: Run) -> dict[str, Path]:
+    folder = run.file(FOLDER)
+    found = {path.relative_to(folder).as_posix(): path for path in sorted(folder.rglob("*"))}
+    return {
+        name: path
+        for name, path in found.items()
+        if name != PDF and path.suffix in SOURCES + ASSETS and path.is_file() and not path.name.startswith(".")
+        if path.resolve().is_relative_to(folder.resolve())
+    }
+
+
+def edited_files(run: Run) -> dict[str, bytes]:
+    """What a person changed or added, by path in `paper/`."""
+    written, edited = run.read_optional(WRITTEN, Written) or Written(), {}
+    for name, path in _folder_files(run).items():
+        if path.stat().st_size > MAX_BYTES:
+            raise BadInput(f"{FOLDER}/{name} is larger than the limit of {MAX_BYTES:,} bytes")
+        if _hash(data := path.read_bytes()) not in written.hashes.get(name, ()):
+            edited[name] = data
+    return edited
+
+
+def own_files(run: Run) -> dict[str, bytes]:
+    """The manuscript at the root of the checkpoint, by the paths that `paper/` gives its files."""
+    figures = [path for path in sorted(run.checkpoint.glob("fig_*")) if path.suffix in ASSETS]
+    found = {f"figures/{path.name}": path.read_bytes() for path in figures}
+    if run.file("refs.bib").exists():
+        found["refs.bib"] = read_text(run.file("refs.bib")).encode()
+    return found | {MANUSCRIPT: read_text(run.file(MANUSCRIPT)).encode()}
+
+
+def synchronise(run: Run) -> list[str]:
+    """A person's sources go to the root, where the gate reads them; ARI's go to `paper/`, where no edit stands."""
+    edited = edited_files(run)
+    for name in (name for name in edited if name.endswith(SOURCES)):
+        text, target = decode(edited[name], f"{FOLDER}/{name}"), run.file(name)
+        if not target.exists() or manuscript_digest(read_text(target)) != manuscript_digest(text):
+            files.write(target, text)
+    fresh = {name: data for name, data in own_files(run).items() if name not in edited}
+    if MANUSCRIPT in fresh:  # the block is rewritten at every build, so an edit to it would be lost
+        before, *after = CODE_AVAILABILITY.split(fresh[MANUSCRIPT].decode())
+        fresh[MANUSCRIPT] = (before + "".join(part.lstrip("\n") for part in after)).encode()
+    written, present = run.read_optional(WRITTEN, Written) or Written(), _folder_files(run)
+    # Both the old and the new contents count as ARI's until the files are replaced, in case of a crash between.
+    both = {name: [*written.hashes.get(name, ()), _hash(data)] for name, data in fresh.items()}
+    files.write_json(run.file(WRITTEN), Written(hashes=written.hashes | both))
+    for name, data in fresh.items():
+        if name not in present or present[name].read_bytes() != data:
+            files.write(run.file(f"{FOLDER}/{name}"), data)
+    if MANUSCRIPT not in edited:
+        for name in present.keys() - fresh.keys() - edited.keys():
+            present[name].unlink()
+    files.write_json(run.file(WRITTEN), Written(hashes=written.hashes | {name: both[name][-1:] for name in fresh}))
+    return list(edited)
+
+
+@handles(TAKE_EDITS)
+async def take_edits(task: Task, request: Nothing) -> Edits:
+    return Edits(edited=synchronise(task.run))

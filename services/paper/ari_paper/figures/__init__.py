@@ -1,0 +1,1 @@
+"""Figures: drawn by a job, and checked against the measurements."""

@@ -1,0 +1,1 @@
+"""What a run found, as the facts that a paper may state."""

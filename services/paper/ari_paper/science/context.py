@@ -1,0 +1,124 @@
+"""`verified_context.json`: all that the writer and the figures know of a run."""
+
+from functools import cached_property
+from typing import Literal
+
+from pydantic import JsonValue
+
+from ari_shared.contracts.evaluation import MetricContract
+from ari_shared.contracts.gate import Assertion
+from ari_shared.contracts.ideas import Idea
+from ari_shared.contracts.jobs import Hardware
+from ari_shared.contracts.nodes import Estimate
+from ari_shared.operations import Data
+
+CONTEXT_FILE = "verified_context.json"
+Outcome = Literal["gain", "no_gain", "unconfirmed", "single"]
+"""`no_gain`: reruns found none. `unconfirmed`: there were no reruns. `single`: there was nothing to compare."""
+
+
+class Fact(Data):
+    """A value that a paper may print, and how the gate can recompute it."""
+
+    name: str
+    meaning: str
+    number: str
+    """As it is printed."""
+    unit: str = ""
+    """The metric's, `%`, `×` or none."""
+    assertion: Assertion
+
+    @property
+    def printed(self) -> str:
+        return self.number + (self.unit if self.unit in ("", "%", "×") else f" {self.unit}")
+
+
+class Configuration(Data):
+    """A node with a valid measurement."""
+
+    id: str
+    """`cfgN`, numbered in order of creation."""
+    node_id: str
+    rank: int
+    parent: str | None
+    """The nearest ancestor that is a configuration."""
+    label: str
+    name: str
+    direction: str = ""
+    what_was_done: str = ""
+    params: dict[str, JsonValue] = {}
+    measurements: dict[str, float | list[float]]
+    flags: list[str] = []
+    is_user_baseline: bool = False
+    reruns: list[float] = []
+    """Of the primary metric."""
+    estimates: dict[str, Estimate] = {}
+    was_rerun: bool = False
+    beats_baseline: bool = False
+
+    def value(self, metric: str) -> float | None:
+        found = self.measurements.get(metric)
+        return None if isinstance(found, list) else found
+
+
+class Failure(Data):
+    node_id: str
+    label: str
+    name: str
+    status: str
+    reason: str
+
+
+class Reruns(Data):
+    runs: int
+    planned: int
+    alpha: float
+    finalists: int
+
+
+class Context(Data):
+    version: int = 1
+    title: str
+    goal: str
+    idea: Idea | None = None
+    metric: MetricContract
+    other_metrics: list[str] = []
+    outcome: Outcome
+    baseline: str
+    best: str
+    """The configuration that the run stands behind."""
+    configurations: list[Configuration]
+    lineage: list[str]
+    failures: list[Failure] = []
+    node_count: int
+    reruns: Reruns | None = None
+    supplied: bool = False
+    scored_by_user: bool = False
+    command: str = ""
+    hardware: list[Hardware] = []
+    sources: dict[str, str] = {}
+    """The measured code of the best configuration, by file name."""
+    baseline_sources: dict[str, str] = {}
+    """The baseline's files, where they differ."""
+    facts: list[Fact] = []
+
+    @cached_property
+    def by_id(self) -> dict[str, Configuration]:
+        return {configuration.id: configuration for configuration in self.configurations}
+
+    @cached_property
+    def fact(self) -> dict[str, Fact]:
+        return {fact.name: fact for fact in self.facts}
+
+    @property
+    def confirmed(self) -> list[Configuration]:
+        """Those whose reruns give an interval, the baseline first."""
+        found = [one for one in self.configurations if self.metric.key in one.estimates]
+        return sorted(found, key=lambda one: one.id != self.baseline)
+
+    def shown(self, most: int) -> list[Configuration]:
+        """What fits in a table or a figure: those that the text names, the worst, then the best. In their order."""
+        named = {self.baseline, self.best, *(one.id for one in self.confirmed)}
+        worst = len(self.configurations)
+        wanted = sorted(self.configurations, key=lambda one: (one.id not in named, one.rank != worst, one.rank))
+        return [one for one in self.configurations if one in wanted[:most]]

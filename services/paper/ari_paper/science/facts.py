@@ -1,0 +1,122 @@
+"""Naming and rounding each value that a paper may print."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from ari_paper.science.context import Configuration, Context, Fact
+from ari_paper.science.rounding import FEWEST, digits_for, rounded
+from ari_shared.contracts.gate import Assertion, Operand
+from ari_shared.contracts.nodes import Confirmation
+from ari_shared.formulas import apply_formula, find_formula
+
+UNITS = {"ratio": "×", "percent": "%"}
+_STATISTICS = {
+    "mean": "mean over the reruns",
+    "low": "lower end of the 95% interval",
+    "high": "upper end of the 95% interval",
+    "sd": "standard deviation over the reruns",
+}
+
+
+class Source(NamedTuple):
+    node_id: str
+    path: str
+    value: float
+
+
+def facts_of(context: Context, confirmation: Confirmation | None) -> list[Fact]:
+    """The headline comes first, so that it is C1 and its gain C2, as in ARI 0.9."""
+    facts = [*_headline(context), *_confirmed(context, confirmation), *_searched(context)]
+    for number, fact in enumerate(facts, 1):
+        fact.assertion.id, fact.assertion.claim_id = f"NC{number}", f"C{number}"
+    return facts
+
+
+def unit_of(context: Context, metric: str) -> str:
+    unit = context.metric.unit.strip() if metric == context.metric.key else ""
+    return {"percent": "%", "x": "×", "none": "", "dimensionless": "", "unitless": ""}.get(unit.lower(), unit)
+
+
+def derived(context: Context, formula: str, metric: str, baseline: Source, proposed: Source) -> Fact:
+    """A comparison, as yet without a name. A zero divisor is bad input."""
+    sources = {"baseline": baseline, "proposed": proposed}
+    value = apply_formula(formula, {role: source.value for role, source in sources.items()})
+    unit = UNITS.get(find_formula(formula).gives) or unit_of(context, metric)
+    # A ratio is about its distance from one, and a reduction near 100% about what is left.
+    edge = {"×": 1, "%": 100}.get(unit)
+    digits = digits_for([value, edge], abs(value - edge)) if edge and abs(value / edge - 1) < 0.01 else FEWEST
+    return _fact("", "", rounded(value, digits), unit, metric, value, formula, sources)
+
+
+def _fact(
+    name: str, meaning: str, number: str, unit: str, metric: str, value: float, formula: str, by: dict[str, Source]
+) -> Fact:
+    operands = {role: Operand(node_id=source.node_id, metric_path=source.path) for role, source in by.items()}
+    assertion = Assertion(id="", metric=metric, value=value, formula=formula, operands=operands, unit=unit or None)
+    return Fact(name=name, meaning=meaning, number=number, unit=unit, assertion=assertion)
+
+
+def _measured(context: Context, one: Configuration, metric: str, statistic: str = "") -> Fact:
+    """The search's single measurement, or a statistic of the reruns."""
+    values = [value for other in context.configurations if (value := other.value(metric)) is not None]
+    if statistic:
+        estimate = one.estimates[metric]
+        source = Source(one.node_id, f"confirmed.{metric}.{statistic}", getattr(estimate, statistic))
+        digits = digits_for([estimate.mean], estimate.high - estimate.low) if statistic != "sd" else 2
+        whole = not estimate.sd and estimate.mean.is_integer()
+    else:
+        source = Source(one.node_id, f"measurements.{metric}", one.value(metric) or 0.0)
+        digits, whole = digits_for(values), all(value.is_integer() for value in values)
+    name = ".".join(filter(None, [one.id, metric, statistic]))
+    meaning = f"{metric} of {one.id}: {_STATISTICS.get(statistic, 'its one measurement in the search')}"
+    number = rounded(source.value, digits, whole=whole)
+    return _fact(name, meaning, number, unit_of(context, metric), metric, source.value, "identity", {"value": source})
+
+
+def _headline(context: Context) -> Iterator[Fact]:
+    key, best, baseline = context.metric.key, context.by_id[context.best], context.by_id[context.baseline]
+
+    def reported(name: str, one: Configuration) -> Fact:
+        return _measured(context, one, key, "mean" if key in one.estimates else "").model_copy(update={"name": name})
+
+    yield reported("best", best)
+    if context.outcome == "gain":
+        yield from _gains(context, baseline, best)
+    yield reported("baseline", baseline)
+
+
+def _gains(context: Context, baseline: Configuration, best: Configuration) -> Iterator[Fact]:
+    """A relative change means something only between two positive values."""
+    key, higher = context.metric.key, context.metric.higher_is_better
+    before, after = (Source(one.node_id, f"confirmed.{key}.mean", one.estimates[key].mean) for one in (baseline, best))
+    formulas = {"gain.difference": ("absolute_difference", f"the mean of {best.id} minus that of the baseline")}
+    if before.value > 0 and after.value > 0:
+        percent = "relative_increase_percent" if higher else "relative_reduction_percent"
+        formulas = {
+            "gain.percent": (percent, f"how much {'higher' if higher else 'lower'} {key} is than the baseline's"),
+            "gain.factor": ("relative_gain" if higher else "relative_speedup", "that gain as a factor"),
+        } | formulas
+    for name, (formula, meaning) in formulas.items():
+        yield derived(context, formula, key, before, after).model_copy(update={"name": name, "meaning": meaning})
+
+
+def _confirmed(context: Context, confirmation: Confirmation | None) -> Iterator[Fact]:
+    key = context.metric.key
+    for one in context.confirmed:
+        yield from (_measured(context, one, key, statistic) for statistic in _STATISTICS)
+        runs = Source(one.node_id, f"confirmed.{key}.n", one.estimates[key].n)
+        meaning = f"reruns of {one.id} that counted"
+        yield _fact(f"{one.id}.n", meaning, str(runs.value), "", key, runs.value, "identity", {"value": runs})
+        arm = confirmation.arm(one.node_id) if confirmation else None
+        if arm and arm.p_value is not None:
+            p = Source(one.node_id, "confirmed.p_value", arm.p_value)
+            meaning = f"one-sided Welch p-value of {one.id} against the baseline"
+            yield _fact(f"{one.id}.p", meaning, rounded(p.value, 2), "", "p_value", p.value, "identity", {"value": p})
+        yield from (_measured(context, one, other, "mean") for other in context.other_metrics if other in one.estimates)
+
+
+def _searched(context: Context) -> Iterator[Fact]:
+    for one in context.configurations:
+        for metric in [context.metric.key, *context.other_metrics]:
+            if one.value(metric) is not None:
+                yield _measured(context, one, metric)

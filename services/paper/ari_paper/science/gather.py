@@ -1,0 +1,144 @@
+"""Reading a finished search into the writer's context."""
+
+from collections import Counter
+
+from ari_paper.science.context import Configuration, Context, Failure, Outcome, Reruns
+from ari_paper.science.facts import facts_of
+from ari_shared.contracts.jobs import Hardware, Receipt
+from ari_shared.contracts.nodes import Node
+from ari_shared.errors import AriError
+from ari_shared.study import Study, ranked
+from ari_shared.text import one_line, shorten
+
+MAX_METRICS = 12
+MAX_SOURCE_CHARS = 60_000
+MAX_FILE_BYTES = 2**20
+
+
+def gather(study: Study) -> Context:
+    best, baseline = study.best, study.baseline
+    if best is None or baseline is None:
+        why = Counter(_why_failed(node) for node in study.nodes.values()).most_common(1)
+        raise AriError(
+            f"no node measured {study.contract.key or 'the metric'}, so there is nothing to write a paper about"
+            + "".join(f"; the commonest reason: {reason}" for reason, _ in why)
+        )
+    ranks = {node.id: rank for rank, node in enumerate(ranked(study.nodes.values(), study.contract), 1)}
+    valid = [node for node in study.nodes.values() if node.id in ranks]
+    ids = {node.id: f"cfg{number}" for number, node in enumerate(valid, 1)}
+    configurations = [_configuration(study, node, ids, ranks[node.id]) for node in valid]
+    sources, confirmation = _sources(study, best), study.confirmation
+    context = Context(
+        title=study.inputs.goal.title,
+        goal=study.inputs.goal.text,
+        idea=study.idea,
+        metric=study.contract,
+        other_metrics=_other_metrics(study, configurations, ids[best.id]),
+        outcome=_outcome(study, len(valid)),
+        baseline=ids[baseline.id],
+        best=ids[best.id],
+        configurations=configurations,
+        lineage=[ids[node.id] for node in study.lineage(best) if node.id in ids],
+        failures=[_failure(node) for node in study.nodes.values() if node.id not in ids],
+        node_count=len(study.nodes),
+        supplied=study.meta.supplied,
+        scored_by_user=bool(best.measurement and best.measurement.scorer_job_id),
+        command=best.measurement.recipe.command if best.measurement else "",
+        hardware=_machines(study, [best, *valid]),
+        sources=sources,
+        baseline_sources={name: text for name, text in _sources(study, baseline).items() if sources.get(name) != text},
+    )
+    if confirmation and context.confirmed:
+        context.reruns = Reruns(
+            runs=confirmation.runs,
+            planned=confirmation.runs_planned,
+            alpha=confirmation.alpha,
+            finalists=len(confirmation.finalists),
+        )
+    context.facts = facts_of(context, confirmation)
+    return context
+
+
+def receipt_of(study: Study, node: Node) -> Receipt | None:
+    """None where results were supplied, or came from ARI 0.9."""
+    job_id = node.measurement.job_id if node.measurement else ""
+    return study.receipt(job_id) if job_id and (study.run.job_dir(job_id) / "receipt.json").exists() else None
+
+
+def _outcome(study: Study, valid: int) -> Outcome:
+    confirmation = study.confirmation
+    if confirmation and confirmation.gain:
+        return "gain"
+    if valid == 1:
+        return "single"
+    compared = confirmation and confirmation.baseline.estimates and any(arm.estimates for arm in confirmation.finalists)
+    return "no_gain" if compared else "unconfirmed"
+
+
+def _configuration(study: Study, node: Node, ids: dict[str, str], rank: int) -> Configuration:
+    report, key = study.report(node.id), study.contract.key
+    arm = study.confirmation.arm(node.id) if study.confirmation else None
+    scalars = {name: value for name in node.metrics if name[:1] != "_" and (value := node.value(name)) is not None}
+    reruns = [rerun.value(key) for rerun in arm.reruns if not rerun.problem] if arm else []
+    return Configuration(
+        id=ids[node.id],
+        node_id=node.id,
+        rank=rank,
+        parent=next((ids[ancestor] for ancestor in reversed(node.ancestor_ids) if ancestor in ids), None),
+        label=node.label,
+        name=one_line(node.name or node.original_direction or "", 120),
+        direction=one_line(node.original_direction or "", 600),
+        what_was_done=one_line(report.what_was_done, 600) if report else "",
+        params=node.measurement.params if node.measurement else {},
+        measurements=node.measurement.measurements if node.measurement else dict(scalars),
+        flags=node.flags,
+        is_user_baseline=node.is_user_baseline,
+        reruns=[value for value in reruns if value is not None],
+        estimates=arm.estimates if arm else {},
+        was_rerun=bool(arm and arm.reruns),
+        beats_baseline=bool(arm and arm.beats_baseline),
+    )
+
+
+def _other_metrics(study: Study, configurations: list[Configuration], best: str) -> list[str]:
+    """Those that the goal asks for, then the winner's, then the most widely measured."""
+    counts = Counter(name for one in configurations for name in one.measurements if one.value(name) is not None)
+    of_best = next(one.measurements for one in configurations if one.id == best)
+    order = sorted(
+        counts, key=lambda name: (name not in study.contract.expected_metrics, name not in of_best, -counts[name])
+    )
+    return [name for name in order if name != study.contract.key and name[:1] != "_"][:MAX_METRICS]
+
+
+def _why_failed(node: Node) -> str:
+    problem = node.measurement.problem if node.measurement else ""
+    last_error = (node.error_log or "").strip().rpartition("\n")[2]
+    return one_line(problem or last_error or node.eval_summary or node.status, 300)
+
+
+def _failure(node: Node) -> Failure:
+    name = one_line(node.name or node.original_direction or "", 120)
+    return Failure(node_id=node.id, label=node.label, name=name, status=node.status, reason=_why_failed(node))
+
+
+def _machines(study: Study, nodes: list[Node]) -> list[Hardware]:
+    """Each kind of machine once, and no host's name."""
+    found: dict[tuple[str, ...], Hardware] = {}
+    for receipt in filter(None, (receipt_of(study, node) for node in nodes)):
+        hardware = receipt.hardware.model_copy(update={"hostname": ""})
+        found.setdefault((hardware.cpu_model, hardware.arch, *hardware.gpus), hardware)
+    return [hardware for kind, hardware in found.items() if any(kind)]
+
+
+def _sources(study: Study, node: Node) -> dict[str, str]:
+    """Text files, those that the command names first, until there is no more room."""
+    command = node.measurement.recipe.command if node.measurement else ""
+    entries = sorted(study.sources(node).items(), key=lambda pair: (pair[0] not in command, pair[1].size))
+    texts, room = {}, MAX_SOURCE_CHARS
+    for name, entry in entries:
+        if room > 200 and not entry.compiled and entry.size <= MAX_FILE_BYTES:
+            data = study.run.snapshots.object_path(entry.sha256).read_bytes()
+            if b"\0" not in data:
+                texts[name] = shorten(data.decode(errors="replace"), room)
+                room -= len(texts[name])
+    return texts

@@ -1,0 +1,34 @@
+"""How many digits a value deserves."""
+
+import math
+from collections.abc import Sequence
+from decimal import ROUND_HALF_UP, Decimal
+
+FEWEST, MOST = 3, 7
+
+
+def digits_for(values: Sequence[float], spread: float | None = None) -> int:
+    """Significant digits that show two of the spread, so that 0.9991 and 0.9996 do not both print as 1.00."""
+    size = max(map(abs, values), default=0)
+    spread = max(values, default=0) - min(values, default=0) if spread is None else spread
+    if not size or spread <= 0:
+        return FEWEST if len(values) != 1 else FEWEST + 1
+    return min(max(_magnitude(size) - _magnitude(spread) + 2, FEWEST), MOST)
+
+
+def rounded(value: float, digits: int = FEWEST, *, whole: bool = False) -> str:
+    """`12,500`, `0.0413` or `3.20e-9`. Whole digits are never replaced by zeros, which would claim a false value."""
+    if value == 0:
+        return "0"
+    if whole and abs(value) < 1e15:
+        return f"{round(value):,}"
+    exact = Decimal(repr(value))
+    near = exact.quantize(Decimal(1).scaleb(exact.adjusted() - digits + 1), ROUND_HALF_UP)
+    power = near.adjusted()
+    if not -4 <= power < 7:
+        return f"{near.scaleb(-power):.{digits - 1}f}e{power}"
+    return f"{exact.quantize(Decimal(1).scaleb(min(power - digits + 1, 0)), ROUND_HALF_UP):,f}"
+
+
+def _magnitude(value: float) -> int:
+    return math.floor(math.log10(value))

@@ -1,0 +1,1 @@
+"""The manuscript. A model writes markup that names facts; the system prints the values and the LaTeX."""

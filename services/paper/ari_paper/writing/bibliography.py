@@ -1,0 +1,46 @@
+"""`refs.bib`, from the records of the literature search and from nothing else."""
+
+import re
+from collections.abc import Iterable
+
+from ari_paper.writing.escape import escape
+from ari_shared.contracts.literature import Reference, References
+from ari_shared.workspace import Run
+
+MAX_AUTHORS = 10
+
+
+def citable(run: Run) -> list[Reference]:
+    """BibTeX takes keys that differ only in case for the same."""
+    found = run.read_optional("related_refs.json", References) or References()
+    by_key: dict[str, Reference] = {}
+    for paper in found.papers:
+        if re.fullmatch(r"[A-Za-z0-9_:.-]+", paper.key):
+            by_key.setdefault(paper.key.lower(), paper)
+    return list(by_key.values())
+
+
+def bibtex(papers: Iterable[Reference]) -> str:
+    return "".join(map(_entry, papers))
+
+
+def _text(text: str) -> str:
+    """BibTeX counts braces even when they are escaped."""
+    return escape(" ".join(re.sub("[{}]", "", text).split()))
+
+
+def _entry(paper: Reference) -> str:
+    names = [_text(name) for name in paper.authors[:MAX_AUTHORS] if name.strip(" ,{}")]
+    authors = [f"{{{name}}}" if re.search(r",.*,|,$|\band\b", name, re.IGNORECASE) else name for name in names]
+    link = f"https://doi.org/{paper.doi}" if paper.doi else paper.url
+    link = link or (f"https://arxiv.org/abs/{paper.arxiv_id}" if paper.arxiv_id else "")
+    fields = {
+        "title": f"{{{_text(paper.title)}}}",
+        "author": " and ".join(authors + ["others"] * (len(paper.authors) > MAX_AUTHORS)),
+        "key": "" if authors else _text(paper.key),
+        "journal": _text(paper.venue),
+        "year": str(paper.year or ""),
+        "url": link if re.fullmatch(r"https?://[A-Za-z0-9_./:?=&~+()%#;,-]+", link) else "",
+    }
+    body = "".join(f"  {name} = {{{value}}},\n" for name, value in fields.items() if value)
+    return f"@{'article' if paper.venue else 'misc'}{{{paper.key},\n{body}}}\n\n"

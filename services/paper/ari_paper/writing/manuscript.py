@@ -1,0 +1,160 @@
+"""`manuscript.json`, the model's part of the paper, and the LaTeX that it makes together with the system's part."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from ari_paper.science.context import Context
+from ari_paper.writing.bibliography import bibtex
+from ari_paper.writing.escape import escape, escape_code
+from ari_paper.writing.markup import Renderer, verbatim
+from ari_paper.writing.numbers import Settings, sentences
+from ari_paper.writing.statements import Statements
+from ari_paper.writing.tables import Tables
+from ari_paper.writing.venues import document, find_venue
+from ari_shared.config.paper import Language
+from ari_shared.contracts.literature import Reference
+from ari_shared.contracts.paper import Figure, SectionName
+from ari_shared.operations import Data
+
+MANUSCRIPT_FILE = "manuscript.json"
+
+
+class Manuscript(Data):
+    version: int = 1
+    language: Language = "en"
+    venue: str = "arxiv"
+    author: str = ""
+    notes: str = ""
+    """The user's `paper_context`."""
+    title: str = ""
+    sections: dict[SectionName, str] = {}
+    """Markup. The system's own statements fill in for a section that is missing."""
+    brief: bool = False
+    """The sections are a small model's few sentences, which add to the system's and do not replace them."""
+    broken_math: list[str] = []
+    """Formulas that LaTeX refused. They are printed as text."""
+    refused: list[float] = []
+    """Typed numbers that the gate did not accept as settings."""
+
+
+class Layout:
+    """Puts the model's sections among the system's statements, tables and figures."""
+
+    def __init__(
+        self, manuscript: Manuscript, context: Context, figures: Sequence[Figure], papers: Sequence[Reference]
+    ) -> None:
+        self.manuscript, self.context, self.figures, self.papers = manuscript, context, figures, papers
+        self.venue = find_venue(manuscript.venue)
+        self.settings = Settings(context, manuscript.refused)
+        self.statements = Statements(context, manuscript.language, self.settings, papers, [one.id for one in figures])
+        self._say = self.statements.say
+
+    def renderer(self) -> Renderer:
+        def reference(word: str, label: str) -> str:
+            return f"{self._say(word)}~\\ref{{{label}}}"
+
+        labels = {figure.id: reference("figure", _label(figure)) for figure in self.figures}
+        labels["table.search"] = reference("table", "tab:search")
+        if self.context.confirmed:
+            labels["table.confirmation"] = reference("table", "tab:confirmation")
+        if self.statements.listings:
+            labels["appendix"] = reference("appendix", "app:code")
+        width = 50 if self.venue.columns == 2 else 88
+        return Renderer(self.context, {paper.key for paper in self.papers}, labels, self.manuscript.broken_math, width)
+
+    def problems(self, markup: str) -> list[str]:
+        """What nothing supports, in words for the writer."""
+        renderer = self.renderer()
+        renderer.blocks(markup)
+        numbers = dict.fromkeys(self.settings.unsupported(markup))
+        typed = [f"{number!r} is typed in: name a [[fact]] instead, or leave it out" for number in numbers]
+        return [*dict.fromkeys(renderer.problems), *typed]
+
+    def render(self) -> tuple[str, str, list[str]]:
+        """The LaTeX, the BibTeX, and the formulas in the model's text."""
+        renderer = self.renderer()
+        body = list(filter(None, self._body(renderer)))
+        bib = bibtex(paper for paper in self.papers if paper.key in renderer.cited)
+        if bib:
+            body.append("\\bibliographystyle{unsrtnat}\n\\bibliography{refs}")
+        body += self._appendix(renderer.width)
+        title = self.statements.quote(self.manuscript.title) or self.statements.title or self._say("title")
+        author = self._say("anonymous") if self.venue.anonymous else self.manuscript.author or self._say("author")
+        language, author = self.manuscript.language, escape(" ".join(author.split()))
+        tex = document(self.venue, language, renderer.inline(title), author, "\n\n".join(body), bib)
+        written = self.renderer()
+        written.blocks("\n\n".join([*self.manuscript.sections.values(), *(one.caption for one in self.figures)]))
+        return tex, bib, written.formulas
+
+    def _own(self, name: SectionName) -> str:
+        """The model's text, less any sentence that names a fact that does not exist."""
+
+        def printable(text: str) -> bool:
+            renderer = self.renderer()
+            renderer.blocks(text)
+            return not any(problem.startswith("[[") for problem in renderer.problems)
+
+        lines = self.manuscript.sections.get(name, "").split("\n")
+        return "\n".join(
+            line if printable(line) else " ".join(filter(printable, sentences(line))) for line in lines
+        ).strip()
+
+    def _body(self, renderer: Renderer) -> Iterator[str]:
+        say, own, brief = self._say, self._own, self.manuscript.brief
+
+        def section(name: str, *parts: str, command: str = "section") -> str:
+            text = "\n\n".join(renderer.blocks(part) for part in parts if part)
+            return f"\\{command}{{{say(f'name_{name}')}}}\n{text}" if text else ""
+
+        gap = " " if self.manuscript.language == "en" else ""
+        abstract = re.sub(r"(?m)^#.*", "", own("abstract")).strip() or say("abstract")
+        yield f"\\begin{{abstract}}\n\\noindent {renderer.inline(abstract + gap + say('finding'))}\n\\end{{abstract}}"
+        if own("introduction") and not brief:
+            yield section("introduction", own("introduction"))
+        else:
+            yield section("introduction", say("task"), own("introduction"), say("approach"))
+        yield section(
+            "related_work", own("related_work") or (say("related_work") if self.statements.references else "")
+        )
+        yield section("method", say("method"), own("method"))
+        yield from (self._figure(figure, renderer) for figure in self.figures if figure.kind == "svg")
+        yield section("setup", say("setup"))
+        yield section("results", say("results"))
+        tables = Tables(self.statements, renderer, wide=self.venue.columns == 2)
+        yield tables.confirmation() if self.context.confirmed else ""
+        yield tables.search()
+        yield from (self._figure(figure, renderer) for figure in self.figures if figure.kind == "plot")
+        yield renderer.blocks(own("results"))
+        yield section("negative", say("negative"), command="subsection")
+        yield section("discussion", own("discussion"))
+        yield section("limitations", say("limitations"))
+        yield section("conclusion", say("finding"), own("conclusion"))
+        yield section(
+            "statement", say("statement", written_by_model=any(self.manuscript.sections.values())), command="section*"
+        )
+
+    def _figure(self, figure: Figure, renderer: Renderer) -> str:
+        width = "\\linewidth" if self.venue.columns == 2 else "0.72\\linewidth"
+        return "\n".join(
+            [
+                "\\begin{figure}[tbp]",
+                "\\centering",
+                f"\\includegraphics[width={width},height=0.4\\textheight,keepaspectratio]{{{figure.pdf}}}",
+                f"\\caption{{{renderer.inline(figure.caption)}}}",
+                f"\\label{{{_label(figure)}}}",
+                "\\end{figure}",
+            ]
+        )
+
+    def _appendix(self, width: int) -> list[str]:
+        listings = [
+            f"\\subsection*{{\\texttt{{{escape_code(name)}}}}}\n{verbatim(code, width)}"
+            for name, code in self.statements.listings.items()
+        ]
+        return (
+            [f"\\appendix\n\\section{{{self._say('name_code')}}}\n\\label{{app:code}}", *listings] if listings else []
+        )
+
+
+def _label(figure: Figure) -> str:
+    return figure.id.replace("_", ":")

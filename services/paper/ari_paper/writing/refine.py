@@ -1,0 +1,116 @@
+"""Revising after the reviews. The markup is revised and rendered again, so no anchor can be lost."""
+
+import asyncio
+import logging
+import re
+from typing import get_args
+
+from ari_paper.build.editing import edited_files
+from ari_paper.writing.handlers import layout_of, save
+from ari_paper.writing.manuscript import MANUSCRIPT_FILE, Layout, Manuscript
+from ari_paper.writing.phrases import phrase
+from ari_paper.writing.sections import Writer
+from ari_shared.clearance import gate_policy, manuscript_digest
+from ari_shared.contracts.gate import MANUSCRIPT, GateReport, report_file
+from ari_shared.contracts.paper import PAPER_REFINE, PaperWritten, SectionName
+from ari_shared.contracts.review import MergedReviews, Revision
+from ari_shared.errors import BadReply, BudgetSpent
+from ari_shared.operations import Nothing
+from ari_shared.service import handles
+from ari_shared.task import Task
+from ari_shared.text import read_text
+from ari_shared.workspace import Run
+
+log = logging.getLogger(__name__)
+# What is asked of a section that only the system writes goes to its neighbour.
+_SECTIONS: dict[str, tuple[SectionName, str]] = {
+    "abstract": ("abstract", "abstract"),
+    "introduction": ("introduction", "intro"),
+    "related_work": ("related_work", "related|background"),
+    "method": ("method", "method|approach|implementation"),
+    "results": ("results", "result|evaluation"),
+    "setup": ("method", "setup|experiment"),
+    "discussion": ("discussion", "discussion|analysis"),
+    "limitations": ("discussion", "limitation"),
+    "conclusion": ("conclusion", "conclusion|summary"),
+}
+
+
+@handles(PAPER_REFINE)
+async def paper_refine(task: Task, request: Nothing) -> PaperWritten:
+    if MANUSCRIPT in edited_files(task.run):
+        return PaperWritten(skipped_reason="a person has edited paper/full_paper.tex")
+    if not task.run.file(MANUSCRIPT_FILE).exists():
+        return PaperWritten(skipped_reason="ARI's writer did not write this manuscript")
+
+    async def as_reviewed() -> Manuscript:
+        return task.run.read(MANUSCRIPT_FILE, Manuscript)
+
+    manuscript = await task.once("manuscript", Manuscript, as_reviewed)
+    layout, before = layout_of(task.run, manuscript), dict(manuscript.sections)
+    tex = layout.render()[0]
+    is_redelivered = task.records.get("revised", Manuscript) is not None
+    if not is_redelivered and manuscript_digest(tex) != manuscript_digest(read_text(task.run.file(MANUSCRIPT))):
+        return PaperWritten(skipped_reason="full_paper.tex was changed after ARI's writer wrote it")
+    manuscript = await task.once("revised", Manuscript, lambda: _revised(task, layout, tex))
+    await save(task, layout_of(task.run, manuscript))
+    changed = [name for name, text in manuscript.sections.items() if text != before.get(name)]
+    return PaperWritten(title=manuscript.title, changed_sections=[*changed])
+
+
+async def _revised(task: Task, layout: Layout, tex: str) -> Manuscript:
+    manuscript = layout.manuscript
+    if not task.config.llm.small:
+        merged = task.run.read_optional("review_merge_log.json", MergedReviews) or MergedReviews()
+        requests = _by_section(merged.suggested_revisions, manuscript, tex)
+        texts = await asyncio.gather(*(_revise(task, layout, name, asked) for name, asked in requests.items()))
+        manuscript.sections |= {name: text for name, text in zip(requests, texts, strict=True) if text}
+    if task.config.llm.small or gate_policy(task.run).mode == "strict":
+        # Losing a sentence is better than losing the paper.
+        manuscript.refused = _refused_numbers(task.run)
+        settings = layout_of(task.run, manuscript).settings
+        manuscript.sections = {name: settings.without_unsupported(text) for name, text in manuscript.sections.items()}
+    return manuscript
+
+
+async def _revise(task: Task, layout: Layout, name: SectionName, instructions: list[str]) -> str:
+    """A revision that brings in something unsupported gets one more try, and is then turned down."""
+    writer, original = Writer(task, layout), layout.manuscript.sections.get(name, "")
+    text, known = original, layout.problems(original)
+    for attempt in range(2):
+        try:
+            text = await writer.revise(name, text, instructions, f"{name}.{attempt}")
+        except (BadReply, BudgetSpent) as error:
+            log.warning("the %s was not refined: %s", name, error)
+            break
+        instructions = [problem for problem in layout.problems(text) if problem not in known]
+        if not instructions:
+            return text
+    return original
+
+
+def _by_section(revisions: list[Revision], manuscript: Manuscript, tex: str) -> dict[SectionName, list[str]]:
+    requests: dict[SectionName, list[str]] = {}
+    for revision in revisions:
+        title = _heading_above(tex, revision.line) or revision.section
+        named = [
+            section
+            for name, (section, words) in _SECTIONS.items()
+            if re.search(f"{words}|{phrase(manuscript.language, f'name_{name}')}", title, re.IGNORECASE)
+        ]
+        general = ["results"] if revision.source == "figure_review" else manuscript.sections
+        for name in get_args(SectionName):
+            if name in (named[:1] or general):
+                requests.setdefault(name, []).append(revision.instruction)
+    return requests
+
+
+def _heading_above(tex: str, line: int | None) -> str:
+    headings = re.findall(r"\\section\{(.*?)\}|\\begin\{(abstract)\}", "\n".join(tex.split("\n")[: line or 0]))
+    return "".join(headings[-1]) if headings else ""
+
+
+def _refused_numbers(run: Run) -> list[float]:
+    report = run.read_optional(report_file("draft"), GateReport)
+    findings = [one for one in report.errors + report.warnings if one.type == "uncovered_numeric"] if report else []
+    return sorted({abs(value) for one in findings for value in (one.value, one.reported) if value is not None})

@@ -1,0 +1,133 @@
+"""The model's part of the writing: draft, review, revise."""
+
+import logging
+import re
+from collections.abc import Sequence
+
+from ari_paper.writing.manuscript import Layout
+from ari_paper.writing.numbers import sentences
+from ari_paper.writing.phrases import phrase
+from ari_paper.writing.statements import TABLE_ROWS
+from ari_shared.contracts.paper import SectionName, SectionReview
+from ari_shared.errors import BadReply, BudgetSpent
+from ari_shared.model.messages import user
+from ari_shared.prompts import templates
+from ari_shared.task import Task
+
+log = logging.getLogger(__name__)
+render = templates(__file__)
+WAVES: tuple[tuple[SectionName, ...], ...] = (
+    ("method", "results", "related_work"),
+    ("introduction", "discussion"),
+    ("conclusion", "abstract"),
+)
+"""A section is written with those of earlier waves in view."""
+BRIEF: tuple[SectionName, ...] = ("introduction", "method")
+BRIEF_TOKENS = 150
+_CJK = re.compile("[\u3040-\u30ff\u4e00-\u9fff]")
+_A_SMALL_MODELS_CLAIM = re.compile(
+    r"\b(?:outperform|significant|state-of-the-art|novel|we (?:show|found|find|achiev|propos|present)|results|achieve)"
+    r"|et al\b|\[|https?:|```|\bI\b",
+    re.IGNORECASE,
+)
+
+
+class Writer:
+    def __init__(self, task: Task, layout: Layout) -> None:
+        self._task, self._layout, self._model = task, layout, task.model("paper")
+        self._language = phrase(layout.manuscript.language, "language")
+
+    async def write(self, name: SectionName) -> str:
+        """Nothing, if the model cannot write it: the system's own statements then stand in."""
+        try:
+            text = await self.draft(name)
+        except BadReply as error:
+            log.warning("the %s was not written: %s", name, error)
+            return ""
+        for round in range(0 if self._model.small else self._task.config.paper.revision_rounds):
+            try:
+                review = await self.review(name, text, f"{name}.review{round}")
+                if review.accept:
+                    break
+                text = await self.revise(name, text, review.issues, f"{name}.revise{round}")
+            except (BadReply, BudgetSpent) as error:
+                log.warning("the %s stays as drafted: %s", name, error)
+                break
+        return text
+
+    async def draft(self, name: SectionName) -> str:
+        if self._model.small:
+            return await self._brief(name)
+        return self._unwrapped(await self._model.write(f"{name}.draft", self._prompt("draft.md", name)), name)
+
+    async def review(self, name: SectionName, text: str, step: str = "review") -> SectionReview:
+        """What the system itself finds wrong stands, whatever the reviewer thinks."""
+        problems = self._layout.problems(text)
+        if self._model.small:
+            return SectionReview(accept=not problems, issues=problems)
+        prompt = self._prompt("review.md", name, text=text)
+        review = await self._task.model("review").ask(step, prompt, SectionReview, temperature=0.2)
+        issues = [*problems, *([] if review.accept else review.issues)]
+        return SectionReview(accept=not issues, issues=issues)
+
+    async def revise(self, name: SectionName, text: str, instructions: Sequence[str], step: str = "revise") -> str:
+        if self._model.small:
+            return self._layout.settings.without_unsupported(text)
+        prompt = self._prompt("revise.md", name, text=text, instructions=instructions)
+        return self._unwrapped(await self._model.write(step, prompt), name)
+
+    async def title(self) -> str:
+        """Empty leaves the goal's own."""
+        if self._model.small or not self._layout.manuscript.sections:
+            return ""
+        try:
+            title = await self._model.write("title", self._prompt("title.md", "abstract"), max_tokens=1024)
+        except (BadReply, BudgetSpent) as error:
+            log.warning("the paper keeps its goal's title: %s", error)
+            return ""
+        title = title.strip().splitlines()[0].strip(" #*\"'").removeprefix("Title:").strip()
+        return "" if len(title) > 200 or "[[" in title or self._layout.problems(title) else title
+
+    async def _brief(self, name: SectionName) -> str:
+        """One short turn, never repeated. Only whole sentences that claim nothing are kept."""
+        context = self._layout.context
+        code = next(iter(context.sources.values()), "")
+        if name not in BRIEF or (name == "method" and not code):
+            return ""
+        goal = self._layout.statements.goal or context.title
+        prompt = render("brief.md", name=name, goal=goal, code=code, language=self._language)
+        turn = await self._model.act(f"{name}.brief", [user(prompt)], (), max_tokens=BRIEF_TOKENS)
+        paragraph = next((part for part in re.split(r"\n\s*\n", turn.text) if not part.rstrip().endswith(":")), "")
+        whole = [one for one in dict.fromkeys(sentences(" ".join(paragraph.split()))) if one[-1] in ".。"]
+        text = " ".join([one for one in whole if not _A_SMALL_MODELS_CLAIM.search(one) and one not in goal][:4])
+        in_language = bool(_CJK.search(text)) == (self._layout.manuscript.language != "en")
+        return self._layout.settings.without_unsupported(text) if in_language else ""
+
+    def _prompt(self, template: str, name: SectionName, **values: object) -> str:
+        layout, context = self._layout, self._layout.context
+        shown = context.shown(TABLE_ROWS)
+        hidden = {one.id for one in context.configurations} - {one.id for one in shown}
+        said = ("method", "setup", "results", "negative", "limitations")
+        return render(
+            template,
+            name=name,
+            c=context,
+            shown=shown,
+            facts=[fact for fact in context.facts if fact.name.partition(".")[0] not in hidden][:160],
+            labels=list(layout.renderer().labels),
+            figures=layout.figures,
+            papers=layout.papers[:30],
+            statements={key: text for key in said if (text := layout.statements.say(key))},
+            finding=layout.statements.finding,
+            written={key: text for key, text in layout.manuscript.sections.items() if text and key != name},
+            notes=layout.manuscript.notes,
+            language=self._language,
+            room=self._model.room,
+            **values,
+        )
+
+    def _unwrapped(self, text: str, name: SectionName) -> str:
+        """Without a fence around the whole, or the heading that the system prints anyway."""
+        text = re.sub(r"\A```(?:markdown|md|latex|tex)?\n(.*)\n```\Z", r"\1", text.strip(), flags=re.DOTALL)
+        heading = f"{phrase(self._layout.manuscript.language, f'name_{name}')}|{name.replace('_', ' ')}"
+        return re.sub(rf"(?i)\A(?:#+ *|\*\*|\\section\{{)?[\d. ]*(?:{heading})s?(?:\*\*|\}})? *\n", "", text).strip()

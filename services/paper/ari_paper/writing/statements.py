@@ -1,0 +1,166 @@
+"""What the system itself says about a run. The phrases of each language draw on these."""
+
+import re
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+
+from ari_paper.science.context import Configuration, Context
+from ari_paper.science.facts import unit_of
+from ari_paper.writing.escape import is_printable
+from ari_paper.writing.numbers import Settings, sentences
+from ari_paper.writing.phrases import phrase
+from ari_shared.config.paper import Language
+from ari_shared.contracts.jobs import Hardware
+from ari_shared.contracts.literature import Reference
+from ari_shared.text import one_line
+
+TABLE_ROWS = 20
+LISTED = 6
+LISTING_LINES = 150
+
+
+def literal(text: str) -> str:
+    """Markup that prints as `text`, but for its code spans."""
+    parts = re.split(r"(`[^`]+`)", re.sub("[¶•]", " ", text))
+    return "".join(part if at % 2 else re.sub(r"[\\`*_\[\]$#<]", r"\\\g<0>", part) for at, part in enumerate(parts))
+
+
+class Statements:
+    def __init__(
+        self,
+        context: Context,
+        language: Language,
+        settings: Settings,
+        papers: Sequence[Reference],
+        figures: Sequence[str],
+    ) -> None:
+        self.context, self.language, self._papers, self._figures = context, language, papers, figures
+        self._settings, key = settings, context.metric.key
+        self.metric = f"`{key}`"
+        self.best, self.baseline = f"{context.best}.{key}", f"{context.baseline}.{key}"
+        unit = unit_of(context, key)
+        self.in_unit = f" ({literal(unit)})" if unit and unit != key else ""
+        self.is_cut = len(context.configurations) > TABLE_ROWS
+        self.command = self._settings.masked(one_line(context.command, 200))
+
+    def say(self, name: str, **values: object) -> str:
+        return phrase(self.language, name, c=self.context, s=self, **values)
+
+    def quote(self, text: str, limit: int = 200) -> str:
+        """Words of a user, a model or a program. Their numbers were not verified, so only settings stay."""
+        text = " ".join(text.split())
+        if len(text) > limit:
+            text = re.sub(r"\s+\S{0,20}$|[\d.,]+$", "", text[:limit]) + "…"
+        return literal(self._settings.masked(text)) if is_printable(text, self.language) else ""
+
+    def describe(self, one: Configuration, limit: int = 60) -> str:
+        varied = [
+            name
+            for name in one.params
+            if any(o.params.get(name) != one.params[name] for o in self.context.configurations)
+        ]
+        params = ", ".join(f"{name}={one.params[name]}" for name in varied[:2])
+        return self.quote(one.name or params, limit) or self.say(f"label_{one.label}")
+
+    def joined(self, names: Iterable[str]) -> str:
+        *most, last = [*names] or [""]
+        comma, word = (", ", " and ") if self.language == "en" else (self.say("comma"), self.say("and"))
+        return f"{comma.join(most)}{word}{last}" if most else last
+
+    @property
+    def finding(self) -> str:
+        return self.say("finding")
+
+    @property
+    def title(self) -> str:
+        return self.quote(self.context.title.rstrip("."), 160)
+
+    @property
+    def goal(self) -> str:
+        """The opening sentences of the goal's own prose."""
+        text = re.sub(r"<!--.*?-->|```.*?```|^\s*#[^\n]*", "\n", self.context.goal, flags=re.DOTALL | re.MULTILINE)
+        paragraph = next((part for part in re.split(r"\n\s*\n", text) if part.strip()), "").replace("**", "")
+        kept = sentences(self._settings.without_unsupported(" ".join(paragraph.split())))[:4]
+        return self.quote(" ".join(kept), 700)
+
+    @property
+    def references(self) -> list[tuple[str, str]]:
+        return [(title, paper.key) for paper in self._papers[:LISTED] if (title := self.quote(paper.title))]
+
+    @property
+    def figures(self) -> str:
+        return self.joined(f"[[{id}]]" for id in self._figures)
+
+    @property
+    def steps(self) -> list[tuple[str, str]]:
+        steps = [self.context.by_id[id] for id in self.context.lineage]
+        if self.context.best == self.context.baseline:
+            return []
+        return [(one.id, self._account(one)) for one in steps]
+
+    def _account(self, one: Configuration) -> str:
+        direction = "" if one.is_user_baseline else self._settings.without_unsupported(one.direction)
+        return (self.quote(" ".join(sentences(direction)[:2]), 300) if one.parent else "") or self.describe(one, 120)
+
+    @cached_property
+    def listings(self) -> dict[str, str]:
+        """Whole files, as long as they fit in a few pages."""
+        listed, room = {}, LISTING_LINES
+        for name, text in self.context.sources.items():
+            lines = text.count("\n") + len(text) // 200 + 3
+            if text.strip() and lines <= room and not name.endswith((".md", ".txt", ".json", ".csv")):
+                listed[name], room = text, room - lines
+        return listed
+
+    @property
+    def finalists(self) -> str:
+        return self.joined(
+            one.id for one in self.context.configurations if one.was_rerun and one.id != self.context.baseline
+        )
+
+    @property
+    def inside_noise(self) -> str:
+        tested = [one for one in self.context.confirmed if f"{one.id}.p" in self.context.fact]
+        return self.joined(one.id for one in tested if not one.beats_baseline)
+
+    @property
+    def not_better(self) -> str:
+        context = self.context
+
+        def merit(one: Configuration) -> float:
+            return context.metric.merit(one.value(context.metric.key) or 0)
+
+        others = [one for one in context.configurations if one.id != context.baseline and not one.was_rerun]
+        return self.joined(one.id for one in others if merit(one) <= merit(context.by_id[context.baseline]))
+
+    @property
+    def failed_reruns(self) -> str:
+        return self.joined(one.id for one in self.context.configurations if one.was_rerun and not one.estimates)
+
+    @property
+    def lost_reruns(self) -> str:
+        runs = self.context.reruns.runs if self.context.reruns else 0
+        return self.joined(one.id for one in self.context.confirmed if one.estimates[self.context.metric.key].n < runs)
+
+    @property
+    def failures(self) -> list[tuple[str, str]]:
+        return [
+            (self.quote(one.name, 80) or self.say(f"label_{one.label}"), self.quote(one.reason) or one.status)
+            for one in self.context.failures[:LISTED]
+        ]
+
+    @property
+    def flags(self) -> list[tuple[str, str]]:
+        """Those of the configurations that the conclusions rest on come first."""
+        context = self.context
+        ordered = sorted(context.configurations, key=lambda one: one.id not in (context.best, context.baseline))
+        return [(one.id, self.quote(flag, 300)) for one in ordered for flag in one.flags][: 2 * LISTED]
+
+    @property
+    def machines(self) -> str:
+        return "; ".join(self._machine(hardware) for hardware in self.context.hardware)
+
+    def _machine(self, hardware: Hardware) -> str:
+        cpu = re.sub(r"\((?:R|TM)\)", "", hardware.cpu_model) or hardware.arch
+        gpus = self.joined(literal(gpu) for gpu in dict.fromkeys(hardware.gpus))
+        return self.say("machine", cpu=literal(cpu), threads=hardware.threads, gpus=gpus, system=literal(hardware.os))
