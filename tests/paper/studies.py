@@ -34,9 +34,10 @@ TRIED = [
     ("Odd numbers only", "n2", 0.0287),
 ]
 PAPERS = [
-    Reference(key="pritchard1981", title="A sublinear additive sieve & its O(n/log log n) bound", year=1981,
-              authors=["Paul Pritchard"], venue="Communications of the ACM", doi="10.1145/358527.358540", source="test"),
-    Reference(key="co2", title="CO₂ costs of {val_loss} at 50%: α ≤ β", authors=["Łukasz Erdős", "山田 太郎"], source="test"),
+    Reference(key="sieve1981", title="A sublinear additive sieve & its O(n/log log n) bound", year=1981,
+              authors=["A. Author"], venue="Journal of Examples", doi="10.1000/a_b", source="test"),
+    Reference(key="co2", title="CO₂ costs of {val_loss} at 50%: α ≤ β", authors=["Łő Author", "著者"],
+              source="test"),
     Reference(key="CO2", title="The same key again", source="test"),
 ]  # fmt: skip
 
@@ -49,9 +50,9 @@ def invented_run(runtime, *, outcome="gain", supplied=False, runs=7, papers=PAPE
         values = {"wall_time": seconds, "count": 348513, "val_loss": -3.2e-9 * number}
         ancestors = next(([*node.ancestor_ids, node.id] for node in nodes if node.id == parent), [])
         nodes.append(
-            Node(id=f"n{number}", parent_id=parent, ancestor_ids=ancestors, name=name, status="success", metrics=values,
+            Node(id=f"n{number}", parent_id=parent, ancestor_ids=ancestors, name=name, status="success",
                  label="improve" if parent else "draft", has_real_data=True, measurement=measured(values, snapshot),
-                 completed_at=str(number), flags=list(flags) if number == 4 else [])
+                 metrics=values, completed_at=str(number), flags=list(flags) if number == 4 else [])
         )  # fmt: skip
         files.write_json(run.node_dir(f"n{number}") / "results.json", {"measurements": values})
     error = "Traceback:\nMemoryError in /home/ada/work/primes.py after 12.5 s"

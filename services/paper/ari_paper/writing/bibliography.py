@@ -3,7 +3,8 @@
 import re
 from collections.abc import Iterable
 
-from ari_paper.writing.escape import escape
+from ari_paper.writing.escape import escape, is_printable
+from ari_shared.config.paper import Language
 from ari_shared.contracts.literature import Reference, References
 from ari_shared.workspace import Run
 
@@ -20,8 +21,8 @@ def citable(run: Run) -> list[Reference]:
     return list(by_key.values())
 
 
-def bibtex(papers: Iterable[Reference]) -> str:
-    return "".join(map(_entry, papers))
+def bibtex(papers: Iterable[Reference], language: Language) -> str:
+    return "".join(_entry(paper, language) for paper in papers)
 
 
 def _text(text: str) -> str:
@@ -29,14 +30,14 @@ def _text(text: str) -> str:
     return escape(" ".join(re.sub("[{}]", "", text).split()))
 
 
-def _entry(paper: Reference) -> str:
-    names = [_text(name) for name in paper.authors[:MAX_AUTHORS] if name.strip(" ,{}")]
+def _entry(paper: Reference, language: Language) -> str:
+    names = [_text(name) for name in paper.authors[:MAX_AUTHORS] if name.strip(" ,{}") and is_printable(name, language)]
     authors = [f"{{{name}}}" if re.search(r",.*,|,$|\band\b", name, re.IGNORECASE) else name for name in names]
     link = f"https://doi.org/{paper.doi}" if paper.doi else paper.url
     link = link or (f"https://arxiv.org/abs/{paper.arxiv_id}" if paper.arxiv_id else "")
     fields = {
         "title": f"{{{_text(paper.title)}}}",
-        "author": " and ".join(authors + ["others"] * (len(paper.authors) > MAX_AUTHORS)),
+        "author": " and ".join(authors + ["others"] * (len(paper.authors) > len(authors) > 0)),
         "key": "" if authors else _text(paper.key),
         "journal": _text(paper.venue),
         "year": str(paper.year or ""),

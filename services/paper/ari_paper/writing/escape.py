@@ -17,6 +17,15 @@ _SPECIAL = {character: f"\\{character}" for character in "&%$#_{}"} | {
 }
 _LOCAL_PATH = re.compile(r"(?<![\w:/.)\]}])(?:file://|~)?/(?!usr/|bin/|proc/|sys/|dev/)(?:[\w.@-]+/){2,}")
 _NEEDS_OTHER_FONTS = re.compile(r"\\(?:cyr|CYR|text(?!quote|e[mn]dash|ellipsis|bullet|dagger|trademark|euro)|ding)")
+_SYMBOLS = {
+    "−": r"\ensuremath{-}",
+    "‐": "-",
+    "‑": "-",
+    "•": r"\textbullet{}",
+    "€": r"\texteuro{}",
+    "→": r"\ensuremath{\rightarrow}",
+    "←": r"\ensuremath{\leftarrow}",
+}
 _CHARSETS = {"ja": "shift_jis", "zh": "gb2312"}
 _KNOWN_MATH = frozenset(
     """alpha beta gamma delta epsilon varepsilon zeta eta theta vartheta iota kappa lambda mu nu xi pi rho sigma tau
@@ -94,5 +103,4 @@ def _spelling(character: str, language: Language) -> str | None:
     if latex.isascii() and (is_safe_math(formula[1]) if formula else accented) and not _NEEDS_OTHER_FONTS.search(latex):
         return latex
     base = unicodedata.normalize("NFKD", character).encode("ascii", "ignore").decode()
-    return escape(base) or {"−": r"\ensuremath{-}", "‐": "-", "‑": "-", "•": r"\textbullet{}", "€": r"\texteuro{}",
-                            "→": r"\ensuremath{\rightarrow}", "←": r"\ensuremath{\leftarrow}"}.get(character, "?")  # fmt: skip
+    return escape(base) or _SYMBOLS.get(character, "?")

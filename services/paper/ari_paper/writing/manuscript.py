@@ -74,7 +74,7 @@ class Layout:
         """The LaTeX, the BibTeX, and the formulas in the model's text."""
         renderer = self.renderer()
         body = list(filter(None, self._body(renderer)))
-        bib = bibtex(paper for paper in self.papers if paper.key in renderer.cited)
+        bib = bibtex([paper for paper in self.papers if paper.key in renderer.cited], self.manuscript.language)
         if bib:
             body.append("\\bibliographystyle{unsrtnat}\n\\bibliography{refs}")
         body += self._appendix(renderer.width)
@@ -137,7 +137,7 @@ class Layout:
         width = "\\linewidth" if self.venue.columns == 2 else "0.72\\linewidth"
         return "\n".join(
             [
-                "\\begin{figure}[tbp]",
+                "\\begin{figure}[htbp]",
                 "\\centering",
                 f"\\includegraphics[width={width},height=0.4\\textheight,keepaspectratio]{{{figure.pdf}}}",
                 f"\\caption{{{renderer.inline(figure.caption)}}}",

@@ -54,7 +54,7 @@ class Tables:
 
     def _table(self, name: str, kind: str, columns: str, head: list[str], rows: list[list[str]]) -> str:
         lines = [
-            f"\\begin{{{self._environment}}}[tbp]",
+            f"\\begin{{{self._environment}}}[htbp]",
             "\\centering\\small",
             f"\\caption{{{self._renderer.inline(self._statements.say(f'{name}_table'))}}}",
             f"\\label{{tab:{name}}}",

@@ -64,7 +64,7 @@ def document(venue: Venue, language: Language, title: str, author: str, body: st
     preamble = [
         f"\\documentclass[{venue.font_size}pt,{venue.paper}{',twocolumn' * (venue.columns == 2)}]{{article}}",
         "\\usepackage[T1]{fontenc}",
-        "\\usepackage{lmodern,amsmath,amssymb,graphicx,booktabs,tabularx,xcolor}",
+        "\\usepackage{lmodern,amsmath,amssymb,graphicx,booktabs,tabularx,xcolor,flafter}",
         *(["\\usepackage{mathptmx}"] if venue.times else []),
         "\\usepackage{CJKutf8}\n\\linespread{1.15}" if cjk else "\\usepackage{microtype}",
         f"\\usepackage[{venue.margins}]{{geometry}}",

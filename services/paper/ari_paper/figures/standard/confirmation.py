@@ -22,7 +22,7 @@ names = [arm["id"] + ("\n(baseline)" if arm["id"] == data["baseline"] else "") f
 axes.set_xticks(range(len(arms)), names)
 axes.set(xlim=(-0.6, len(arms) - 0.4), xlabel="Configuration", ylabel=data["axis_label"])
 values = [value for arm in arms for value in (arm["confirmed"]["low"], arm["confirmed"]["high"], *arm["reruns"])]
-if min(values) > 0 and max(values) > 30 * min(values):
+if min(values) > 0 and max(values) > 8 * min(values):
     axes.set(yscale="log", ylabel=f"{data['axis_label']}, log scale")
 axes.grid(axis="y", color="0.92")
 axes.set_axisbelow(True)
