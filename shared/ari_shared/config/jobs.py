@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field, SecretStr
 
+from ari_shared.config.cluster import ClusterConfig
 from ari_shared.config.section import Env, Section
 from ari_shared.contracts.jobs import Resources
 
@@ -33,19 +34,15 @@ class Limits(Section):
     """For all the jobs of one run."""
 
 
-class Target(Section):
+class Target(ClusterConfig):
     """A named place to run jobs."""
 
     kind: Kind = "local"
     """The executor."""
-    host: str | None = None
-    """A cluster's login node, as `ssh` knows it. Unset: this machine."""
     defaults: Resources = Field(default_factory=Resources)
     """What a job gets where it asks for nothing: `cpus`, `queue`, `account`, `image` and so on."""
     limits: Limits = Field(default_factory=Limits)
     """The most that a job, or a run, gets."""
-    directives: list[str] = []
-    """The site's own scheduler options, added to every batch job."""
 
 
 class JobsConfig(Section):

@@ -7,6 +7,7 @@ from typing import Any
 from pydantic import Field, JsonValue
 
 from ari_shared import files
+from ari_shared.config.cluster import BatchResources
 from ari_shared.config.gate import GatePolicy
 from ari_shared.config.ideas import IdeasConfig, PlanPromote, RootIdeaSelection
 from ari_shared.config.jobs import ContainerConfig, JobsConfig, Target
@@ -47,6 +48,7 @@ class RunConfig(Section):
     container: ContainerConfig = Field(default_factory=ContainerConfig)
     targets: dict[str, Target] = {}
     """Named places to run jobs."""
+    resources: BatchResources = Field(default_factory=BatchResources)
     claim_gate_policy: GatePolicy = Field(default_factory=GatePolicy)
     paper: PaperConfig = Field(default_factory=PaperConfig)
     ors: OrsConfig = Field(default_factory=OrsConfig)

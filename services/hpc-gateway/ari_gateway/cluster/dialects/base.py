@@ -105,6 +105,8 @@ class Dialect(ABC):
     programs: tuple[str, ...]
     """What the login node must have."""
     submit: str
+    trial = ""
+    """Reads a script and says whether it would be accepted, if the scheduler has such a command."""
     list_queues: str
     id_variable: str
     queue_variable: str

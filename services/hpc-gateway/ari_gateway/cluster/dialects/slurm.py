@@ -35,6 +35,7 @@ class Slurm(Dialect):
     prefix = "#SBATCH"
     programs = ("sbatch", "squeue", "scancel")
     submit = "sbatch --parsable job.sh"
+    trial = "sbatch --test-only"
     list_queues = "sinfo -h -o '%P: %a, %D nodes of %c CPUs and %m MB, GRES %G, time limit %l'"
     id_variable = "SLURM_JOB_ID"
     queue_variable = "SLURM_JOB_PARTITION"

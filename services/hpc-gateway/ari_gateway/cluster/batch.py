@@ -1,0 +1,133 @@
+"""One batch job: the requests that it runs, one after another, and the scripts that say so. Nothing here does I/O."""
+
+import re
+import shlex
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from ari_gateway import probe
+from ari_gateway.attempt import Folder
+from ari_gateway.cluster.dialects.base import Allocation
+from ari_gateway.cluster.login_node import LoginNode
+from ari_gateway.executor import Job
+from ari_gateway.launch import FLOOD_FACTOR, Launch
+from ari_shared.config.jobs import Target
+from ari_shared.errors import BadInput
+from ari_shared.prompts import templates
+
+render = templates(__file__, "scripts")
+MARGIN_SECONDS = 60
+"""Asked for beyond the commands' own limits, so that it is ours which stops them, to the second."""
+FIND_RUNTIME = (
+    "runtime=$(command -v apptainer || command -v singularity) || "
+    "{ echo 'an image is asked for, but neither apptainer nor singularity is on the PATH' >&2; exit 127; }"
+)
+_PLAIN_WORDS = re.compile(r"[\w ./=+,:@%*-]+")
+
+
+@dataclass(frozen=True)
+class Software:
+    """Paths on the cluster."""
+
+    image: str | None = None
+    packages: str | None = None
+
+
+def allocation(name: str, jobs: Sequence[Job]) -> Allocation:
+    """Room for the largest of them."""
+    asked = [job.request.resources for job in jobs]
+    if len({(one.queue, one.account, one.qos, one.constraint) for one in asked}) > 1:
+        raise BadInput("the jobs of a series must share one queue, account, QoS and constraint")
+    seconds, limit = sum(job.request.seconds for job in jobs), jobs[0].site.target.limits.seconds
+    nodes = max(one.nodes or 1 for one in asked)
+    return Allocation(
+        name,
+        min(seconds + MARGIN_SECONDS, limit) if limit else seconds + MARGIN_SECONDS,
+        cpus=max(one.cpus or 1 for one in asked),
+        gpus=max(one.gpus or 0 for one in asked),
+        memory_mb=max(one.memory_mb or 0 for one in asked) or None,
+        nodes=nodes,
+        ranks=max(one.ranks or nodes for one in asked),
+        queue=asked[0].queue,
+        account=asked[0].account,
+        qos=asked[0].qos,
+        exclusive=any(one.exclusive for one in asked),
+        constraint=asked[0].constraint,
+    )
+
+
+def suits_login_node(job: Job) -> bool:
+    """Only listed programs with plain arguments, joined by `&&`. A measurement always queues."""
+    parts, allowed = job.request.command.strip().split("&&"), job.site.target.login_commands
+    listed = all(_PLAIN_WORDS.fullmatch(part) and next(iter(part.split()), "") in allowed for part in parts)
+    return listed and job.request.purpose == "work"
+
+
+def launch_of(job: Job, folder: str, *, on_login_node: bool = False) -> Launch:
+    request, target = job.request, job.site.target
+    return Launch(
+        job.site,
+        Folder(Path(folder)),
+        request.command,
+        min(request.seconds, target.login_seconds) if on_login_node else request.seconds,
+        variables=request.variables,
+        datasets=job.datasets,
+        network=job.network,
+        memory_mb=request.resources.memory_mb,
+        cpus=request.resources.cpus or 1,
+    )
+
+
+def job_script(node: LoginNode, target: Target, wanted: Allocation, folder: str, launches: Sequence[Launch]) -> str:
+    prefix = node.dialect.prefix
+    options = [*node.dialect.directives(wanted), *(line.removeprefix(prefix).strip() for line in target.directives)]
+    script = render(
+        "job.sh",
+        directives=[f"{prefix} {option}" for option in options],
+        dialect=node.dialect,
+        folder=shlex.quote(folder),
+        limits=[f"{launch.seconds:.3f}" for launch in launches],
+        flood_bytes=launches[0].output_bytes * FLOOD_FACTOR,
+    )
+    return f"{script}\n"
+
+
+def step_scripts(node: LoginNode, job: Job, launch: Launch, software: Software, datasets: list[str]) -> dict[str, str]:
+    """`enter.sh NAME` sets the scene and runs the script of that name."""
+    root, resources = str(launch.folder.root), job.request.resources
+    packages = "/packages" if software.image and software.packages else software.packages
+    variables = launch.environment("/tmp" if software.image else str(launch.folder.temporary), "", packages)
+    exports = "".join(f"export {name}={shlex.quote(value)}\n" for name, value in variables.items())
+    start = f'exec bash {shlex.quote(root)}/scripts/"$1"'
+    if software.image:
+        binds = [f"{launch.folder.directory}:/job", f"{launch.folder.temporary}:/tmp", f"{root}/scripts:/ari:ro"]
+        binds += [f"{software.packages}:/packages:ro"] if software.packages else []
+        for mount, source in zip(job.datasets, datasets, strict=True):
+            binds.append(f"{source}:/job/{mount.name}:ro")
+            binds += [f"/dev/null:/job/{mount.name}/{name}:ro" for name in mount.masked if node.shares_files]
+        options = ["--pwd", "/job", *([] if job.network else ["--net", "--network", "none"])]
+        start = (
+            in_image(node, software.image, binds, options + (["--nv"] if resources.gpus else [])) + ' bash /ari/"$1"'
+        )
+    enter = [node.prologue(resources.modules), f"cd {shlex.quote(str(launch.folder.directory))} || exit", start]
+    return {
+        f"{root}/enter.sh": "\n".join(enter) + "\n",
+        f"{root}/scripts/command.sh": f"{exports}exec bash -c {shlex.quote(launch.script(packages))}\n",
+        f"{root}/scripts/probe.sh": probe.SCRIPT,
+    }
+
+
+def in_image(node: LoginNode, image: str, binds: Sequence[str], options: Sequence[str]) -> str:
+    """Shell text to put before a command. The command sees only `binds` of the cluster's files."""
+    for bind in binds:
+        if "," in bind or bind.count(":") > 2:
+            raise BadInput(f"Apptainer cannot mount {bind}: a path holds a comma or a colon")
+    words = ["exec", "--containall", "--no-home", "--no-mount", "hostfs,bind-paths,cwd", *node.config.container_options]
+    words += [*options, *(word for bind in binds for word in ("--bind", bind)), image]
+    devices = (
+        '[ -z "$CUDA_VISIBLE_DEVICES" ] || export {APPTAINER,SINGULARITY}ENV_CUDA_VISIBLE_DEVICES=$CUDA_VISIBLE_DEVICES'
+    )
+    return (
+        f'{FIND_RUNTIME}\nunset {{APPTAINER,SINGULARITY}}_BIND{{,PATH}}\n{devices}\nexec "$runtime" {shlex.join(words)}'
+    )

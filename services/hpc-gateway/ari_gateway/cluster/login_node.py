@@ -1,0 +1,105 @@
+"""One cluster as the gateway reaches it."""
+
+import asyncio
+import logging
+import shlex
+import time
+from collections import defaultdict
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from pathlib import Path
+from typing import TypeVar
+
+from ari_gateway.cluster.dialects import DIALECTS
+from ari_gateway.cluster.dialects.base import Output, plain_name
+from ari_gateway.cluster.shell import DirectShell, Lost, Shell
+from ari_shared.config.cluster import ClusterConfig
+from ari_shared.errors import AriError
+
+log = logging.getLogger(__name__)
+T = TypeVar("T")
+LOAD_PROFILE = "for file in /etc/profile ~/.bash_profile; do [ -r $file ] && . $file; done >/dev/null 2>&1"
+"""A shell that SSH starts for a command may lack the scheduler's commands and `module`."""
+
+
+class LoginNode:
+    find_module = f"type module >/dev/null 2>&1 || {{ {LOAD_PROFILE}; }}"
+
+    def __init__(self, name: str, scheduler: str, config: ClusterConfig) -> None:
+        self.name, self.scheduler, self.config = name, scheduler, config
+        self.dialect = DIALECTS[scheduler]
+        self.shell: Shell = DirectShell()
+        if config.address:
+            from ari_gateway.cluster.ssh import SshShell
+
+            self.shell = SshShell(name, config.address)
+        self.shares_files = config.shared_files or not config.host
+        self._files: Shell = DirectShell() if self.shares_files else self.shell
+        self._root: str | None = None
+        self._complaint = ""
+        self._locks: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
+
+    def lock(self, name: str) -> asyncio.Lock:
+        """So that many jobs do not all fetch the same thing."""
+        return self._locks[name]
+
+    async def run(self, script: str, seconds: float = 300) -> Output:
+        """One attempt."""
+        find_scheduler = f"command -v {self.dialect.programs[0]} >/dev/null || {{ {LOAD_PROFILE}; }}"
+        output = await self.shell.run(f"{find_scheduler}\numask 077\n{script}", seconds)
+        if self._complaint:
+            self._complaint = ""
+            log.info("target %s answers again", self.name)
+        return output
+
+    async def must(self, script: str, what: str, seconds: float = 3600) -> str:
+        """Run something that is safe to repeat, through any loss of the connection."""
+        output = await self.patiently(lambda: self.run(script, seconds))
+        if output.code:
+            raise AriError(f"could not {what} on target {self.name}: {output.complaint}")
+        return output.stdout
+
+    async def upload(self, files: Mapping[str, Path | bytes]) -> None:
+        await self.patiently(lambda: self._files.upload(files))
+
+    async def download(self, files: Mapping[str, Path]) -> None:
+        await self.patiently(lambda: self._files.download(files))
+
+    async def write(self, files: Mapping[str, str]) -> None:
+        """Scripts travel with a command, so that a site which shares its files needs no SFTP."""
+        lines = [
+            f"printf %s {shlex.quote(text)} >{shlex.quote(path)}.$$ && mv {shlex.quote(path)}{{.$$,}} || exit"
+            for path, text in files.items()
+        ]
+        await self.must("\n".join(lines), "write a job's scripts")
+
+    async def patiently(self, action: Callable[[], Awaitable[T]]) -> T:
+        deadline, wait = time.monotonic() + self.config.patience_hours * 3600, 0.5
+        while True:
+            try:
+                return await action()
+            except Lost as error:
+                if time.monotonic() > deadline:
+                    raise AriError(f"{error}; gave up after {self.config.patience_hours:g} h") from error
+                self.complain(str(error))
+                await asyncio.sleep(wait)
+                wait = min(wait * 1.5, self.config.poll_seconds)
+
+    def complain(self, trouble: str) -> None:
+        """Once, however many jobs meet it."""
+        if trouble != self._complaint:
+            self._complaint = trouble
+            log.warning("waiting for target %s: %s", self.name, trouble)
+
+    async def root(self) -> str:
+        """The absolute path of ARI's folder there."""
+        if self._root is None:
+            scratch = self.config.scratch.removeprefix("~/")  # the user's own text, in which $SCRATCH is expanded
+            script = f'{LOAD_PROFILE}\nset -u; mkdir -p "{scratch}" && cd "{scratch}" && pwd -P'
+            self._root = (await self.must(script, f"make the folder {scratch}")).splitlines()[-1]
+        return self._root
+
+    def prologue(self, modules: Sequence[str]) -> str:
+        """Shell text that gives a command the site's software."""
+        names = [shlex.quote(plain_name(module, "module")) for module in modules]
+        load = [self.find_module, f"module load {' '.join(names)} || exit"]
+        return "\n".join([*self.config.setup, *(load if names else [])])

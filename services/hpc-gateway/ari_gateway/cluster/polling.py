@@ -1,0 +1,134 @@
+"""One loop for each target looks after all its jobs, with one status command however many they are."""
+
+import asyncio
+import contextvars
+import shlex
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+
+from ari_gateway.cluster.dialects.base import Output, Status, job_number
+from ari_gateway.cluster.shell import Lost
+from ari_gateway.cluster.login_node import LoginNode
+
+FIRST_WAIT = 0.3
+LEAST_GAP = 5
+"""Seconds between questions to the scheduler. Looking for a job's own marker costs it nothing, and is done sooner."""
+
+
+@dataclass
+class Watch:
+    """What is known of one job."""
+
+    job_id: str
+    """Empty for a command on the login node."""
+    folder: str
+    status: Status | None = None
+    marker: str = ""
+    """What the job wrote last of all: `ok` or `failed`."""
+    heard_at: float = field(default_factory=time.monotonic)
+    """When the login node last answered."""
+    absent_seconds: float = 0
+    """For how long a scheduler that does answer has not listed it."""
+    news: asyncio.Event = field(default_factory=asyncio.Event)
+
+    @property
+    def ended(self) -> bool:
+        return self.status is not None and self.status.ended
+
+
+class Poller:
+    def __init__(self, node: LoginNode) -> None:
+        self._node = node
+        self._watches: list[Watch] = []
+        self._loop: asyncio.Task[None] | None = None
+        self._arrival = asyncio.Event()
+        self._asked_at = 0.0
+
+    def has_jobs(self) -> bool:
+        return bool(self._watches)
+
+    @contextmanager
+    def watching(self, job_id: str, folder: str) -> Iterator[Watch]:
+        watch = Watch(job_id, folder)
+        self._watches.append(watch)
+        self._arrival.set()
+        if self._loop is None or self._loop.done():
+            self._loop = asyncio.create_task(self._run(), context=contextvars.Context())
+        try:
+            yield watch
+        finally:
+            self._watches.remove(watch)
+            if not self._watches and self._loop:
+                self._loop.cancel()
+                self._loop = None
+
+    async def news(self, watch: Watch) -> None:
+        """Wait for the next poll. A crash of the loop reaches every job that depends on it."""
+        assert self._loop
+        loop, told = self._loop, asyncio.ensure_future(watch.news.wait())
+        try:
+            await asyncio.wait([told, loop], return_when=asyncio.FIRST_COMPLETED)
+        finally:
+            told.cancel()
+        if loop.done():
+            loop.result()
+        watch.news.clear()
+
+    async def _run(self) -> None:
+        wait = FIRST_WAIT
+        while True:
+            self._arrival.clear()
+            await asyncio.sleep(FIRST_WAIT)
+            watches = list(self._watches)
+            try:
+                await self.poll(watches)
+            except Lost as error:
+                self._node.complain(str(error))
+            for watch in watches:
+                watch.news.set()
+            wait = min(wait * 1.3, self._node.config.poll_seconds)
+            try:
+                await asyncio.wait_for(self._arrival.wait(), max(wait - FIRST_WAIT, 0))
+                wait = FIRST_WAIT
+            except TimeoutError:
+                continue
+
+    async def poll(self, watches: list[Watch]) -> None:
+        folders = shlex.join(watch.folder for watch in watches)
+        script = f'for job in {folders}; do word=; read -r word 2>/dev/null <"$job/finished"; echo "$word"; done'
+        markers = (await self._node.run(script)).stdout.split("\n")
+        now, gap = time.monotonic(), min(LEAST_GAP, self._node.config.poll_seconds)
+        for watch, marker in zip(watches, markers, strict=False):
+            if marker == "failed" and not watch.marker:
+                gap = 0  # only the scheduler knows why
+            watch.marker, watch.heard_at = marker, now
+        open_ = [watch for watch in watches if watch.job_id and watch.marker != "ok" and not watch.ended]
+        if open_ and now - self._asked_at >= gap:
+            since, self._asked_at = min(now - self._asked_at, 2 * self._node.config.poll_seconds), now
+            await self._ask_scheduler(open_, since)
+
+    async def _ask_scheduler(self, watches: list[Watch], since: float) -> None:
+        dialect = self._node.dialect
+        output = await self._node.run(dialect.poll([watch.job_id for watch in watches]))
+        absent, answered = self._note(watches, output), dialect.answered(output)
+        history = dialect.history([watch.job_id for watch in absent]) if absent else None
+        if history and dialect.trouble(output) != "server_unreachable":
+            older = await self._node.run(history)
+            absent, answered = self._note(absent, older), answered or (dialect.answered(older) and not older.code)
+        if not answered:
+            self._node.complain(f"its scheduler gives no status: {output.complaint}")
+        for watch in absent:
+            watch.absent_seconds += since if answered else 0
+
+    def _note(self, watches: list[Watch], output: Output) -> list[Watch]:
+        """Returns those that were not listed."""
+        statuses = self._node.dialect.statuses(output.stdout, {job_number(watch.job_id) for watch in watches})
+        by_number = {job_number(status.id or ""): status for status in statuses}
+        if len(watches) == 1 and "" in by_number:  # an answer about one job need not repeat its id
+            by_number[job_number(watches[0].job_id)] = by_number[""]
+        for watch in watches:
+            if status := by_number.get(job_number(watch.job_id)):
+                watch.status, watch.absent_seconds = status, 0
+        return [watch for watch in watches if job_number(watch.job_id) not in by_number]

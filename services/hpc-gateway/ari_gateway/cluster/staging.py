@@ -1,0 +1,161 @@
+"""Files to and from a cluster. A run keeps what it has sent, by content hash, so only what changed travels."""
+
+import asyncio
+import os
+import re
+import shlex
+import shutil
+import uuid
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path, PurePosixPath
+
+from ari_gateway.attempt import Attempt
+from ari_gateway.cluster.login_node import LoginNode
+from ari_gateway.executor import Job, Mount
+from ari_shared.errors import BadInput
+from ari_shared.snapshots import MAX_FILES, relative_path
+
+_q = shlex.quote
+_PART = "--ari-part--\0"
+_LIST = """\
+cd {step} 2>/dev/null || exit 0
+for log in stdout stderr; do
+  size=$(stat -c %s $log 2>/dev/null) || size=0
+  if [ $size -le {limit} ]; then cat $log 2>/dev/null
+  else head -c {half} $log; printf '\\n[%d bytes cut]\\n' $((size - 2 * {half})); tail -c {half} $log; fi >$log.kept
+done
+chmod -R u+rwX job 2>/dev/null; cd job || exit
+walk() {{ find . -mindepth 1 \\( -name __pycache__ {pruned} \\) -prune -o "$@"; }}
+walk -printf '%y %m %s %P\\0' | head -c 100M
+printf -- '--ari-part--\\0'
+walk -type f -size -{most_mb}M -exec sha256sum {{}} +; true
+"""
+
+
+@dataclass(frozen=True)
+class _Listed:
+    name: str
+    kind: str
+    executable: bool
+    size: int
+    sha256: str
+
+
+async def send_files(node: LoginNode, objects: str, jobs: Sequence[Job], steps: Sequence[str]) -> None:
+    """Make each step's working directory."""
+    store = jobs[0].run.snapshots
+    manifests = [store.manifest(job.request.snapshot) for job in jobs]
+    hashes = sorted({entry.sha256 for manifest in manifests for entry in manifest.files.values()})
+    if hashes and not node.shares_files:
+        # Checked, not trusted: an earlier job could have written there.
+        script = f"mkdir -p {_q(objects)} && cd {_q(objects)} || exit\necho {' '.join(hashes)} | xargs sha256sum; true"
+        present = set(re.findall(r"^(\w{64})  \1$", await node.must(script, "look at its files"), re.MULTILINE))
+        await node.upload({f"{objects}/{one}": store.object_path(one) for one in hashes if one not in present})
+    lines = ["set -e"]
+    for step, manifest in zip(steps, manifests, strict=True):
+        folders = {str(PurePosixPath(name).parent) for name in manifest.files} | set(manifest.empty_folders)
+        lines += [f"mkdir -p {_q(step)}/{{job,tmp,scripts}}; cd {_q(step)}/job"]
+        lines += [f"mkdir -p ./{_q(name)}" for name in sorted(folders - {"."})]
+        for name, entry in manifest.files.items():
+            source = str(store.object_path(entry.sha256)) if node.shares_files else f"{objects}/{entry.sha256}"
+            lines.append(f"install -m {755 if entry.executable else 644} {_q(source)} ./{_q(name)}")
+            if entry.compiled:  # so that `make` never measures a stale binary
+                lines.append(f"touch -d '1 hour ago' ./{_q(name)}")
+    await node.must("\n".join(lines), "make a job's directory")
+
+
+async def place_dataset(node: LoginNode, mount: Mount, step: str, *, linked: bool) -> str:
+    """Its path on the cluster. It appears in the step's directory as a link, or as a place to mount it."""
+    source = str(mount.source) if node.shares_files else await _send_dataset(node, mount)
+    point = _q(f"{step}/job/{mount.name}")
+    make = f"ln -sfn {_q(source)}" if linked else "mkdir -p" if mount.source.is_dir() else "touch"
+    await node.must(f'mkdir -p "$(dirname {point})" && {make} {point}', f"place the dataset {mount.name}")
+    return source
+
+
+async def _send_dataset(node: LoginNode, mount: Mount) -> str:
+    folder = f"{await node.root()}/datasets/{mount.sha256}"
+    async with node.lock(folder):
+        if (
+            await node.must(f"[ -d {_q(folder)} ] && touch {_q(folder)} && echo there; true", "look for a dataset")
+        ).strip():
+            return f"{folder}/data"
+        draft = f"{folder}.{uuid.uuid4().hex[:8]}.part"
+        files, folders = await asyncio.to_thread(_dataset_contents, mount, f"{draft}/data")
+        await node.must("\n".join(f"mkdir -p {_q(name)}" for name in [draft, *folders]), "make a dataset's folders")
+        await node.upload(files)
+        script = (
+            f"find {_q(draft)} -type f -exec chmod a-w {{}} +; mv -T {_q(draft)} {_q(folder)} || rm -rf {_q(draft)}"
+        )
+        await node.must(script, f"store the dataset {mount.name}")
+    return f"{folder}/data"
+
+
+def _dataset_contents(mount: Mount, target: str) -> tuple[dict[str, Path], list[str]]:
+    if not mount.source.is_dir():
+        return {target: mount.source}, []
+    found = {path.relative_to(mount.source): path for path in mount.source.rglob("*") if not path.is_symlink()}
+    kept = {f"{target}/{name}": path for name, path in found.items() if not any(map(name.is_relative_to, mount.masked))}
+    folders = [name for name, path in kept.items() if path.is_dir()]
+    return {name: path for name, path in kept.items() if path.is_file()}, [target, *folders]
+
+
+async def fetch_files(node: LoginNode, objects: str, step: str, attempt: Attempt) -> str:
+    """Make the attempt's directory and logs what the step's are. Returns why no file was kept, if none was."""
+    job = attempt.job
+    limits = job.site.config.jobs
+    limit = int(limits.max_output_mb * 2**20)
+    patterns = (re.sub(r"[][*?\\]", r"\\\g<0>", f"./{mount.name}") for mount in job.datasets)
+    pruned = " ".join(f"-o -path {_q(pattern)}" for pattern in patterns)
+    script = _LIST.format(step=_q(step), limit=limit, half=limit // 2, pruned=pruned, most_mb=limits.max_files_mb + 2)
+    answer = await node.must(script, "list a job's files")
+    if _PART not in answer:
+        return "its folder on the cluster is gone"
+    await node.download({f"{step}/stdout.kept": attempt.stdout, f"{step}/stderr.kept": attempt.stderr})
+    listed = _listing(answer)
+    if len(listed) > MAX_FILES or sum(one.size for one in listed if one.kind == "f") > limits.max_files_mb * 2**20:
+        return f"the job left more than {MAX_FILES:,} files or {limits.max_files_mb:,} MB; none was kept"
+    wanted = await asyncio.to_thread(_lay_out, attempt, listed)
+    await node.download({f"{step}/job/{one.name}": attempt.directory / one.name for one in wanted})
+    for one in listed:
+        if one.kind == "f":
+            (attempt.directory / one.name).chmod(0o755 if one.executable else 0o644)
+    if wanted and not node.shares_files:
+        keep = [f"ln -f {_q(f'{step}/job/{one.name}')} {_q(objects)}/{one.sha256}" for one in wanted if one.sha256]
+        await node.must("\n".join([f"mkdir -p {_q(objects)}", *keep, "true"]), "keep a job's files")
+    return ""
+
+
+def _listing(answer: str) -> list[_Listed]:
+    """A job chose these names, so each is checked before it is used here."""
+    entries, _, sums = answer.rpartition(_PART)
+    hashes = {name: sha256 for sha256, name in re.findall(r"^([0-9a-f]{64})  \./(.*)$", sums, re.MULTILINE)}
+    listed, folders = [], {"."}
+    for kind, mode, size, name in re.findall(r"(\w) ([0-7]+) ([0-9]+) ([^\0]+)\0", entries):
+        try:
+            path = PurePosixPath(relative_path(name))
+        except BadInput:
+            continue
+        if str(path.parent) in folders and "\ufffd" not in name:
+            listed.append(_Listed(str(path), kind, bool(int(mode, 8) & 0o100), int(size), hashes.get(name, "")))
+            folders |= {str(path)} if kind == "d" else set()
+    return listed
+
+
+def _lay_out(attempt: Attempt, listed: list[_Listed]) -> list[_Listed]:
+    """Everything that needs no transfer. Returns the files that do."""
+    store, wanted = attempt.job.run.snapshots, []
+    shutil.rmtree(attempt.directory)
+    attempt.directory.mkdir()
+    for one in listed:
+        path = attempt.directory / one.name
+        if one.kind == "d":
+            path.mkdir(exist_ok=True)
+        elif one.kind != "f":
+            os.mkfifo(path)  # stands for any link or special file, which the receipt then names as left out
+        elif one.sha256 and store.object_path(one.sha256).exists():
+            shutil.copyfile(store.object_path(one.sha256), path)
+        else:
+            wanted.append(one)
+    return wanted

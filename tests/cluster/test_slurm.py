@@ -1,0 +1,167 @@
+"""Real SLURM through a real sshd."""
+
+import asyncio
+import os
+
+import pytest
+
+from ari_gateway.cluster.ssh import SshShell
+from ari_shared.contracts.checks import CHECK_JOBS, CheckSetup
+from ari_shared.contracts.cluster import LIST_QUEUE, QueueRequest
+from ari_shared.contracts.jobs import (
+    CANCEL_JOBS,
+    PROBE_TARGET,
+    RUN_JOB,
+    RUN_SERIES,
+    JobRequest,
+    ProbeRequest,
+    SeriesRequest,
+)
+from ari_shared.errors import BadInput, Cancelled
+from ari_shared.operations import Nothing
+from ari_shared.results import job_output
+from tests.support.processes import eventually
+from tests.support.system import empty_run, open_system, scripted_config
+
+pytestmark = pytest.mark.xdist_group("cluster")
+
+
+def on(runtime, cluster, **changes):
+    return empty_run(runtime, jobs={"target": "lab"}, targets={"lab": cluster.target | changes})
+
+
+def start(runtime, run, command, task_id=None, **fields):
+    request = JobRequest(command=command, **fields)
+    return asyncio.create_task(runtime.call(RUN_JOB, request, run_id=run.id, task_id=task_id))
+
+
+async def until_running(cluster):
+    await eventually(lambda: list(cluster.home.glob(".ari/scratch/runs/*/*/0/began")), "the job to start")
+
+
+async def test_a_job_gets_its_files_and_resources_and_leaves_nothing(runtime, cluster):
+    run = on(runtime, cluster, directives=["--comment=site"], setup=["export SITE=here"])
+    snapshot = run.snapshots.put(None, {"a b/'x'.txt": b"one\n", "go": b"#!/bin/sh\necho went\n", "old": b""})
+    command = "./go; cat a*/* >'$(new)'; rm old; ln -s /etc/passwd link; echo $SITE $V $SLURM_CPUS_PER_TASK; id -un >&2"
+    resources = {"cpus": 2, "queue": "other", "memory_mb": 500}
+    receipt = await start(runtime, run, command, snapshot=snapshot, resources=resources, variables={"V": "'$(v)"})
+    assert (receipt.state, receipt.executor, receipt.queue) == ("completed", "slurm", "other")
+    assert job_output(run, receipt.job_id) == "went\nhere '$(v) 2\n"
+    assert job_output(run, receipt.job_id, "stderr") == f"{cluster.user}\n"
+    assert sorted(run.snapshots.entries(receipt.output)) == ["$(new)", "a b/'x'.txt", "go"]
+    assert (run.snapshots.read(receipt.output, "$(new)"), receipt.skipped_files) == (b"one\n", ["link"])
+    assert receipt.hardware.threads and receipt.nodelist
+    assert "Comment=site" in cluster.admin("scontrol", "show", "job", receipt.scheduler_job_id)
+    assert not cluster.leftovers()
+
+
+async def test_only_changed_files_travel(runtime, cluster, monkeypatch):
+    moved = []
+    for name in ("upload", "download"):
+
+        async def counting(shell, files, real=getattr(SshShell, name), name=name):
+            moved.extend(name for path in files if not path.endswith(".kept"))
+            await real(shell, files)
+
+        monkeypatch.setattr(SshShell, name, counting)
+    run = on(runtime, cluster)
+    first = await start(runtime, run, "seq 9 >made", snapshot=run.snapshots.put(None, {"a": b"a", "b": b"b"}))
+    assert moved == ["upload", "upload", "download"]
+    second = await start(runtime, run, "cat a b made", snapshot=run.snapshots.put(first.output, {"b": b"changed"}))
+    assert moved[3:] == ["upload"]
+    assert job_output(run, second.job_id).startswith("achanged1\n")
+
+
+async def test_a_series_shares_one_allocation_and_tells_its_endings_apart(runtime, cluster):
+    run = on(runtime, cluster)
+    jobs = [JobRequest(command=command, seconds=1) for command in ("touch mine; exit 7", "sleep 60", "ls")]
+    failed, slow, clean = (await runtime.call(RUN_SERIES, SeriesRequest(jobs=jobs), run_id=run.id)).receipts
+    assert (failed.state, failed.exit_code, slow.state, clean.state) == ("failed", 7, "timeout", "completed")
+    assert "time limit of 1 s" in slow.reason
+    assert job_output(run, clean.job_id) == ""
+    assert list(cluster.jobs()) == [clean.scheduler_job_id]
+
+
+async def test_a_refusal_gives_the_schedulers_reason(runtime, cluster):
+    with pytest.raises(BadInput, match="invalid partition specified: nowhere"):
+        await start(runtime, on(runtime, cluster), "true", resources={"queue": "nowhere"})
+    assert not cluster.jobs() and not cluster.leftovers()
+
+
+async def test_a_job_cancelled_on_the_cluster_says_so(runtime, cluster):
+    run = on(runtime, cluster)
+    job = start(runtime, run, "echo so far; sleep 60")
+    await eventually(lambda: any(map(os.path.getsize, cluster.home.glob(".ari/scratch/runs/*/*/0/stdout"))))
+    [queued] = (await runtime.call(LIST_QUEUE, QueueRequest(with_output=True), run_id=run.id)).jobs
+    assert (queued.state, queued.stdout) == ("running", "so far\n")
+    cluster.admin("scancel", queued.scheduler_job_id)
+    receipt = await job
+    assert (receipt.state, job_output(run, receipt.job_id)) == ("cancelled", "so far\n")
+
+
+async def test_a_node_failure_says_so(runtime, cluster):
+    job = start(runtime, on(runtime, cluster), "sleep 60")
+    await until_running(cluster)
+    node = f"NodeName={cluster.admin('sinfo', '-h', '-o', '%n').split()[0]}"
+    cluster.admin("scontrol", "update", node, "State=DOWN", "Reason=test")
+    try:
+        receipt = await job
+    finally:
+        cluster.admin("scontrol", "update", node, "State=RESUME")
+    assert receipt.state == "node_failure" and "run again" in receipt.reason
+
+
+async def test_stopping_a_run_cancels_its_jobs_and_no_others_even_from_a_new_process(tmp_path, model, cluster):
+    async with open_system(tmp_path, model) as first:
+        runs = [on(first, cluster) for _ in range(3)]
+        jobs = [start(first, run, "true", resources={"queue": "closed"}) for run in runs]
+        await eventually(lambda: len(cluster.jobs()) == 3)
+        await first.call(CANCEL_JOBS, Nothing(), run_id=runs[0].id)
+        with pytest.raises(Cancelled):
+            await jobs[0]
+    await asyncio.wait(jobs)
+    assert sorted(cluster.jobs().values()) == ["CANCELLED", "PENDING", "PENDING"]
+    async with open_system(tmp_path, model) as second:
+        await second.call(CANCEL_JOBS, Nothing(), run_id=runs[1].id)
+        assert sorted(cluster.jobs().values()) == ["CANCELLED", "CANCELLED", "PENDING"]
+        await second.call(CANCEL_JOBS, Nothing(), run_id=runs[2].id)
+    assert not cluster.leftovers()
+
+
+@pytest.mark.parametrize("squeue", ["echo 'slurm_load_jobs error: Socket timed out' >&2; exit 1", "true"])
+async def test_a_failed_or_empty_poll_does_not_end_a_job(runtime, cluster, squeue):
+    cluster.install("squeue", f"#!/bin/sh\necho >>~/polls; {squeue}\n")
+    polls, run = cluster.home / "polls", on(runtime, cluster)
+    polls.unlink(missing_ok=True)
+    receipt = await start(runtime, run, f"until [ $(wc -l <{polls}) -ge 3 ]; do sleep 0.1; done 2>/dev/null")
+    assert receipt.state == "completed"
+
+
+async def test_listed_build_commands_skip_the_queue(runtime, cluster):
+    run = on(runtime, cluster, login_commands=["touch", "ls"])
+    built = await start(runtime, run, "touch a && ls")
+    assert (job_output(run, built.job_id), built.scheduler_job_id, cluster.jobs()) == ("a\n", "", {})
+    queued = [start(runtime, run, "ls; id"), start(runtime, run, "ls", purpose="measure")]
+    assert all(receipt.scheduler_job_id for receipt in await asyncio.gather(*queued))
+
+
+async def test_the_probe_describes_a_compute_node_or_says_that_it_does_not(runtime, cluster):
+    machine = await runtime.call(PROBE_TARGET, ProbeRequest(), run_id=on(runtime, cluster).id)
+    assert "debug*: up, 1 nodes of 8 CPUs" in machine.summary and "login node" not in machine.summary
+    assert "python3" in machine.hardware.compilers
+    busy = on(runtime, cluster, defaults={"queue": "closed"}, probe_seconds=1)
+    assert "describes the login node" in (await runtime.call(PROBE_TARGET, ProbeRequest(), run_id=busy.id)).summary
+    assert "PENDING" not in cluster.jobs().values()
+
+
+async def test_the_preflight_warns_of_jobs_without_an_image_and_finds_a_bad_queue(runtime, model, cluster):
+    async def checks(**changes):
+        config = scripted_config(model, jobs={"target": "lab"}, targets={"lab": cluster.target | changes})
+        found = await runtime.call(CHECK_JOBS, CheckSetup(config=config, needs_tex=False))
+        return {check.name: check for check in found.checks}
+
+    good, bad = await checks(), await checks(defaults={"queue": "nowhere"})
+    assert (good["scheduler"].status, good["sandbox"].status) == ("ok", "warning")
+    assert "scorer" in good["sandbox"].detail
+    assert bad["scheduler"].status == "failed" and "nowhere" in bad["scheduler"].detail
+    assert not cluster.jobs()
