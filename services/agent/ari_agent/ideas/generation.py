@@ -60,7 +60,8 @@ class ShortIdea(Data):
 
 
 async def generate_ideas(task: Task, request: IdeasRequest) -> GeneratedIdeas:
-    pinned = [] if request.topic else [idea for idea in Study(task.run).ideas.ideas if idea.pinned]
+    seed = Ideas() if request.topic else Study(task.run).ideas
+    pinned = [idea for idea in seed.ideas if idea.pinned]
     briefing = Briefing(request.topic, []) if request.topic else _briefing(task, pinned)
     try:
         made = await _new_ideas(task, briefing)
@@ -71,6 +72,9 @@ async def generate_ideas(task: Task, request: IdeasRequest) -> GeneratedIdeas:
     for idea in [*pinned, *sorted(made.ideas, key=lambda idea: -idea.overall_score)]:
         distinct.setdefault(normalised(idea.title), idea)
     made.ideas = list(distinct.values())
+    if pinned and seed.primary_metric:  # a child run keeps its parent's metric
+        made.primary_metric, made.higher_is_better = seed.primary_metric, seed.higher_is_better
+        made.metric_rationale = seed.metric_rationale
     if not request.topic:
         files.write_json(task.run.file("idea.json"), Ideas.model_validate(made.model_dump()))
     return made
@@ -98,7 +102,8 @@ def _ancestors_titles(task: Task, study: Study) -> tuple[str, ...]:
 
 async def _new_ideas(task: Task, briefing: Briefing) -> GeneratedIdeas:
     config = task.config.ideas
-    if not config.enabled or "generate_ideas" in task.config.disabled_tools:
+    pivoted = task.envelope.run_id and Study(task.run).meta.disable_generate_ideas
+    if pivoted or not config.enabled or "generate_ideas" in task.config.disabled_tools:
         return GeneratedIdeas(virsci_integration_status="reimpl: turned off")
     model = task.model("idea")
     if model.small:
