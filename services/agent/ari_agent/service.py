@@ -5,10 +5,12 @@ from ari_agent.literature.handlers import LITERATURE
 from ari_agent.memory.handlers import MEMORY
 from ari_agent.model_check import check_model
 from ari_agent.node import run_node
+from ari_agent.react_stage import run_react_stage
+from ari_agent.skills import call_skill, list_skills
 from ari_shared.service import Service
 
 SERVICE = Service(
     "agent",
-    [check_model, run_node, *LITERATURE, *IDEAS, *MEMORY],
+    [check_model, run_node, *LITERATURE, *IDEAS, *MEMORY, call_skill, list_skills, run_react_stage],
     slots=256,
 )

@@ -2,6 +2,7 @@
 
 from ari_evaluator.metric_spec import make_metric_spec
 from ari_evaluator.node_verdict import evaluate_node
+from ari_evaluator.review.handlers import REVIEWS
 from ari_shared.service import Service
 
 SERVICE = Service(
@@ -9,6 +10,7 @@ SERVICE = Service(
     [
         make_metric_spec,
         evaluate_node,
+        *REVIEWS,
     ],
     slots=16,
 )

@@ -1,11 +1,13 @@
 """The user's MCP servers."""
 
+import os
 import shlex
 from typing import Annotated, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
 from ari_shared.config.section import Section
+from ari_shared.errors import BadInput
 
 Phase = Literal["bfts", "paper", "reproduce", "all", "none"]
 BUILT_IN_SKILLS = frozenset(
@@ -13,6 +15,7 @@ BUILT_IN_SKILLS = frozenset(
      "replicate", "transform", "vlm", "web"]
 )  # fmt: skip
 """The skills of ARI 0.9. Their tools are operations of the services now."""
+_HARMLESS_VARIABLES = ("LANG", "LC_ALL", "TMPDIR", "TZ")
 
 
 def short_name(skill: str) -> str:
@@ -43,6 +46,15 @@ class Skill(Section):
         if bool(self.url) == bool(self.path or self.command):
             raise ValueError(f"skill {self.name} needs either a path or command, or a url")
         return self
+
+    def environment(self) -> dict[str, str]:
+        """The listed variables, from the process that starts the server. Their values are never saved."""
+        return {name: os.environ[name] for name in (*_HARMLESS_VARIABLES, *self.env) if name in os.environ}
+
+    def headers(self) -> dict[str, str]:
+        if self.token_env and not os.environ.get(self.token_env):
+            raise BadInput(f"{self.token_env}, which should hold its token, is not set")
+        return {"Authorization": f"Bearer {os.environ[self.token_env].strip()}"} if self.token_env else {}
 
     def serves(self, phase: str) -> bool:
         return "none" not in self.phase and (phase in self.phase or "all" in self.phase)

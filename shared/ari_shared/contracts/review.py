@@ -4,9 +4,17 @@ from typing import Literal
 
 from pydantic import ConfigDict, Field, JsonValue
 
+from ari_shared.contracts.checks import Checks, CheckSetup
 from ari_shared.operations import Data, Nothing, Operation, Request
 
 FIGURE_THRESHOLD = 0.7
+REPORT_FILE = "review_report.json"
+FIGURES_FILE = "vlm_review.json"
+MERGE_FILE = "review_merge_log.json"
+SEMANTIC_FILES = {
+    "draft": "evaluation/evidence_grounded_semantic_review.json",
+    "post_refine": "evaluation/evidence_grounded_semantic_review_post_refine.json",
+}
 
 
 class LineageThresholds(Data):
@@ -174,6 +182,7 @@ class MergedReviews(Data):
 
 
 LIST_RUBRICS = Operation("evaluator", "list_rubrics", Nothing, RubricList, "List the venue rubrics.")
+CHECK_RUBRIC = Operation("evaluator", "check_rubric", CheckSetup, Checks, "Try to read the rubric.", public=False)
 DESCRIBE_RUBRIC = Operation(
     "evaluator", "describe_rubric", Nothing, RubricSummary, "Describe the configured rubric.", public=False
 )

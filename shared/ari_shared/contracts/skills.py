@@ -2,7 +2,8 @@
 
 from pydantic import JsonValue
 
-from ari_shared.operations import Data, Nothing, Operation, Request
+from ari_shared.contracts.checks import CheckSetup
+from ari_shared.operations import Data, Operation, Request
 
 
 class SkillTool(Data):
@@ -30,6 +31,8 @@ class CallSkill(Request):
     arguments: dict[str, JsonValue] = {}
     offered: dict[str, JsonValue] = {}
     """Further arguments, passed only if the tool declares them."""
+    seconds: float | None = None
+    """Unset: the skill's own limit."""
 
 
 class StageResult(Data):
@@ -47,7 +50,7 @@ class RunReactStage(Request):
     user_prompt: str
 
 
-LIST_SKILLS = Operation("agent", "list_skills", Nothing, SkillList, "Ask each skill for its tools.", public=False)
+LIST_SKILLS = Operation("agent", "list_skills", CheckSetup, SkillList, "Ask each skill for its tools.", public=False)
 CALL_SKILL = Operation("agent", "call_skill", CallSkill, StageResult, "Call one tool of a skill.", public=False)
 RUN_REACT_STAGE = Operation(
     "agent", "run_react_stage", RunReactStage, StageResult, "Let an agent carry out a stage.", public=False

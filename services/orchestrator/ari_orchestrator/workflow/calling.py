@@ -47,7 +47,9 @@ async def carry_out(task: Task, stage: Stage, arguments: Result, look_up: Callab
 
 async def _call(task: Task, step: str, stage: Stage, tool: str, arguments: Result, offered: Result) -> Result:
     if stage.skill and find_skill(task.config.skills, stage.skill):
-        call = CallSkill(skill=stage.skill, tool=tool, arguments=arguments, offered=offered)
+        call = CallSkill(
+            skill=stage.skill, tool=tool, arguments=arguments, offered=offered, seconds=stage.timeout_seconds
+        )
         return (await task.call(step, CALL_SKILL, call)).result
     operation = find_operation(tool)
     accepted = {name: value for name, value in offered.items() if name in operation.request.model_fields}

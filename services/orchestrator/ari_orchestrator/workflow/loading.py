@@ -15,12 +15,15 @@ from ari_orchestrator.workflow.graph import Flaw, Graph
 from ari_orchestrator.workflow.stages import Stage, without_shorthands
 from ari_orchestrator.workflow.templates import names_in
 from ari_shared.config.run import RunConfig
+from ari_shared.config.section import merged
 from ari_shared.errors import BadInput
 from ari_shared.text import read_text
 from ari_shared.workspace import Run
+from ari_shared.yaml_files import read_yaml
 
 log = logging.getLogger(__name__)
 PACKAGED = Path(__file__).with_name("default.yaml")
+_LISTS = ("pipeline", "extra_stages")
 _SECRET_KEY = re.compile(r"(api_?key|token|password|secret)$", re.IGNORECASE)
 
 
@@ -34,7 +37,7 @@ class Workflow:
 
 def prepare(config_file: Path | None, config: RunConfig) -> str:
     """Validate the pipeline that a run will use, and return the text of its checkpoint's `workflow.yaml`."""
-    own = config_file is not None and _read(config_file).get("pipeline") is not None
+    own = config_file is not None and any(read_yaml(config_file).get(key) is not None for key in _LISTS)
     workflow = load(config_file if config_file and own else PACKAGED, config)
     if not own:
         return read_text(PACKAGED)
@@ -51,16 +54,14 @@ def prepare(config_file: Path | None, config: RunConfig) -> str:
 
 def load_saved(run: Run, config: RunConfig) -> Workflow:
     saved = run.file("workflow.yaml")
-    return load(saved if saved.exists() and _read(saved).get("pipeline") is not None else PACKAGED, config)
+    return load(saved if saved.exists() else PACKAGED, config)
 
 
 def load(path: Path, config: RunConfig) -> Workflow:
-    document = _read(path)
-    entries, notices = _entries(document, path), [str(notice) for notice in document.get("notices") or []]
-    if path != PACKAGED and legacy.is_legacy(entries, config):
-        entries, notices = legacy.convert(entries, _entries(_read(PACKAGED), PACKAGED), config)
+    document = read_yaml(path)
+    entries, notices = _pipeline(document, path, config)
     variables = _without_secrets(
-        {key: value for key, value in document.items() if key not in ("pipeline", *RunConfig.model_fields)}
+        {key: value for key, value in document.items() if key not in (*_LISTS, *RunConfig.model_fields)}
     )
     try:
         graph = Graph([_stage(entry) for entry in entries])
@@ -70,21 +71,27 @@ def load(path: Path, config: RunConfig) -> Workflow:
     return Workflow(graph, variables, notices)
 
 
-def _read(path: Path) -> dict[str, Any]:
-    try:
-        document = yaml.safe_load(read_text(path)) or {}
-    except yaml.YAMLError as error:
-        raise BadInput(f"{path} is not valid YAML: {error}") from error
-    if not isinstance(document, dict):
-        raise BadInput(f"{path} must hold a mapping")
-    return document
+def _pipeline(document: dict[str, Any], path: Path, config: RunConfig) -> tuple[list[dict[str, Any]], list[str]]:
+    """The file's own pipeline or else the packaged one, with its `extra_stages` added or merged in by name."""
+    packaged = _entries(document if path == PACKAGED else read_yaml(PACKAGED), "pipeline", PACKAGED)
+    entries = packaged if document.get("pipeline") is None else _entries(document, "pipeline", path)
+    notices = [str(notice) for notice in document.get("notices") or []]
+    if legacy.is_legacy(entries, config):
+        entries, notices = legacy.convert(entries, packaged, config)
+    places = {entry["stage"]: index for index, entry in enumerate(entries)}
+    for extra in _entries(document, "extra_stages", path):
+        if (index := places.get(extra["stage"])) is None:
+            entries.append(extra)
+        else:
+            entries[index] = merged(entries[index], extra)
+    return entries, notices
 
 
-def _entries(document: dict[str, Any], path: Path) -> list[dict[str, Any]]:
-    pipeline = document["pipeline"]
+def _entries(document: dict[str, Any], key: str, path: Path) -> list[dict[str, Any]]:
+    pipeline = document.get(key) or []
     if not isinstance(pipeline, list) or not all(_is_entry(entry) for entry in pipeline):
-        line = _node_at(yaml.compose(read_text(path)), ("pipeline",)).start_mark.line + 1
-        raise BadInput(f"{path}:{line}: pipeline must be a list of stages, each starting with `- stage: NAME`")
+        line = _node_at(yaml.compose(read_text(path)), (key,)).start_mark.line + 1
+        raise BadInput(f"{path}:{line}: {key} must be a list of stages, each starting with `- stage: NAME`")
     return [without_shorthands(entry) for entry in pipeline]
 
 
@@ -113,9 +120,10 @@ def _without_secrets(value: Any) -> Any:
 
 
 def _line_of(flaw: Flaw, path: Path) -> int:
-    pipeline = _node_at(yaml.compose(read_text(path)), ("pipeline",))
-    named = [entry for entry in pipeline.value if _node_at(entry, ("stage",)).value == flaw.stage]
-    return int(_node_at(named[-1] if named else pipeline, flaw.key).start_mark.line) + 1
+    root = yaml.compose(read_text(path))
+    lists = [node.value for key in _LISTS if isinstance(node := _node_at(root, (key,)), yaml.SequenceNode)]
+    named = [entry for entries in lists for entry in entries if _node_at(entry, ("stage",)).value == flaw.stage]
+    return int(_node_at(named[-1] if named else root, flaw.key).start_mark.line) + 1
 
 
 def _node_at(node: Any, keys: tuple[str, ...]) -> Any:

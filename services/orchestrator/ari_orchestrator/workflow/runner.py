@@ -4,8 +4,9 @@ import asyncio
 import json
 from dataclasses import dataclass
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from ari_orchestrator.journal import Journal
 from ari_orchestrator.workflow import calling
 from ari_orchestrator.workflow.checking import templated
 from ari_orchestrator.workflow.context import fixed_names, look_up
@@ -15,7 +16,7 @@ from ari_orchestrator.workflow.stages import Stage
 from ari_orchestrator.workflow.templates import as_text, dig, fill
 from ari_shared import files
 from ari_shared.config.skills import find_skill
-from ari_shared.contracts.events import Notice, StageChanged, StageStatus
+from ari_shared.contracts.events import StageChanged, StageStatus
 from ari_shared.contracts.runs import RunOutcome
 from ari_shared.errors import AriError, Blocked, BudgetSpent, Cancelled, ModelRefused
 from ari_shared.study import Study
@@ -23,15 +24,11 @@ from ari_shared.task import Task
 from ari_shared.text import shorten
 from ari_shared.workspace import Run, digest
 
-if TYPE_CHECKING:
-    from ari_orchestrator.journal import Journal
 
-
-async def run_workflow(task: Task, journal: "Journal") -> RunOutcome:
+async def run_workflow(task: Task, journal: Journal) -> RunOutcome:
     workflow = load_saved(task.run, task.config)
-    if not any(name in journal.state.stages for name in workflow.graph.stages):
-        for notice in workflow.notices:
-            await journal.append(Notice(message=notice))
+    for notice in workflow.notices:
+        await journal.notice(notice)
     return await _Runner(task, journal, workflow).run()
 
 
@@ -44,7 +41,7 @@ class _Round:
 
 
 class _Runner:
-    def __init__(self, task: Task, journal: "Journal", workflow: Workflow) -> None:
+    def __init__(self, task: Task, journal: Journal, workflow: Workflow) -> None:
         self._task, self._journal, self._graph = task, journal, workflow.graph
         self._run, self._study, self._ledger = task.run, Study(task.run), Ledger(task.run, workflow.graph)
         self._names = fixed_names(task.config, workflow.variables, self._graph.stages, str(task.run.checkpoint))
@@ -177,14 +174,14 @@ class _Runner:
         names = partial(look_up, fixed=self._names | {"vlm_feedback": record.feedback}, study=self._study)
         arguments = calling.with_file_texts(stage, fill(stage.inputs, names), self._run)
         stamp = _stamp(self._run, stage)
+        is_users = bool(stage.react or find_skill(self._task.config.skills, stage.skill or ""))
         try:
-            async with asyncio.timeout(None if stage.react else stage.timeout_seconds):
+            async with asyncio.timeout(None if is_users else stage.timeout_seconds):  # the agent service times those
                 result = await calling.carry_out(task, stage, arguments, names)
         except TimeoutError:
             raise AriError(f"it took longer than its timeout_seconds, {stage.timeout_seconds:g}") from None
         if not result.get("skipped_reason") and stamp == _stamp(self._run, stage):
-            own = stage.react is not None or find_skill(self._task.config.skills, stage.skill or "") is not None
-            await asyncio.to_thread(self._save_result, stage, result, is_users=own)
+            await asyncio.to_thread(self._save_result, stage, result, is_users=is_users)
         return result
 
     def _save_result(self, stage: Stage, result: calling.Result, *, is_users: bool) -> None:

@@ -1,0 +1,52 @@
+"""`ari skills-list`: the tools that a configuration offers."""
+
+import asyncio
+import os
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from ari_orchestrator.configuration import build_config, read_config_file
+
+from ari.context import connect, load_settings
+from ari_shared.contracts.checks import CheckSetup
+from ari_shared.contracts.skills import LIST_SKILLS, SkillList, SkillListing, SkillTool
+from ari_shared.operations import SERVICES, catalogue
+
+app = typer.Typer()
+
+
+@app.command("skills-list")
+def skills_list(
+    config: Annotated[Path | None, typer.Option(help="A workflow.yaml that names your skills.")] = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
+) -> None:
+    """List ARI's own operations, then start each of your skills and list its tools. Exits 1 if one does not start."""
+    settings = load_settings()
+    chosen = build_config(read_config_file(config, os.environ), None, os.environ, {})
+
+    async def ask() -> SkillList:
+        async with connect(settings) as runtime:
+            return await runtime.call(LIST_SKILLS, CheckSetup(config=chosen))
+
+    own = asyncio.run(ask()).skills if chosen.skills else []
+    listed = SkillList(skills=[*_built_in(chosen.disabled_tools), *own])
+    typer.echo(listed.model_dump_json(indent=2) if as_json else "\n\n".join(map(_describe, listed.skills)))
+    if any(skill.error for skill in own):
+        raise typer.Exit(1)
+
+
+def _built_in(disabled: list[str]) -> list[SkillListing]:
+    listings = []
+    for service in SERVICES:
+        public = [one for one in catalogue().values() if one.public and one.service == service]
+        tools = [SkillTool(name=one.name, description=one.summary, disabled=one.name in disabled) for one in public]
+        listings += [SkillListing(name=service, description="built in", phase=[], tools=tools)] if tools else []
+    return listings
+
+
+def _describe(skill: SkillListing) -> str:
+    phases = f" [{', '.join(skill.phase)}]" if skill.phase else ""
+    lines = [f"{skill.name}{phases}" + (f": {skill.description}" if skill.description else "")]
+    lines += [f"  {one.name:<35} {'(disabled) ' * one.disabled}{one.description}" for one in skill.tools]
+    return "\n".join([*lines, *([f"  error: {skill.error}"] if skill.error else [])])

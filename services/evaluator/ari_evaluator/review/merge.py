@@ -1,0 +1,68 @@
+"""The gate's findings and the reviews, as one list for the refiner. No model is asked."""
+
+from ari_shared import files
+from ari_shared.contracts.gate import GateReport, report_file
+from ari_shared.contracts.review import (
+    FIGURES_FILE,
+    MERGE_FILE,
+    MERGE_REVIEWS,
+    REPORT_FILE,
+    SEMANTIC_FILES,
+    FigureReviews,
+    MergedReviews,
+    ReviewReport,
+    Revision,
+    SemanticReview,
+)
+from ari_shared.operations import Nothing
+from ari_shared.service import handles
+from ari_shared.task import Task
+
+_WARNINGS_TO_MEND = ("numeric_mismatch", "operand_unresolved", "uncovered_numeric")
+
+
+@handles(MERGE_REVIEWS)
+async def merge_reviews(task: Task, _: Nothing) -> MergedReviews:
+    run = task.run
+    gate = run.read_optional(report_file("draft"), GateReport)
+    semantic = run.read_optional(SEMANTIC_FILES["draft"], SemanticReview)
+    report = run.read_optional(REPORT_FILE, ReviewReport)
+    figures = run.read_optional(FIGURES_FILE, FigureReviews)
+    reviews = {"semantic_review": semantic, "paper_review": report, "figure_review": figures}
+    sources = {name: (one.skipped_reason or "merged") if one else "missing" for name, one in reviews.items()}
+    sources = {"claim_gate": "merged" if gate else "missing"} | sources
+    found = [*_from_gate(gate), *_from_semantic(semantic), *_from_report(report)]
+    distinct = {(one.section, one.instruction, one.line): one for one in found}
+    merged = MergedReviews(suggested_revisions=list(distinct.values()), sources=sources)
+    if report:
+        attached = {"vlm_figure_review": figures, "_review_composition": sources}
+        files.write_json(run.file(REPORT_FILE), report.model_dump() | attached)
+    files.write_json(run.file(MERGE_FILE), merged)
+    return merged
+
+
+def _from_gate(gate: GateReport | None) -> list[Revision]:
+    findings = [*gate.errors, *(one for one in gate.warnings if one.type in _WARNINGS_TO_MEND)] if gate else []
+    return [
+        Revision(
+            section=one.section or "",
+            instruction=one.message + (f' It is in: "{one.sentence}"' if one.sentence else ""),
+            source="claim_gate",
+            line=one.line,
+        )
+        for one in findings
+    ]
+
+
+def _from_semantic(review: SemanticReview | None) -> list[Revision]:
+    """A warning about a section with no suggested revision stands for one."""
+    if review is None:
+        return []
+    covered = {one.section for one in review.suggested_revisions}
+    bare = [Revision(section=one.section, instruction=one.message) for one in review.warnings]
+    return [*review.suggested_revisions, *(one for one in bare if one.section not in covered)]
+
+
+def _from_report(report: ReviewReport | None) -> list[Revision]:
+    asked = [*report.recommendations, *report.figure_caption_issues] if report else []
+    return [Revision(instruction=text, source="paper_review") for text in asked]

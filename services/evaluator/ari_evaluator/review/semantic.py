@@ -1,0 +1,114 @@
+"""Do the paper's words say what was measured and what the code does? The gate checks only its numbers."""
+
+import asyncio
+import hashlib
+import statistics
+
+from ari_evaluator.review.panel import render
+from ari_evaluator.review.paper import TOO_SMALL, without_comments
+from ari_shared import files, node_files
+from ari_shared.contracts.gate import MANUSCRIPT
+from ari_shared.contracts.nodes import Node
+from ari_shared.contracts.review import (
+    SEMANTIC_FILES,
+    SEMANTIC_REVIEW,
+    Revision,
+    SemanticReview,
+    SemanticReviewRequest,
+    SemanticWarning,
+)
+from ari_shared.model.messages import system, user
+from ari_shared.operations import Data
+from ari_shared.service import handles
+from ari_shared.study import Study, ranked
+from ari_shared.task import Task
+from ari_shared.text import read_text, shorten
+
+_OVERCLAIMS = ("overclaim", "overgeneralization", "unsupported_claim")
+MAX_NODES_SHOWN = 40
+
+
+class _Scores(Data):
+    reasoning: float
+    data_interpretation: float
+    visual_semantics: float
+
+
+class _Change(Data):
+    section: str
+    instruction: str
+
+
+class EvidenceReview(Data):
+    warnings: list[SemanticWarning]
+    suggested_revisions: list[_Change]
+    scores: _Scores
+
+
+@handles(SEMANTIC_REVIEW)
+async def semantic_review(task: Task, request: SemanticReviewRequest) -> SemanticReview:
+    is_second = request.phase == "post_refine"
+    earlier = task.run.read_optional(SEMANTIC_FILES["draft"], SemanticReview) if is_second else None
+    earlier = None if earlier and earlier.skipped_reason else earlier
+    if task.config.llm.small:
+        review = SemanticReview(skipped_reason=TOO_SMALL)
+    else:
+        paper = without_comments(read_text(task.run.file(MANUSCRIPT)))
+        sha256 = hashlib.sha256(paper.encode()).hexdigest()
+        unchanged = earlier if earlier and earlier.paper_sha256 == sha256 else None
+        review = (unchanged or await _review(task, paper, earlier)).model_copy(update={"paper_sha256": sha256})
+    review.phase = request.phase
+    if earlier and not review.skipped_reason:
+        review.detected_overclaim_count_prev = earlier.detected_overclaim_count
+        review.resolved_overclaim_count = max(earlier.detected_overclaim_count - review.detected_overclaim_count, 0)
+        review.score_delta = round(_mean_score(review) - _mean_score(earlier), 4)
+    files.write_json(task.run.file(SEMANTIC_FILES[request.phase]), review)
+    return review
+
+
+def _mean_score(review: SemanticReview) -> float:
+    return statistics.fmean(review.scores.values() or [0])
+
+
+async def _review(task: Task, paper: str, earlier: SemanticReview | None) -> SemanticReview:
+    model = task.model("review")
+    evidence = await asyncio.to_thread(_evidence, Study(task.run), model.room * 4 // 10)
+    shown = render("semantic_paper.md", paper=shorten(paper, model.room // 2), earlier=earlier)
+    messages = [system(render("semantic.md")), user(f"{evidence}\n\n{shown}")]
+    said = await model.ask("review", messages, EvidenceReview, temperature=0.2)
+    revisions = [Revision(section=one.section, instruction=one.instruction) for one in said.suggested_revisions]
+    return SemanticReview(
+        status="revise" if said.warnings or revisions else "ok",
+        scores={name: min(max(score, 0), 1) for name, score in said.scores.model_dump().items()},
+        warnings=said.warnings,
+        suggested_revisions=revisions,
+        detected_overclaim_count=sum(warning.type in _OVERCLAIMS for warning in said.warnings),
+    )
+
+
+def _evidence(study: Study, room: int) -> str:
+    def code(node: Node | None, share: int) -> str:
+        return node_files.listing(study.run.snapshots, study.sources(node), share) if node else ""
+
+    best, baseline, valid = study.best, study.baseline, ranked(study.nodes.values(), study.contract)
+    others = [node for node in study.nodes.values() if node.value(study.contract.key) is None]
+    nodes = [(node, _public_metrics(node)) for node in [*valid, *others][:MAX_NODES_SHOWN]]
+    confirmation = study.confirmation
+    return render(
+        "evidence.md",
+        goal=shorten(study.inputs.goal.text, room // 8),
+        contract=study.contract,
+        nodes=nodes,
+        total=len(study.nodes),
+        valid=len(valid),
+        confirmation=confirmation,
+        best=best,
+        baseline=baseline,
+        best_code=code(best, room * 4 // 10),
+        baseline_code=code(baseline, room // 5) if baseline is not best else "",
+        room=room // 4,
+    )
+
+
+def _public_metrics(node: Node) -> str:
+    return ", ".join(f"{name}={value}" for name, value in node.metrics.items() if not name.startswith("_"))

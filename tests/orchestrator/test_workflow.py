@@ -1,0 +1,307 @@
+"""The graph, with stages played by an in-process stand-in for the user's skill."""
+
+import asyncio
+import json
+import textwrap
+
+import pytest
+
+from ari_orchestrator import workflow
+from ari_orchestrator.journal import Journal
+from ari_orchestrator.lease import Lease
+from ari_shared.config.process import Settings
+from ari_shared.config.run import RunConfig, read_run_config, save_run_config
+from ari_shared.contracts.skills import CALL_SKILL, StageResult
+from ari_shared.errors import AriError, BadInput, Blocked, BudgetSpent
+from ari_shared.runtime import open_runtime
+from ari_shared.service import Service, handles
+from tests.support.system import empty_run, task_in
+
+SKILLS = [{"name": "mine", "command": "unused"}]
+PAPER = """
+- {stage: write, skill: mine, tool: write, reads: [data.json], output_file: full_paper.tex}
+- {stage: review, skill: mine, tool: review, depends_on: write, reads: full_paper.tex, config: review,
+   output_file: review.json, optional: true}
+- {stage: refine, skill: mine, tool: refine, depends_on: review, reads: [full_paper.tex, review.json],
+   output_file: full_paper.tex}
+- {stage: edits, skill: mine, tool: edits, depends_on: refine, reads: [full_paper.tex, "paper/*.tex"],
+   writes: full_paper.tex}
+- {stage: gate, skill: mine, tool: gate, depends_on: edits, reads: full_paper.tex, config: claim_gate_policy,
+   output_file: gate.json}
+- {stage: finish, skill: mine, tool: finish, depends_on: gate, reads: full_paper.tex, output_file: full_paper.tex}
+"""
+
+
+class Bench:
+    def __init__(self, runtime):
+        self.runtime, self.run = runtime, empty_run(runtime, skills=SKILLS)
+        self.tools, self.calls, self.task_ids = {}, [], []
+
+    def text(self, name="full_paper.tex"):
+        return self.run.file(name).read_text()
+
+    def put(self, name, text):
+        self.run.file(name).parent.mkdir(exist_ok=True)
+        self.run.file(name).write_text(text)
+
+    def define(self, pipeline):
+        self.put("workflow.yaml", "pipeline:\n" + textwrap.dedent(pipeline))
+
+    def configure(self, **blocks):
+        save_run_config(self.run, RunConfig.model_validate(read_run_config(self.run).model_dump() | blocks))
+
+    async def call(self, task, request):
+        self.calls.append(request.tool)
+        self.task_ids.append(task.id)
+        result = self.tools.get(request.tool, lambda **_: {})(**request.arguments)
+        return StageResult(result=await result if asyncio.iscoroutine(result) else result or {})
+
+    async def go(self):
+        self.calls.clear()
+        lease = Lease.take(self.run, "test", 30)
+        try:
+            journal = Journal(lease)
+            self.outcome = await workflow.run_workflow(task_in(self.runtime, self.run), journal)
+        finally:
+            lease.release(finished=True)
+        self.stages = {name: event.status for name, event in journal.state.stages.items()}
+        return self.calls
+
+
+def raises(error):
+    def tool(**_):
+        raise error
+
+    return tool
+
+
+@pytest.fixture
+async def bench(tmp_path):
+    async with open_runtime(
+        Settings(workspace=tmp_path), lambda _: Service("agent", [handles(CALL_SKILL)(made.call)])
+    ) as runtime:
+        made = Bench(runtime)
+        yield made
+
+
+@pytest.fixture
+async def paper(bench):
+    def take_edits():
+        if bench.run.file("paper/full_paper.tex").exists():
+            bench.put("full_paper.tex", bench.text("paper/full_paper.tex"))
+
+    bench.define(PAPER)
+    bench.put("data.json", "1")
+    bench.tools = {
+        "write": lambda: {"latex": f"draft {bench.text('data.json')}"},
+        "review": lambda: {"saw": bench.text()},
+        "refine": lambda: {"latex": bench.text() + ", refined"},
+        "edits": take_edits,
+        "gate": lambda: {"saw": bench.text()},
+        "finish": lambda: {"latex": bench.text() + ", finished"},
+    }
+    assert await bench.go() == ["write", "review", "refine", "edits", "gate", "finish"]
+    return bench
+
+
+async def test_an_unchanged_checkpoint_reruns_nothing(paper):
+    assert await paper.go() == []
+    assert (paper.outcome.status, paper.text()) == ("done", "draft 1, refined, finished")
+
+
+async def test_changed_data_reruns_everything_once(paper):
+    paper.put("data.json", "2")
+    assert len(await paper.go()) == 6
+    assert paper.text() == "draft 2, refined, finished"
+    assert await paper.go() == []
+
+
+async def test_an_edit_in_the_paper_folder_reruns_the_gate_onwards(paper):
+    for edit in ("mine", "mine again"):
+        paper.put("paper/full_paper.tex", edit)
+        assert await paper.go() == ["edits", "gate", "finish"]
+        assert (paper.text(), paper.text("paper/full_paper.tex")) == (f"{edit}, finished", edit)
+        assert await paper.go() == []
+
+
+async def test_an_edit_of_the_manuscript_itself_is_not_written_over(paper):
+    paper.put("full_paper.tex", "mine")
+    assert "write" not in await paper.go()
+    assert paper.text() == "mine, refined, finished"
+    assert await paper.go() == []
+
+
+async def test_a_stage_that_reruns_sees_the_manuscript_as_it_first_did(paper):
+    paper.configure(review={"rubric": "sc"})
+    assert await paper.go() == ["review"]
+    assert json.loads(paper.text("review.json")) == {"saw": "draft 1"}
+    assert paper.text() == "draft 1, refined, finished"
+    assert await paper.go() == []
+
+
+async def test_a_changed_gate_mode_gates_again_and_a_block_holds_back_what_follows(paper):
+    paper.configure(claim_gate_policy={"mode": "strict"})
+    paper.tools["gate"] = raises(Blocked("94.2% is unverified"))
+    assert await paper.go() == ["gate"]
+    assert (paper.outcome.status, paper.stages["finish"]) == ("blocked", "skipped")
+    assert "94.2%" in paper.outcome.message
+
+
+@pytest.mark.parametrize("spoil", [lambda path: path.unlink(), lambda path: path.write_text("{}")])
+async def test_a_spoiled_output_is_made_again(paper, spoil):
+    spoil(paper.run.file("gate.json"))
+    assert await paper.go() == ["gate"]
+    assert json.loads(paper.text("gate.json")) == {"saw": "draft 1, refined"}
+
+
+async def test_a_crash_after_a_rewrite_resumes_the_same_task(paper):
+    rewritten = asyncio.Event()
+
+    async def dies_after_writing():
+        paper.put("full_paper.tex", "draft 2, refined")
+        rewritten.set()
+        await asyncio.Future()
+
+    paper.put("data.json", "2")
+    paper.tools["refine"] = dies_after_writing
+    running = asyncio.create_task(paper.go())
+    await rewritten.wait()
+    running.cancel()
+    await asyncio.wait([running])
+    first_id, paper.task_ids = paper.task_ids[-1], []
+    paper.tools["refine"] = lambda: {"latex": "draft 2, refined"}
+    assert await paper.go() == ["refine", "edits", "gate", "finish"]
+    assert paper.task_ids[0] == first_id
+
+
+async def test_independent_stages_run_at_once(bench):
+    barrier = asyncio.Barrier(2)
+
+    async def meet():
+        await barrier.wait()
+        return {}
+
+    bench.define("- {stage: a, skill: mine, tool: meet}\n- {stage: b, skill: mine, tool: meet}")
+    bench.tools["meet"] = meet
+    assert await asyncio.wait_for(bench.go(), 20) == ["meet", "meet"]
+
+
+async def test_a_failure_holds_back_only_its_dependents_and_is_tried_afresh(bench):
+    bench.define("""
+    - {stage: a, skill: mine, tool: a}
+    - {stage: unused, skill: mine, tool: unused, depends_on: a, enabled: false}
+    - {stage: b, skill: mine, tool: b, depends_on: unused}
+    - {stage: c, skill: mine, tool: c, optional: true}
+    - {stage: d, skill: mine, tool: d, depends_on: c}
+    """)
+    bench.tools = {"a": raises(AriError("no luck")), "c": raises(AriError("none either"))}
+    await bench.go()
+    assert bench.stages == {"a": "failed", "unused": "skipped", "b": "skipped", "c": "failed", "d": "done"}
+    assert bench.outcome.status == "failed" and "a failed: no luck" in bench.outcome.message
+    del bench.tools["a"]
+    assert sorted(await bench.go()) == ["a", "b", "c"]
+    assert len(set(bench.task_ids)) == len(bench.task_ids)
+
+
+async def test_a_spent_budget_ends_the_run_and_resumes_the_same_task(bench):
+    bench.define(
+        "- {stage: a, skill: mine, tool: a, optional: true}\n- {stage: b, skill: mine, tool: b, depends_on: a}"
+    )
+    bench.tools["a"] = raises(BudgetSpent("the budget of $1 is spent"))
+    assert await bench.go() == ["a"]
+    assert (bench.outcome.status, bench.outcome.message) == ("failed", "the budget of $1 is spent")
+    bench.tools.clear()
+    assert await bench.go() == ["a", "b"]
+    assert bench.task_ids[0] == bench.task_ids[1]
+
+
+@pytest.mark.parametrize(("scores", "passes"), [([0.9], 1), ([0.5, 0.7], 2), ([0.1, 0.2, 0.3], 3)])
+async def test_a_loop_passes_feedback_back_and_ends_before_others_go_on(bench, scores, passes):
+    bench.define("""
+    - {stage: draw, skill: mine, tool: draw, inputs: {feedback: "{{vlm_feedback}}"}, output_file: figure.json}
+    - {stage: look, skill: mine, tool: look, depends_on: draw, loop_back_to: draw, loop_threshold: 0.7}
+    - {stage: write, skill: mine, tool: write, depends_on: draw}
+    """)
+    heard, left = [], iter(scores)
+    bench.tools = {
+        "draw": lambda feedback: heard.append(feedback),
+        "look": lambda: {"score": next(left), "feedback": "{{x}}"},
+    }
+    assert await bench.go() == ["draw", "look"] * passes + ["write"]
+    assert heard == ["", "{{x}}", "{{x}}"][:passes]
+    assert await bench.go() == []
+
+
+async def test_the_ways_of_being_skipped(bench):
+    bench.define("""
+    - {stage: there, skill: mine, tool: a, skip_if_exists: "{{ckpt}}/good.json"}
+    - {stage: spoiled, skill: mine, tool: b, skip_if_exists: bad.json, depends_on: there}
+    - {stage: blind, skill: mine, tool: c, depends_on: spoiled}
+    - {stage: hidden, skill: mine, tool: d, depends_on: blind}
+    - {stage: last, skill: mine, tool: e, depends_on: hidden}
+    """)
+    bench.put("good.json", '{"a": 1}')
+    bench.put("bad.json", '{"error": "no"}')
+    bench.configure(disabled_tools=["d"])
+    bench.tools["c"] = lambda: {"skipped_reason": "it cannot see"}
+    assert await bench.go() == ["b", "c"]
+    assert [name for name, status in bench.stages.items() if status == "done"] == ["spoiled"]
+
+
+async def test_inputs_from_files_and_templates(bench):
+    bench.define("""
+    - {stage: a, skill: mine, tool: a, output_file: "{{checkpoint_dir}}/a.json"}
+    - stage: b
+      skill: mine-skill
+      tool: b
+      depends_on: a
+      params: {depth: "{{launch_config.bfts.max_depth}}", both: 1}
+      input: {both: 2, notes_from: notes.txt, made: "{{stages.a.output}}"}
+      load_inputs: [made]
+      output_file: b.json
+    """)
+    bench.put("notes.txt", "{{not a template}}")
+    bench.tools["b"] = lambda **given: given
+    await bench.go()
+    assert json.loads(bench.text("b.json")) == {"depth": "5", "both": 2, "notes": "{{not a template}}", "made": "{}\n"}
+    bench.put("notes.txt", "changed")
+    assert await bench.go() == ["b"]
+
+
+def prepared(tmp_path, text):
+    (tmp_path / "mine.yaml").write_text(text)
+    return workflow.prepare(tmp_path / "mine.yaml", RunConfig.model_validate({"skills": SKILLS}))
+
+
+@pytest.mark.parametrize(
+    ("rest", "message"),
+    [
+        ("tool: list_rubric", ":4: stage b: there is no operation list_rubric; did you mean list_rubrics?"),
+        ("tool: list_rubrics\n  depends_on: b", ":5: stage b: these stages wait for each other: b -> b"),
+        ("tool: list_rubrics\n  depends_on: [c]", ":5: stage b: there is no stage c"),
+        ("tool: list_rubrics\n  depend_on: a", ":5: stage b: unknown key depend_on; did you mean depends_on?"),
+        ("tool: review_figure\n  inputs:\n    captoin: x", ":6: stage b: review_figure takes no captoin"),
+        ("tool: review_figure\n  inputs:\n    caption: '{{keyword}}'", ":6: stage b: the template name keyword is"),
+        ("tool: review_figure\n  inputs:\n    caption: '{{ckpt'", ":6: stage b: '{{ckpt' is not a template"),
+        ("tool: review_figure\n  inputs: {caption: '{{stages.a.output}}'}", "so it must depend on a"),
+        ("tool: list_rubrics\n  output_file: ../x.json", "not a plain path inside the checkpoint"),
+        ("tool: x\n  skill: mien", ":5: stage b: no skill mien is listed under skills; did you mean mine?"),
+        ("tool: list_rubrics\n  config: reviews", ":5: stage b: there is no setting reviews"),
+        ("tool: list_rubrics\n- {stage: b, tool: list_rubrics}", ":5: stage b: another stage has this name"),
+        ("description: nothing", ":3: stage b: a stage needs a tool"),
+    ],
+)
+def test_a_mistake_is_reported_with_its_line(tmp_path, rest, message):
+    with pytest.raises(BadInput, match=r"mine\.yaml") as caught:
+        prepared(tmp_path, f"pipeline:\n- {{stage: a, tool: list_rubrics}}\n- stage: b\n  {rest}\n")
+    assert message in str(caught.value)
+
+
+def test_the_saved_file_holds_no_key_and_loads_again(tmp_path):
+    saved = prepared(
+        tmp_path,
+        "llm: {api_key: sk-one}\nlab: {name: Ours, api_key: sk-two}\n"
+        "extra_stages:\n- {stage: a, skill: mine, tool: a, inputs: {lab: '{{lab.name}}'}}\n",
+    )
+    assert "sk-" not in saved and "Ours" in saved
+    assert prepared(tmp_path, saved) == saved
