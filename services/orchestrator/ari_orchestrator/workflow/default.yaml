@@ -16,4 +16,64 @@
 #   outputs: {file: review_report.json}
 #   optional: true
 version: '1'
-pipeline: []
+pipeline:
+  - stage: transform_data
+    tool: nodes_to_science_data
+    reads: [tree.json, confirmation.json, metric_contract.json, idea.json, inputs.json]
+    outputs: {file: science_data.json, context: verified_context.json}
+
+  - stage: generate_figures
+    tool: generate_figures_llm
+    depends_on: [transform_data]
+    inputs: {feedback: "{{vlm_feedback}}"}
+    reads: [verified_context.json]
+    config: [paper.language, paper.figures]
+    outputs: {file: figures_manifest.json}
+    writes: ["fig_*.pdf", "fig_*.png", figure_sources]
+
+  - stage: write_paper
+    tool: write_paper_iterative
+    depends_on: [generate_figures]
+    inputs: {author_name: "{{author_name}}", paper_context: "{{paper_context}}"}
+    reads: [verified_context.json, figures_manifest.json, related_refs.json]
+    config: [paper.language, paper.venue]
+    outputs: {file: full_paper.tex, bib_file: refs.bib, markup: manuscript.json}
+
+  - stage: render_draft
+    description: A private PDF for the reviewers
+    tool: compile_paper
+    depends_on: [write_paper]
+    inputs: {phase: draft}
+    reads: [full_paper.tex, refs.bib, "fig_*.pdf"]
+    outputs: {file: draft/full_paper.pdf}
+    optional: true
+
+  - stage: paper_refine
+    tool: paper_refine
+    depends_on: [write_paper]
+    reads: [full_paper.tex, refs.bib, manuscript.json, review_merge_log.json, claim_gate_policy.json]
+    config: [claim_gate_policy]
+    outputs: {file: full_paper.tex, bib_file: refs.bib, markup: manuscript.json}
+    optional: true
+
+  - stage: take_edits
+    description: A person's edits in paper/ become the manuscript; files that nobody edited are brought up to date
+    tool: take_edits
+    depends_on: [paper_refine]
+    reads: [full_paper.tex, refs.bib, "fig_*", "paper/**/*.tex", "paper/*.bib", paper/figures]
+    writes: [full_paper.tex, refs.bib, paper/full_paper.tex, paper/refs.bib, paper/figures]
+
+  - stage: finalize_paper
+    tool: inject_code_availability
+    depends_on: [take_edits]
+    reads: [full_paper.tex, publish_record.json, ear_published/manifest.lock]
+    outputs: {file: finalize_paper.json, manuscript: full_paper.tex}
+
+  - stage: render_paper
+    tool: compile_paper
+    depends_on: [finalize_paper]
+    inputs: {phase: final}
+    reads: ["*.tex", "*.bib", "fig_*.pdf", paper, evaluation/claim_evidence_hard_gate_final.json, claim_gate_policy.json]
+    config: [claim_gate_policy]
+    outputs: {file: full_paper.pdf}
+    writes: [paper/full_paper.pdf]
