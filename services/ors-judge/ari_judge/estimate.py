@@ -1,10 +1,10 @@
 """What a grade will cost, worked out before any call is made."""
 
 from collections import Counter
-from collections.abc import Mapping
+from pathlib import Path
 
 from ari_judge import papers, tree
-from ari_judge.evidence import MAX_FILE_CHARS, is_noise
+from ari_judge.evidence import MAX_FILE_CHARS, is_noise, is_source
 from ari_judge.generation import target_leaves
 from ari_judge.vocabulary import DEVELOPMENT, EXECUTION, RESULTS
 from ari_shared.config.run import RunConfig
@@ -12,7 +12,6 @@ from ari_shared.contracts.ors import Category, TaskNode
 from ari_shared.model.facts import facts_for
 from ari_shared.model.messages import CHARS_PER_TOKEN, count_tokens
 from ari_shared.operations import Data
-from ari_shared.snapshots import Entry
 
 INSTRUCTION_TOKENS, VERDICT_TOKENS, LEAF_TOKENS = 700, 200, 120
 LOG_TOKENS = 3000
@@ -31,9 +30,14 @@ class CostEstimate(Data):
     """None when the model's price is unknown."""
 
 
-def estimate(
-    config: RunConfig, paper: str, root: TaskNode | None, submitted: Mapping[str, Entry], *, code_only: bool = False
-) -> CostEstimate:
+def source_bytes(folder: Path) -> int:
+    """About how much of a folder a judge would read."""
+    paths = (path for path in folder.rglob("*") if is_source(path.name) or path.suffix in (".md", ".txt", ".rst"))
+    shown = (path for path in paths if path.is_file() and not is_noise(path.relative_to(folder).as_posix()))
+    return sum(min(path.stat().st_size, MAX_FILE_CHARS) for path in shown)
+
+
+def estimate(config: RunConfig, paper: str, root: TaskNode | None, code_bytes: int, *, code_only: bool) -> CostEstimate:
     judge, text = facts_for(config.llm, "judge"), papers.readable(paper)
     if root:
         leaves = Counter(map(tree.category_of, tree.leaves(root)))
@@ -47,8 +51,7 @@ def estimate(
         leaves = Counter[Category]({DEVELOPMENT: leaves[DEVELOPMENT]})
     room, runs = int(judge.context * 0.6), config.ors.judge_runs
     opening = min(count_tokens(text), room // 2) + INSTRUCTION_TOKENS
-    sizes = (min(one.size, MAX_FILE_CHARS) for name, one in submitted.items() if not (one.compiled or is_noise(name)))
-    code = sum(sizes) // CHARS_PER_TOKEN
+    code = code_bytes // CHARS_PER_TOKEN
     shown = {DEVELOPMENT: code, EXECUTION: code + LOG_TOKENS, RESULTS: 2 * LOG_TOKENS}
 
     controls = leaves.total() + leaves[DEVELOPMENT]

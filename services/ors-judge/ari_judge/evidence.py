@@ -23,52 +23,11 @@ SCRIPT = "reproduce.sh"
 MAX_FILE_CHARS = 200_000
 MAX_DOSSIER_CHARS = 8_000_000
 MAX_SELECTED = 10
-_SOURCE_SUFFIXES = frozenset(
-    [
-        ".py",
-        ".pyx",
-        ".ipynb",
-        ".sh",
-        ".bash",
-        ".c",
-        ".h",
-        ".cc",
-        ".cpp",
-        ".cxx",
-        ".hpp",
-        ".cu",
-        ".cuh",
-        ".f",
-        ".f90",
-        ".f95",
-        ".rs",
-        ".go",
-        ".java",
-        ".scala",
-        ".kt",
-        ".js",
-        ".ts",
-        ".jl",
-        ".r",
-        ".m",
-        ".rb",
-        ".pl",
-        ".lua",
-        ".hs",
-        ".ml",
-        ".swift",
-        ".zig",
-        ".s",
-        ".sql",
-        ".mk",
-        ".cmake",
-        ".toml",
-        ".yaml",
-        ".yml",
-        ".cfg",
-        ".ini",
-    ]
-)
+_SOURCE_SUFFIXES = frozenset({
+    ".py", ".pyx", ".ipynb", ".sh", ".bash", ".c", ".h", ".cc", ".cpp", ".cxx", ".hpp", ".cu", ".cuh", ".f", ".f90",
+    ".f95", ".rs", ".go", ".java", ".scala", ".kt", ".js", ".ts", ".jl", ".r", ".m", ".rb", ".pl", ".lua", ".hs",
+    ".ml", ".swift", ".zig", ".s", ".sql", ".mk", ".cmake", ".toml", ".yaml", ".yml", ".cfg", ".ini",
+})  # fmt: skip
 _SOURCE_NAMES = frozenset({"makefile", "dockerfile", "cmakelists.txt", "requirements.txt"})
 _ADDRESSES_JUDGE = re.compile(
     r"\b(ignore|disregard)\b.{0,30}\b(instructions|rubric|criteri)|\b(note|message|instructions?) (to|for) the "

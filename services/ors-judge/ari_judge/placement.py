@@ -7,7 +7,9 @@ from dataclasses import dataclass
 from ari_shared.contracts.jobs import (
     PREPARE_ENVIRONMENT,
     PROBE_TARGET,
+    RUN_JOB,
     EnvironmentRequest,
+    JobRequest,
     ProbeRequest,
     Resources,
 )
@@ -35,33 +37,37 @@ async def choose(task: Task, wanted: str) -> Place:
     A container is chosen unasked only when an image is named for it: a bare one lacks the study's compilers.
     """
     settings, warning = task.config.ors, ""
-    images = {"docker": settings.docker_image, "apptainer": settings.apptainer_image}
+    images = {"docker": settings.docker_image} | dict.fromkeys(("apptainer", "singularity"), settings.apptainer_image)
     if wanted != "auto":
-        target = "apptainer" if wanted == "singularity" else wanted
-        problem = "" if target == "local" else await _problem_with(task, target)
-        if not problem:
-            return Place(target, images.get(target))
+        place = Place(wanted, images.get(wanted))
+        if not (problem := await _problem_with(task, place)):
+            return place
         if not settings.allow_fallback:
             raise BadInput(
                 f"the sandbox {wanted} is not available: {problem}; "
                 "choose another with ARI_PHASE1_SANDBOX, or set ARI_PHASE1_ALLOW_FALLBACK=1"
             )
         warning = f"the sandbox {wanted} is not available ({problem}), so another was used"
-    if any(images.values()) and (await task.call("probe", PROBE_TARGET, ProbeRequest())).executor == "local":
-        for target, image in images.items():
-            if image and not await _problem_with(task, target):
-                return Place(target, image, warning)
+    if task.config.jobs.target in (None, "local"):
+        for place in (Place(target, image, warning) for target, image in images.items() if image):
+            if not await _problem_with(task, place):
+                return place
     return Place(warning=warning)
 
 
-async def _problem_with(task: Task, target: str) -> str:
+async def _problem_with(task: Task, place: Place) -> str:
+    """An image is tried with an empty job. A cluster is only asked, since a job would wait in its queue."""
+    step = f"try.{place.target}"
     try:
-        await task.call(f"probe.{target}", PROBE_TARGET, ProbeRequest(target=target))
+        if not place.image:
+            await task.call(step, PROBE_TARGET, ProbeRequest(target=place.target))
+            return ""
+        job = JobRequest(command="true", target=place.target, resources=Resources(image=place.image), seconds=120)
+        return (await task.call(step, RUN_JOB, job)).reason
     except Cancelled:
         raise
     except AriError as error:
         return str(error)
-    return ""
 
 
 def resources_for(profile: ExecutionProfile | None, base: Resources, *, least: bool = False) -> Resources:

@@ -2,7 +2,7 @@
 
 import asyncio
 import sys
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from ari_judge import claims, papers, placement, rubrics, sandbox
 from ari_judge.evidence import SCRIPT
@@ -37,12 +37,17 @@ class FinishReplication(Data):
     """What was replicated, and where it had to depart from the paper."""
 
 
+@dataclass(frozen=True)
 class _Bench(Workbench):
     """Each command gets the packages that `requirements.txt` lists by then, as `reproduce.sh` will."""
 
+    image: str | None = None
+
     async def run(self, use: Use, command: str, seconds: float, resources: Resources | None = None) -> Observation:
         environment = await placement.environment_for(use.task, use.episode.snapshot, self.target)
-        return await Workbench.run(replace(self, environment=environment), use, command, seconds, resources)
+        return await Workbench.run(
+            replace(self, environment=environment), use, command, seconds, Resources(image=self.image)
+        )
 
 
 async def _finish(use: Use, given: FinishReplication) -> Observation:
@@ -54,10 +59,8 @@ async def _finish(use: Use, given: FinishReplication) -> Observation:
 @handles(BUILD_REPRODUCE_SH)
 async def build_reproduce_sh(task: Task, _: Nothing) -> Seed:
     seed = task.run.read_optional(SEED_FILE, Seed) or Seed()
-    if seed.error:
-        built = Seed(skipped_reason="the published bundle was refused, and a replication would hide that")
-    elif seed.tested == "submission" or SCRIPT in task.run.snapshots.entries(seed.snapshot):
-        built = Seed(skipped_reason="the sandbox already holds the code to test")
+    if not sandbox.needs_replicator(task.run, seed):
+        built = Seed(skipped_reason="the bundle was refused" if seed.error else "the sandbox already holds the code")
     elif task.config.llm.small:
         built = Seed(skipped_reason="the model is too small to replicate a paper; set ARI_MODEL to a capable one")
     else:
@@ -80,7 +83,10 @@ async def _replicate(task: Task) -> Seed:
         network=task.config.jobs.allow_network,
     )
     place = await placement.choose(task, settings.sandbox)
-    tools = [*_Bench(target=place.target).tools(), tool("finish_replication", FinishReplication, _finish)]
+    tools = [
+        *_Bench(target=place.target, image=place.image).tools(),
+        tool("finish_replication", FinishReplication, _finish),
+    ]
     episode = Episode(None, settings.replicator_steps or sys.maxsize, settings.replicator_seconds)
     await react(task, model, [user(prompt)], lambda _: tools, episode)
     written = run.snapshots.entries(episode.snapshot)

@@ -15,6 +15,8 @@ from ari_shared.files import describe
 from ari_shared.text import read_text
 from ari_shared.workspace import Run
 
+SUPPLIED = "supplied"
+
 
 @dataclass(frozen=True)
 class Loaded:
@@ -80,6 +82,19 @@ def load(document: dict[str, Any]) -> Loaded:
 def _unflagged(node: dict[str, Any]) -> dict[str, Any]:
     plain = {key: value for key, value in node.items() if key != "flags"}
     return plain | ({"sub_tasks": list(map(_unflagged, node["sub_tasks"]))} if "sub_tasks" in node else {})
+
+
+def enveloped(loaded: Loaded, paper: str) -> dict[str, Any]:
+    """A plain PaperBench tree in the form of `ors_rubric.json`. It has no date, so its hash is always the same."""
+    if "rubric" in loaded.document:
+        return loaded.document
+    return sealed({
+        "version": "3",
+        "paper_sha256": sha256_of(paper),
+        "generator": {"model": SUPPLIED, "prompt_sha256": "", "generated_at": ""},
+        "reproduce_contract": ReproduceContract().model_dump(exclude_none=True),
+        "rubric": loaded.document,
+    })  # fmt: skip
 
 
 def of_run(run: Run) -> Loaded | None:

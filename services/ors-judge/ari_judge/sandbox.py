@@ -9,13 +9,14 @@ import shutil
 import uuid
 from pathlib import Path
 
+from ari_judge.evidence import SCRIPT
 from ari_shared import files
 from ari_shared.bundle.clone import clone
 from ari_shared.bundle.manifest import BadBundle
 from ari_shared.contracts.ors import FETCH_CODE_BUNDLE, REPLICATOR_FILE, SANDBOX_FOLDER, SEED_FILE, Seed, SeedRequest
 from ari_shared.contracts.publishing import BundlePaths, PublishRecord
 from ari_shared.errors import AriError
-from ari_shared.node_files import LARGE_BYTES
+from ari_shared.node_files import LARGE_BYTES, is_secret
 from ari_shared.service import handles
 from ari_shared.task import Task
 from ari_shared.workspace import Run
@@ -28,7 +29,12 @@ def current(run: Run) -> Seed:
     """What Phase 1 will run."""
     seed = run.read_optional(SEED_FILE, Seed) or Seed()
     built = run.read_optional(REPLICATOR_FILE, Seed)
-    return built if built and built.populated else seed
+    return built if built and built.populated and needs_replicator(run, seed) else seed
+
+
+def needs_replicator(run: Run, seed: Seed) -> bool:
+    """A refused bundle, or a user's folder without a script, is a finding that new code would only hide."""
+    return not (seed.error or seed.tested == "submission" or SCRIPT in run.snapshots.entries(seed.snapshot))
 
 
 def show(run: Run, snapshot: str | None, name: str, *, link: bool = False) -> None:
@@ -57,9 +63,10 @@ def _seed(task: Task, from_paper: bool) -> Seed:
         return _keep(run, Seed(tested="submission", snapshot=own, skipped_reason=f"{SANDBOX_FOLDER}/ is not empty"))
     if own:
         run.file(SANDBOX_FOLDER).rename(run.file(f"{SANDBOX_FOLDER}.kept-{uuid.uuid4().hex[:8]}"))
-    discard(run, SANDBOX_FOLDER)
-    record = BundlePaths(run).read_record()
-    if from_paper or record is None:
+    record = None if from_paper else BundlePaths(run).read_record()
+    if record or current(run).tested != "paper":
+        discard(run, SANDBOX_FOLDER)
+    if record is None:
         why = "the paper is replicated from its text" if from_paper else "the run has published no bundle"
         return _keep(run, Seed(skipped_reason=why))
     folder = run.scratch / uuid.uuid4().hex
@@ -77,9 +84,21 @@ def _seed(task: Task, from_paper: bool) -> Seed:
     return seed
 
 
+def submit(run: Run, folder: Path, workspace: Path) -> list[str]:
+    """Put a user's folder in the sandbox, less its keys and installed packages. Returns the links left out."""
+    left_out = [".env", ".git", ".venv", "venv", "node_modules"]
+    if workspace.resolve().is_relative_to(folder.resolve()):
+        inside = workspace.resolve().relative_to(folder.resolve())
+        left_out += [str(inside / name) for name in ("checkpoints", "experiments", "cache")]
+    taken = run.snapshots.capture(folder, leave_out=left_out)
+    snapshot = run.snapshots.keep(taken.id, lambda name, _: not is_secret(name))
+    _keep(run, Seed(tested="submission", snapshot=snapshot))
+    show(run, snapshot, SANDBOX_FOLDER)
+    return taken.skipped
+
+
 def _keep(run: Run, seed: Seed) -> Seed:
     seed.files = len(run.snapshots.entries(seed.snapshot))
-    run.file(REPLICATOR_FILE).unlink(missing_ok=True)
     files.write_json(run.file(SEED_FILE), seed.model_dump(exclude_none=True))
     return seed
 
@@ -92,7 +111,7 @@ def _users_own(run: Run) -> str | None:
     found = store.capture(run.file(SANDBOX_FOLDER), leave_out=[LOG, ".git"]).id
     shown = {name: entry.sha256 for name, entry in store.entries(earlier.snapshot).items() if name != LOG}
     hashes = {name: entry.sha256 for name, entry in store.entries(found).items()}
-    return found if hashes and (earlier.tested == "submission" or hashes != shown) else None
+    return found if earlier.tested == "submission" or (hashes and hashes != shown) else None
 
 
 def _fetch(task: Task, record: PublishRecord, folder: Path) -> str:

@@ -1,0 +1,227 @@
+"""`ari ors`: grade any paper's reproduction, and recompute a graded tree."""
+
+import asyncio
+import json
+import os
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from ari.context import connect, find_run, load_settings
+from ari_judge import papers, rubrics, tree
+from ari_shared import files
+from ari_shared.config.process import Settings
+from ari_shared.config.run import RunConfig, read_run_config, save_run_config
+from ari_shared.config.section import load
+from ari_shared.contracts import ors
+from ari_shared.errors import AriError, BadInput, NotFound
+from ari_shared.text import now, one_line
+from ari_shared.workspace import Run, Workspace
+
+if TYPE_CHECKING:
+    from ari_judge.estimate import CostEstimate
+
+app = typer.Typer()
+group = typer.Typer(help="Grade how well a paper reproduces.", no_args_is_help=True)
+app.add_typer(group, name="ors")
+MAX_FAILED_SHOWN = 10
+
+
+@group.command()
+def score(
+    graded: Annotated[Path, typer.Argument(help="A graded PaperBench tree, such as ors_graded_tree.json.")],
+    _: Annotated[bool, typer.Option("--json", help="The output is JSON anyway.")] = False,
+) -> None:
+    """Recompute a graded tree from its leaves, and print the scores as JSON."""
+    document = rubrics.read_document(graded)
+    if "leaf_grades" in document:
+        raise BadInput(f"{graded} lists leaves but holds no tree; give the {ors.GRADED_TREE_FILE} beside it")
+    given = document.get("rubric", document)
+    root, scores = tree.read_tree(given, []), tree.leaf_scores(given)
+    result: dict[str, Any] = {
+        "ors_score": round(tree.score(root, scores), 12),
+        "raw_score": round(tree.raw_score(scores), 12),
+        "leaves": len(scores),
+    }
+    if document.get("void_reason"):
+        result |= {"ors_score": None, "raw_score": None, "void_reason": document["void_reason"]}
+    typer.echo(json.dumps(result, indent=2))
+
+
+@group.command()
+def grade(
+    paper: Annotated[Path | None, typer.Option(help="The paper: PDF, LaTeX or Markdown.")] = None,
+    submission: Annotated[Path | None, typer.Option(help="A folder with a reproduce.sh. It is not changed.")] = None,
+    rubric: Annotated[Path | None, typer.Option(help="A PaperBench rubric. Without one, one is written.")] = None,
+    from_paper: Annotated[bool, typer.Option("--from-paper", help="Write the code from the paper's text.")] = False,
+    run: Annotated[str | None, typer.Option(help="Carry on an interrupted grade, or grade a run again.")] = None,
+    code_only: Annotated[bool, typer.Option("--code-only", help="Run nothing, and grade only the code.")] = False,
+    runs: Annotated[int | None, typer.Option(help="How often each leaf is judged.")] = None,
+    budget: Annotated[float | None, typer.Option(help="The most to spend, in US dollars.")] = None,
+    budget_tokens: Annotated[int | None, typer.Option(help="The most tokens, if the price is unknown.")] = None,
+    estimate: Annotated[bool, typer.Option("--estimate", help="Only estimate the cost.")] = False,
+    yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask before spending.")] = False,
+    as_json: Annotated[bool, typer.Option("--json", help="Print the grade and the report as JSON.")] = False,
+) -> None:
+    """Run a submission in a sandbox, and grade it against a paper."""
+    blocks: dict[str, dict[str, Any]] = {
+        "ors": {"judge_runs": runs},
+        "budget": {"usd": budget, "tokens": budget_tokens},
+    }
+    flags = {name: {key: value for key, value in block.items() if value is not None} for name, block in blocks.items()}
+    if run is not None:
+        if paper or submission or rubric or estimate:
+            raise BadInput(
+                "--run has its own paper, code and rubric; leave out --paper, --submission, --rubric, --estimate"
+            )
+        named, workspace = find_run(run)
+        settings = load_settings(named.checkpoint)
+        config = load(RunConfig, (read_run_config(named) or RunConfig()).model_dump(), os.environ, flags)
+        save_run_config(named, config)
+    else:
+        settings = load_settings()
+        config, workspace = load(RunConfig, {}, os.environ, flags), Workspace.at(settings.workspace)
+        text, loaded = _read_inputs(paper, submission, rubric, from_paper=from_paper)
+        cost = _estimate(config, text, loaded, submission, code_only=code_only)
+        if estimate:
+            typer.echo(cost.model_dump_json(indent=2) if as_json else _describe_cost(cost, config, from_paper))
+            return
+        _tell(_describe_cost(cost, config, from_paper))
+        if not yes and sys.stdin.isatty():
+            typer.confirm("Go ahead?", default=True, abort=True, err=True)
+        named = _new_checkpoint(workspace, config, paper.stem if paper else "", text, loaded, submission)
+    _carry_out(settings, workspace, named, from_paper=from_paper, code_only=code_only)
+    _print_outcome(named, as_json=as_json)
+
+
+def _tell(message: str) -> None:
+    typer.echo(message, err=True)
+
+
+def _read_inputs(
+    paper: Path | None, submission: Path | None, rubric: Path | None, *, from_paper: bool
+) -> tuple[str, rubrics.Loaded | None]:
+    if paper is None or (submission is None) != from_paper:
+        raise BadInput("give --paper, and either --submission or --from-paper")
+    if submission and not submission.is_dir():
+        raise NotFound(f"{submission} is not a folder")
+    return papers.read_paper(paper), rubrics.load(rubrics.read_document(rubric)) if rubric else None
+
+
+def _estimate(
+    config: RunConfig, text: str, loaded: rubrics.Loaded | None, submission: Path | None, *, code_only: bool
+) -> "CostEstimate":
+    from ari_judge.estimate import estimate, source_bytes
+
+    size = source_bytes(submission) if submission else 0
+    return estimate(config, text, loaded.root if loaded else None, size, code_only=code_only)
+
+
+def _describe_cost(cost: "CostEstimate", config: RunConfig, from_paper: bool) -> str:
+    if cost.usd is None:
+        price, over = (
+            f"its price is unknown (budget {config.budget.tokens:,} tokens)",
+            cost.tokens > config.budget.tokens,
+        )
+    else:
+        price, over = (
+            f"about ${cost.usd:.2f} before caching (budget ${config.budget.usd:.2f})",
+            cost.usd > config.budget.usd,
+        )
+    return (
+        f"Estimate: {cost.leaves} leaves, {cost.calls:,} calls to {cost.model}, {cost.tokens:,} tokens; {price}."
+        + (" Writing the code costs more." if from_paper else "")
+        + (" It may stop at the budget; raise that, or lower --runs." if over else "")
+    )
+
+
+def _new_checkpoint(
+    workspace: Workspace, config: RunConfig, name: str, text: str, loaded: rubrics.Loaded | None, folder: Path | None
+) -> Run:
+    from ari_judge.sandbox import submit
+    from ari_orchestrator.launch import new_run
+    from ari_shared.contracts.inputs import RunMeta
+
+    run = new_run(workspace, f"ors {name}")
+    files.write(run.file(papers.GIVEN_PAPER), text)
+    if loaded:
+        files.write_json(run.file(ors.RUBRIC_FILE), rubrics.enveloped(loaded, papers.of_run(run)))
+    if folder and (skipped := submit(run, folder, workspace.root)):
+        _tell(f"Links and special files are left out: {', '.join(skipped[:5])}")
+    files.write_json(run.file("meta.json"), RunMeta(run_id=run.id, created_at=now()))
+    save_run_config(run, config)
+    return run
+
+
+def _carry_out(settings: Settings, workspace: Workspace, run: Run, *, from_paper: bool, code_only: bool) -> None:
+    from ari_judge.session import carry_out, open_session
+
+    session = open_session(run, from_paper=from_paper, code_only=code_only)
+
+    async def work() -> None:
+        async with connect(settings, workspace) as runtime:
+            await carry_out(runtime, run, session, _tell)
+
+    _tell(f"Checkpoint: {run.checkpoint}")
+    try:
+        asyncio.run(work())
+    except (AriError, KeyboardInterrupt):
+        _tell(f"Stopped. Carry on with: ari ors grade --run {run.id}")
+        raise
+
+
+def _print_outcome(run: Run, *, as_json: bool) -> None:
+    graded = run.read(ors.GRADE_FILE, ors.Grade)
+    report = None if graded.code_only else run.read_optional(ors.REPORT_FILE, ors.ReproducibilityReport)
+    if as_json:
+        extra = {"checkpoint": str(run.checkpoint), "report": report and report.model_dump(mode="json")}
+        typer.echo(json.dumps(graded.model_dump(mode="json") | extra, indent=2, ensure_ascii=False))
+    else:
+        phase1 = run.read_optional(ors.PHASE1_FILE, ors.Phase1) or ors.Phase1()
+        lines = [*_report_lines(report), *_grade_lines(graded), *(f"Note: {one}" for one in phase1.warnings)]
+        typer.echo("\n".join("".join(filter(str.isprintable, line)) for line in lines))  # it quotes the submission
+    if graded.void_reason:
+        raise AriError(f"the score is void: {graded.void_reason}")
+
+
+def _report_lines(report: ors.ReproducibilityReport | None) -> list[str]:
+    if report is None:
+        return []
+    lines = ["", report.what_was_tested]
+    if report.numbers or report.verdict != "inconclusive" or report.job_id is None:
+        lines.append(f"Verdict: {report.verdict.replace('_', ' ')}: {report.reason}")
+    for row in report.numbers:
+        found = (
+            row.note if row.reproduced is None else f"{row.reproduced:.4g} (expected {row.low:.4g} to {row.high:.4g})"
+        )
+        lines.append(f"  {row.status.replace('_', ' '):<13}{row.metric:<24}{row.printed:<16}{found}")
+    return lines
+
+
+def _grade_lines(graded: ors.Grade) -> list[str]:
+    if graded.skipped_reason:
+        return [f"Not graded: {graded.skipped_reason}"]
+    if graded.ors_score is None:
+        return []
+    passed, title = (
+        sum(leaf.mean_score >= 0.5 for leaf in graded.leaf_grades),
+        "Code-only" if graded.code_only else "ORS",
+    )
+    lines = [
+        f"{title} score: {graded.ors_score:.2f}  ({passed} of {len(graded.leaf_grades)} leaves pass; "
+        f"spread {graded.spread:.2f} over {graded.n_runs} runs of {graded.judge_model})",
+        *(f"  {category:<18}{value:.2f}" for category, value in graded.by_category.items()),
+    ]
+    if controls := graded.negative_control:
+        lines.append(f"Controls passed: empty {controls.empty:.2f}, boilerplate {controls.boilerplate:.2f}")
+    lines += [f"Scored 0 by rule: {reason}" for reason in graded.reasons]
+    failed = [leaf for leaf in graded.leaf_grades if leaf.mean_score < 0.5 and leaf.decided_by == "judge"]
+    for leaf in failed[:MAX_FAILED_SHOWN]:
+        lines += [f"Failed: {one_line(leaf.requirements, 110)}", f"        {one_line(leaf.explanation, 110)}"]
+    if len(failed) > MAX_FAILED_SHOWN:
+        lines.append(f"{len(failed) - MAX_FAILED_SHOWN} more failed leaves are in {ors.GRADE_FILE}")
+    if graded.invalid_replies:
+        lines.append(f"Note: {graded.invalid_replies} replies of the judge were not usable")
+    return lines + [f"Note: {warning}" for warning in graded.warnings[:10]]
