@@ -18,6 +18,7 @@ COMMANDS = {
     "steer": ("steer", "Advise a run, or prune or favour a node."),
     "approve": ("steer", "Approve a run's idea."),
     "extend": ("steer", "Give a search more nodes or budget."),
+    "ors": ("ors", "Grade how well any paper reproduces."),
     "doctor": ("doctor", "Check the model, the sandbox and TeX."),
     "memory": ("memory", "Search, back up and restore what a run's nodes remember."),
     "serve": ("serve", "Run one service on NATS."),

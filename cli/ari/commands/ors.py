@@ -2,26 +2,28 @@
 
 import asyncio
 import json
-import os
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
+from ari import configuring, display
+from ari.configuring import BudgetOption, ConfigOption, TokensOption, say
 from ari.context import connect, find_run, load_settings
 from ari_judge import papers, rubrics, tree
+from ari_judge.estimate import CostEstimate, estimate_cost, source_bytes
+from ari_judge.sandbox import submit
+from ari_judge.session import carry_out, open_session
+from ari_orchestrator.launch import new_run
 from ari_shared import files
 from ari_shared.config.process import Settings
 from ari_shared.config.run import RunConfig, read_run_config, save_run_config
-from ari_shared.config.section import load
 from ari_shared.contracts import ors
+from ari_shared.contracts.inputs import RunMeta
 from ari_shared.errors import AriError, BadInput, NotFound
 from ari_shared.text import now, one_line
 from ari_shared.workspace import Run, Workspace
-
-if TYPE_CHECKING:
-    from ari_judge.estimate import CostEstimate
 
 app = typer.Typer()
 group = typer.Typer(help="Grade how well a paper reproduces.", no_args_is_help=True)
@@ -59,45 +61,40 @@ def grade(
     run: Annotated[str | None, typer.Option(help="Carry on an interrupted grade, or grade a run again.")] = None,
     code_only: Annotated[bool, typer.Option("--code-only", help="Run nothing, and grade only the code.")] = False,
     runs: Annotated[int | None, typer.Option(help="How often each leaf is judged.")] = None,
-    budget: Annotated[float | None, typer.Option(help="The most to spend, in US dollars.")] = None,
-    budget_tokens: Annotated[int | None, typer.Option(help="The most tokens, if the price is unknown.")] = None,
+    config: ConfigOption = None,
+    budget: BudgetOption = None,
+    budget_tokens: TokensOption = None,
     estimate: Annotated[bool, typer.Option("--estimate", help="Only estimate the cost.")] = False,
     yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask before spending.")] = False,
     as_json: Annotated[bool, typer.Option("--json", help="Print the grade and the report as JSON.")] = False,
 ) -> None:
     """Run a submission in a sandbox, and grade it against a paper."""
-    blocks: dict[str, dict[str, Any]] = {
-        "ors": {"judge_runs": runs},
-        "budget": {"usd": budget, "tokens": budget_tokens},
-    }
-    flags = {name: {key: value for key, value in block.items() if value is not None} for name, block in blocks.items()}
+    given = {"ors.judge_runs": runs, "budget.usd": budget, "budget.tokens": budget_tokens}
     if run is not None:
         if paper or submission or rubric or estimate:
-            raise BadInput(
-                "--run has its own paper, code and rubric; leave out --paper, --submission, --rubric, --estimate"
-            )
+            raise BadInput("--run has its own paper, code and rubric, so it takes none of those, nor --estimate")
         named, workspace = find_run(run)
-        settings = load_settings(named.checkpoint)
-        config = load(RunConfig, (read_run_config(named) or RunConfig()).model_dump(), os.environ, flags)
-        save_run_config(named, config)
+        file, settings = configuring.read_file(config, load_settings(named.checkpoint))
+        configure = configuring.resumed_config(read_run_config(named) or RunConfig(), file, given)
+        with configuring.with_model(configure, settings) as chosen:
+            save_run_config(named, chosen)
+            _carry_out(settings, workspace, named, from_paper=from_paper, code_only=code_only)
     else:
-        settings = load_settings()
-        config, workspace = load(RunConfig, {}, os.environ, flags), Workspace.at(settings.workspace)
         text, loaded = _read_inputs(paper, submission, rubric, from_paper=from_paper)
-        cost = _estimate(config, text, loaded, submission, code_only=code_only)
-        if estimate:
-            typer.echo(cost.model_dump_json(indent=2) if as_json else _describe_cost(cost, config, from_paper))
-            return
-        _tell(_describe_cost(cost, config, from_paper))
-        if not yes and sys.stdin.isatty():
-            typer.confirm("Go ahead?", default=True, abort=True, err=True)
-        named = _new_checkpoint(workspace, config, paper.stem if paper else "", text, loaded, submission)
-    _carry_out(settings, workspace, named, from_paper=from_paper, code_only=code_only)
+        file, settings = configuring.read_file(config, load_settings())
+        workspace = Workspace.at(settings.workspace)
+        with configuring.with_model(configuring.new_config(file, None, given), settings) as chosen:
+            size = source_bytes(submission) if submission else 0
+            cost = estimate_cost(chosen, text, loaded.root if loaded else None, size, code_only=code_only)
+            if estimate:
+                typer.echo(cost.model_dump_json(indent=2) if as_json else _describe_cost(cost, chosen, from_paper))
+                return
+            say(_describe_cost(cost, chosen, from_paper))
+            if not yes and sys.stdin.isatty():
+                typer.confirm("Go ahead?", default=True, abort=True, err=True)
+            named = _new_checkpoint(workspace, chosen, paper.stem if paper else "", text, loaded, submission)
+            _carry_out(settings, workspace, named, from_paper=from_paper, code_only=code_only)
     _print_outcome(named, as_json=as_json)
-
-
-def _tell(message: str) -> None:
-    typer.echo(message, err=True)
 
 
 def _read_inputs(
@@ -110,26 +107,14 @@ def _read_inputs(
     return papers.read_paper(paper), rubrics.load(rubrics.read_document(rubric)) if rubric else None
 
 
-def _estimate(
-    config: RunConfig, text: str, loaded: rubrics.Loaded | None, submission: Path | None, *, code_only: bool
-) -> "CostEstimate":
-    from ari_judge.estimate import estimate, source_bytes
-
-    size = source_bytes(submission) if submission else 0
-    return estimate(config, text, loaded.root if loaded else None, size, code_only=code_only)
-
-
-def _describe_cost(cost: "CostEstimate", config: RunConfig, from_paper: bool) -> str:
+def _describe_cost(cost: CostEstimate, config: RunConfig, from_paper: bool) -> str:
+    budget = config.budget
+    if config.llm.small:
+        return "This model is too small to judge, so the submission is only run."
     if cost.usd is None:
-        price, over = (
-            f"its price is unknown (budget {config.budget.tokens:,} tokens)",
-            cost.tokens > config.budget.tokens,
-        )
+        price, over = f"its price is unknown (budget {budget.tokens:,} tokens)", cost.tokens > budget.tokens
     else:
-        price, over = (
-            f"about ${cost.usd:.2f} before caching (budget ${config.budget.usd:.2f})",
-            cost.usd > config.budget.usd,
-        )
+        price, over = f"about ${cost.usd:.2f} before caching (budget ${budget.usd:g})", cost.usd > budget.usd
     return (
         f"Estimate: {cost.leaves} leaves, {cost.calls:,} calls to {cost.model}, {cost.tokens:,} tokens; {price}."
         + (" Writing the code costs more." if from_paper else "")
@@ -140,35 +125,29 @@ def _describe_cost(cost: "CostEstimate", config: RunConfig, from_paper: bool) ->
 def _new_checkpoint(
     workspace: Workspace, config: RunConfig, name: str, text: str, loaded: rubrics.Loaded | None, folder: Path | None
 ) -> Run:
-    from ari_judge.sandbox import submit
-    from ari_orchestrator.launch import new_run
-    from ari_shared.contracts.inputs import RunMeta
-
     run = new_run(workspace, f"ors {name}")
     files.write(run.file(papers.GIVEN_PAPER), text)
     if loaded:
         files.write_json(run.file(ors.RUBRIC_FILE), rubrics.enveloped(loaded, papers.of_run(run)))
     if folder and (skipped := submit(run, folder, workspace.root)):
-        _tell(f"Links and special files are left out: {', '.join(skipped[:5])}")
+        say(f"Links and special files are left out: {', '.join(skipped[:5])}")
     files.write_json(run.file("meta.json"), RunMeta(run_id=run.id, created_at=now()))
     save_run_config(run, config)
     return run
 
 
 def _carry_out(settings: Settings, workspace: Workspace, run: Run, *, from_paper: bool, code_only: bool) -> None:
-    from ari_judge.session import carry_out, open_session
-
     session = open_session(run, from_paper=from_paper, code_only=code_only)
 
     async def work() -> None:
         async with connect(settings, workspace) as runtime:
-            await carry_out(runtime, run, session, _tell)
+            await carry_out(runtime, run, session, say)
 
-    _tell(f"Checkpoint: {run.checkpoint}")
+    say(f"Checkpoint: {run.checkpoint}")
     try:
         asyncio.run(work())
     except (AriError, KeyboardInterrupt):
-        _tell(f"Stopped. Carry on with: ari ors grade --run {run.id}")
+        say(f"Stopped. Carry on with: ari ors grade --run {run.id}")
         raise
 
 
@@ -181,7 +160,7 @@ def _print_outcome(run: Run, *, as_json: bool) -> None:
     else:
         phase1 = run.read_optional(ors.PHASE1_FILE, ors.Phase1) or ors.Phase1()
         lines = [*_report_lines(report), *_grade_lines(graded), *(f"Note: {one}" for one in phase1.warnings)]
-        typer.echo("\n".join("".join(filter(str.isprintable, line)) for line in lines))  # it quotes the submission
+        typer.echo(display.printable("\n".join(lines)))
     if graded.void_reason:
         raise AriError(f"the score is void: {graded.void_reason}")
 

@@ -37,7 +37,9 @@ def source_bytes(folder: Path) -> int:
     return sum(min(path.stat().st_size, MAX_FILE_CHARS) for path in shown)
 
 
-def estimate(config: RunConfig, paper: str, root: TaskNode | None, code_bytes: int, *, code_only: bool) -> CostEstimate:
+def estimate_cost(
+    config: RunConfig, paper: str, root: TaskNode | None, code_bytes: int, *, code_only: bool
+) -> CostEstimate:
     judge, text = facts_for(config.llm, "judge"), papers.readable(paper)
     if root:
         leaves = Counter(map(tree.category_of, tree.leaves(root)))

@@ -25,7 +25,7 @@ from ari_shared.contracts.ors import (
     Seed,
 )
 from ari_shared.errors import AriError, BadInput, Cancelled, Unavailable
-from ari_shared.measuring import SEED_VARIABLE
+from ari_shared.measuring import SEED_VARIABLE, experiment_datasets
 from ari_shared.results import job_output
 from ari_shared.service import handles
 from ari_shared.snapshots import Snapshots
@@ -120,7 +120,7 @@ async def _job(
         if inputs.goal.evaluation or claims.is_deterministic(study) or sum(m.seconds for m in taken) > SLOW_SECONDS:
             repeats = 1
         random_seed = FRESH_SEED if study.confirmation else best.seed  # one measurement holds only for its seed
-        job.datasets = inputs.provided.dataset_names + (inputs.baseline.dataset_names if inputs.baseline else [])
+        job.datasets = experiment_datasets(study)
         job.resources = Resources.model_validate(best.recipe.resources)
         job.seconds = repeats * sum(one.recipe.seconds for one in taken) + SLOW_SECONDS
     if study and study.environment and place.target is None:
