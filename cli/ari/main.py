@@ -21,6 +21,7 @@ COMMANDS = {
     "ors": ("ors", "Grade how well any paper reproduces."),
     "doctor": ("doctor", "Check the model, the sandbox and TeX."),
     "memory": ("memory", "Search, back up and restore what a run's nodes remember."),
+    "skills-list": ("skills", "List the operations, and the tools of your skills."),
     "serve": ("serve", "Run one service on NATS."),
     "call": ("call", "Call any operation."),
 }

@@ -13,7 +13,9 @@ from ari_shared.contracts.gate import Finding, GateReport, report_file
 from ari_shared.contracts.review import REVIEW_PAPER, ReviewPaper
 from ari_shared.errors import BadInput, NotFound
 from ari_shared.operations import Nothing
+from ari_shared.study import Study
 from tests.scripted.review import venue_review
+from tests.support.runs import searched_run
 from tests.support.system import empty_run
 
 IDS = (
@@ -159,3 +161,30 @@ async def test_merging_puts_the_gates_findings_first(runtime):
     assert found == [("claim_gate", 7), ("semantic_review", None), ("paper_review", None)]
     report = json.loads(run.file("review_report.json").read_text())
     assert (report["summary"], report["_review_composition"]["figure_review"]) == ("Fine.", "missing")
+
+
+async def test_the_semantic_review_sees_the_code_and_counts_what_refining_resolved(runtime, model):
+    run = await searched_run(runtime, bfts={"max_total_nodes": 2}, confirmation={"runs": 2})
+    study = Study(run)
+    warnings = [{"type": kind, "section": "Method", "message": "Not so."} for kind in ("overclaim", "method_mismatch")]
+    low = dict.fromkeys(("reasoning", "data_interpretation", "visual_semantics"), 0.5)
+    critical = {"warnings": warnings, "suggested_revisions": [], "scores": low}
+    model.script("EvidenceReview", lambda prompt: critical if "optimal" in prompt.last else None)
+
+    async def review(text, phase):
+        files.write(run.file("full_paper.tex"), text)
+        return await runtime.call(
+            contracts.SEMANTIC_REVIEW, contracts.SemanticReviewRequest(phase=phase), run_id=run.id
+        )
+
+    draft = await review("Our method is optimal.", "draft")
+    assert (draft.status, draft.detected_overclaim_count) == ("revise", 1)
+    [prompt] = model.asked("EvidenceReview")
+    source = next(iter(study.sources(study.best)))
+    assert run.snapshots.read(study.best.snapshot, source).decode().strip() in prompt.text
+    assert "95% interval" in prompt.text
+    assert (await review("Our method is optimal.", "post_refine")).score_delta == 0
+    assert len(model.asked("EvidenceReview")) == 1
+    after = await review("Our method is fast here.", "post_refine")
+    assert (after.status, after.resolved_overclaim_count, after.score_delta) == ("ok", 1, 0.4)
+    print(prompt.last)

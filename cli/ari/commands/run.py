@@ -61,7 +61,7 @@ def run(
 
     async def start(ready: launch.Launch) -> int:
         async with connect(settings, workspace, ready.config) as runtime:
-            await _preflight(runtime, ready.config, ready.notices)
+            await _preflight(runtime, ready.config, ready.notices, ready.workflow_text)
             new = fixed or launch.new_run(workspace, ready.goal.title)
             await asyncio.to_thread(launch.create_checkpoint, new, ready)
             limits = ready.config.budget
@@ -87,12 +87,12 @@ def _uploads(beside_goal: Path, fixed: Run | None) -> list[Path]:
     return found + [path for path in sorted(fixed.checkpoint.glob("*")) if path.is_file()] if fixed else found
 
 
-async def _preflight(runtime: Runtime, config: RunConfig, notices: list[str]) -> None:
+async def _preflight(runtime: Runtime, config: RunConfig, notices: list[str], workflow_text: str = "") -> None:
     out = display.console(stderr=True)
     for notice in notices:
         out.print(display.marked("warning", "note", notice))
     with out.status("preflight"):
-        checks = await launch.preflight(runtime, config)
+        checks = await launch.preflight(runtime, config, workflow_text=workflow_text)
     for check in checks:
         if check.status != "failed":
             out.print(display.check_line(check))

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 
 from ari_agent.emit import Emitter
+from ari_agent.skills import skill_tools
 from ari_shared.contracts.agent import RunNode
 from ari_shared.measuring import experiment_datasets
 from ari_shared.react import Episode, Tool
@@ -16,6 +17,7 @@ async def node_tools(task: Task, study: Study, request: RunNode) -> Callable[[Ep
     if task.config.llm.small:
         return _write_then_measure(bench, Emitter(study))
     tools = [*bench.tools(), Emitter(study).tool()]
+    tools += await skill_tools(task, "bfts", taken=[tool.spec.name for tool in tools])
     offered = [tool for tool in tools if tool.spec.name not in task.config.disabled_tools]
     return lambda _: offered
 

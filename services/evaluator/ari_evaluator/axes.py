@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Iterable, Mapping
 
+from ari_evaluator.review.rubrics import Rubric
 from ari_shared.config.search import Axis, Composite, EvaluatorConfig
 
 EPSILON = 0.01
@@ -56,6 +57,13 @@ _PLAN_AXES = {
 def plan_axes(plan: str, domain: str) -> dict[str, str]:
     groups = [axes for words, axes in _PLAN_AXES.items() if re.search(words, domain, re.I)][:2]
     return {name: "" for axes in groups for name, words in axes.items() if re.search(words, plan, re.I)}
+
+
+def venue_axes(rubric: Rubric, plan: str) -> list[tuple[str, str]]:
+    """What the paper's reviewers will score, and what the plan promises in the venue's field."""
+    dimensions = [(one.name, one.description) for one in rubric.score_dimensions]
+    promised = [(one.axis, one.description) for one in rubric.plan_keyword_axes if re.search(one.pattern, plan, re.I)]
+    return [*dimensions, *plan_axes(plan, rubric.domain).items(), *promised]
 
 
 def choose_axes(config: EvaluatorConfig, weights: Mapping[str, float], extras: Iterable[tuple[str, str]]) -> list[Axis]:

@@ -3,8 +3,9 @@
 import logging
 import math
 
-from ari_evaluator.axes import choose_axes, composite, plan_axes
+from ari_evaluator.axes import choose_axes, composite, venue_axes
 from ari_evaluator.constants import find_constant
+from ari_evaluator.review.rubrics import load_rubric
 from ari_shared import node_files
 from ari_shared.config.search import Axis
 from ari_shared.contract_checks import violations
@@ -142,4 +143,5 @@ async def _judge(task: Task, study: Study, request: EvaluateNode, verdict: Verdi
 
 def _axes(task: Task, study: Study) -> list[Axis]:
     plan = study.idea.experiment_plan if study.idea else ""
-    return choose_axes(task.config.evaluator, study.contract.axis_weights, plan_axes(plan, "").items())
+    extras = venue_axes(load_rubric(task.config.review), plan)
+    return choose_axes(task.config.evaluator, study.contract.axis_weights, extras)

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
+from ari_orchestrator.workflow.skills import settle_skills
 from ari_shared.config.run import RunConfig
 from ari_shared.config.section import load, merged
 from ari_shared.errors import BadInput
@@ -24,7 +25,7 @@ SMALL_MODEL = {
     "lineage_decision": {"mode": "off"},
 }
 """What a small model starts from, in place of the defaults and the profile."""
-_WORKFLOW_KEYS = ("version", "pipeline", "bfts_pipeline")
+_WORKFLOW_KEYS = ("version", "pipeline", "extra_stages", "bfts_pipeline", "notices", "author_name", "paper_context")
 _VARIABLE = re.compile(r"\$\{(\w+)\}")
 
 
@@ -53,6 +54,7 @@ def read_config_file(path: Path | None, environ: Mapping[str, str]) -> ConfigFil
             if near := difflib.get_close_matches(str(key).lower(), [*RunConfig.model_fields, *_WORKFLOW_KEYS], 1, 0.75):
                 raise BadInput(f"{path}: unknown key {key}; did you mean {near[0]}?")
             file.notices.append(f"{path.name}: `{key}` is no setting; only stage templates can use it")
+    file.notices += settle_skills(file.values, given, path)
     if isinstance(file.values.get("llm"), dict):
         file.api_key = file.values["llm"].pop("api_key", None) or None
     return file

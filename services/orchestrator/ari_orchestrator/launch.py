@@ -9,10 +9,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from ari_orchestrator import inputs, workflow
+from ari_orchestrator.workflow.skills import check_skills
 from ari_shared import files
 from ari_shared.config.run import RunConfig, save_run_config
 from ari_shared.contracts.checks import CHECK_JOBS, CHECK_MODEL, Check, CheckSetup
 from ari_shared.contracts.inputs import Goal, RunMeta
+from ari_shared.contracts.review import CHECK_RUBRIC
 from ari_shared.errors import BadInput
 from ari_shared.goal import parse_goal, unused_sections
 from ari_shared.runtime import Runtime
@@ -51,10 +53,11 @@ def prepare_launch(
     return Launch(goal, located, workflow.prepare(config_file, config), config, notices)
 
 
-async def preflight(runtime: Runtime, config: RunConfig, *, model: bool = True) -> list[Check]:
-    operations = [CHECK_MODEL, CHECK_JOBS] if model else [CHECK_JOBS]
+async def preflight(runtime: Runtime, config: RunConfig, *, model: bool = True, workflow_text: str = "") -> list[Check]:
+    operations = [CHECK_MODEL, CHECK_JOBS, CHECK_RUBRIC] if model else [CHECK_JOBS, CHECK_RUBRIC]
     replies = await asyncio.gather(*(runtime.call(one, CheckSetup(config=config)) for one in operations))
-    return [*(check for reply in replies for check in reply.checks), _check_disk(runtime.workspace)]
+    skills = await check_skills(runtime, config, workflow_text)
+    return [*(check for reply in replies for check in reply.checks), *skills, _check_disk(runtime.workspace)]
 
 
 def _check_disk(workspace: Workspace) -> Check:

@@ -13,9 +13,10 @@ from ari_shared import files
 from ari_shared.config.search import LineageConfig
 from ari_shared.contracts.evaluation import MetricContract
 from ari_shared.contracts.events import LineageDecided
+from ari_shared.contracts.review import DESCRIBE_RUBRIC
 from ari_shared.contracts.runs import DRIVE_RUN, DriveRun
 from ari_shared.errors import AriError, BadReply, BudgetSpent
-from ari_shared.operations import Data
+from ari_shared.operations import Data, Nothing
 from ari_shared.prompts import templates
 from ari_shared.study import Study, ranked
 from ari_shared.task import Task
@@ -73,7 +74,7 @@ class Lineage:
         finished, config = len(self._state.finished), self._task.config.lineage_decision
         if finished == self._considered or config.mode == "off":
             return
-        self._considered, study = finished, Study(self._task.run)
+        self._considered, study, config = finished, Study(self._task.run), await self._config()
         acted = [one for one in self._state.decisions if one.child_run_id or one.terminates]
         if finished < config.min_nodes_before_decision or len(acted) >= config.rate_limit_per_run:
             return
@@ -90,6 +91,11 @@ class Lineage:
         )
         decision = await self._decide(study, facts, choices, pivot=stagnant and not cooling)
         await self._carry_out(study, decision, facts, len(acted))
+
+    async def _config(self) -> LineageConfig:
+        """The venue's rubric may override the thresholds."""
+        venue = (await self._task.call("rubric", DESCRIBE_RUBRIC, Nothing())).lineage_thresholds
+        return self._task.config.lineage_decision.model_copy(update=venue.model_dump(exclude_none=True))
 
     def _can_branch(self, study: Study) -> bool:
         return (
@@ -164,7 +170,7 @@ class Lineage:
             "extra": {
                 "stop_requested": event.terminates,
                 "actions_taken_so_far": acted,
-                "rate_limit": config.lineage_decision.rate_limit_per_run,
+                "rate_limit": (await self._config()).rate_limit_per_run,
             },
         }
         await self._journal.append(event)

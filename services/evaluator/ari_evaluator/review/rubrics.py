@@ -3,6 +3,7 @@
 import hashlib
 import math
 import re
+from functools import lru_cache
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
@@ -139,6 +140,11 @@ def load_rubric(config: ReviewConfig, rubric_id: str | None = None) -> Rubric:
 
 
 def read_rubric(path: Path) -> Rubric:
+    return _read(path, path.stat().st_mtime_ns)
+
+
+@lru_cache(maxsize=64)
+def _read(path: Path, modified: int) -> Rubric:
     given = {key: value for key, value in read_yaml(path).items() if value is not None}
     try:
         return Rubric.model_validate(given | {"path": path, "sha256": hashlib.sha256(path.read_bytes()).hexdigest()})

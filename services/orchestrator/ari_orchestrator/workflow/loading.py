@@ -40,7 +40,7 @@ def prepare(config_file: Path | None, config: RunConfig) -> str:
     own = config_file is not None and any(read_yaml(config_file).get(key) is not None for key in _LISTS)
     workflow = load(config_file if config_file and own else PACKAGED, config)
     if not own:
-        return read_text(PACKAGED)
+        return _with_writer_notes(read_text(PACKAGED), config_file)
     for notice in workflow.notices:
         log.warning("%s: %s", config_file, notice)
     stages = list(workflow.graph.stages.values())
@@ -50,6 +50,13 @@ def prepare(config_file: Path | None, config: RunConfig) -> str:
     saved |= {"notices": workflow.notices} if workflow.notices else {}
     saved["pipeline"] = [stage.model_dump(mode="json", exclude_defaults=True) for stage in stages]
     return yaml.safe_dump(saved, sort_keys=False, allow_unicode=True)
+
+
+def _with_writer_notes(text: str, config_file: Path | None) -> str:
+    """The packaged stages pass these two of the user's values to the writer."""
+    given = read_yaml(config_file) if config_file else {}
+    notes = {key: str(given[key]) for key in ("author_name", "paper_context") if given.get(key)}
+    return f"{text}\n{yaml.safe_dump(notes, allow_unicode=True)}" if notes else text
 
 
 def load_saved(run: Run, config: RunConfig) -> Workflow:
@@ -84,7 +91,9 @@ def _pipeline(document: dict[str, Any], path: Path, config: RunConfig) -> tuple[
             entries.append(extra)
         else:
             entries[index] = merged(entries[index], extra)
-    return entries, notices
+    unexpanded = [entry["stage"] for entry in entries if "${" in str(entry.get("inputs"))]
+    notices += [f"Stage {name}: ${{VAR}} is not expanded in inputs; give a skill its `env`." for name in unexpanded]
+    return entries, list(dict.fromkeys(notices))
 
 
 def _entries(document: dict[str, Any], key: str, path: Path) -> list[dict[str, Any]]:

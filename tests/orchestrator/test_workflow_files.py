@@ -1,0 +1,100 @@
+"""A user's `workflow.yaml`, from the file to the run."""
+
+import json
+
+import pytest
+import yaml
+
+from ari_evaluator.axes import venue_axes
+from ari_evaluator.review.rubrics import load_rubric
+from ari_orchestrator import workflow
+from ari_orchestrator.configuration import build_config, read_config_file
+from ari_orchestrator.workflow.skills import check_skills
+from ari_shared.config.review import ReviewConfig
+from ari_shared.contracts.checks import CheckSetup
+from ari_shared.contracts.review import CHECK_RUBRIC
+from tests.support.processes import ROOT
+from tests.support.system import scripted_config
+
+OLD = """
+version: '1'
+llm: {backend: openai, model: gpt-5.2, api_key: sk-plain}
+author_name: The lab
+skills:
+- {name: paper-skill, path: '{{ari_root}}/ari-skill-paper', phase: paper}
+- {name: lab-skill, path: lab, phase: [bfts]}
+bfts_pipeline:
+- {stage: generate_idea, tool: generate_ideas, enabled: false}
+- {stage: frontier_expand, enabled: false}
+pipeline:
+- stage: transform_data
+  skill: transform-skill
+  tool: nodes_to_science_data
+  inputs: {nodes_json_path: '{{checkpoint_dir}}/nodes_tree.json', llm_model: gpt-4o}
+- stage: write_paper
+  skill: paper-skill
+  tool: write_paper_iterative
+  depends_on: [transform_data]
+  skip_if_exists: '{{checkpoint_dir}}/full_paper.tex'
+- stage: review_paper
+  skill: paper-skill
+  tool: review_compiled_paper
+  enabled: false
+- stage: old_check
+  skill: paper-re-skill
+  tool: reproduce_from_paper
+  depends_on: write_paper
+- stage: notify
+  skill: lab
+  tool: notify
+  depends_on: old_check
+  inputs: {by: '{{author_name}}'}
+"""
+
+
+def configured(path):
+    file = read_config_file(path, {})
+    return file, build_config(file, None, {}, {})
+
+
+def test_a_file_of_ari_0_9_loads_with_notices(tmp_path):
+    (path := tmp_path / "workflow.yaml").write_text(OLD)
+    file, config = configured(path)
+    assert [(skill.name, skill.path) for skill in config.skills] == [("lab-skill", str(tmp_path / "lab"))]
+    assert (config.disabled_tools, config.bfts.max_depth) == (["generate_ideas"], 0)
+    assert "paper-skill" in file.notices[0]
+    text = workflow.prepare(path, config)
+    saved = yaml.safe_load(text)
+    stages = {stage["stage"]: stage for stage in saved["pipeline"]}
+    assert stages["notify"]["depends_on"] == ["write_paper"] and "reads" in stages["write_paper"]
+    assert stages["review_paper"]["enabled"] is stages["generate_figures"]["enabled"] is False
+    assert "llm_model" in json.dumps(saved["notices"]) and "old_check" in json.dumps(saved["notices"])
+    assert "sk-plain" not in text and saved["author_name"] == "The lab"
+
+
+def test_the_writers_notes_reach_the_packaged_pipeline(tmp_path):
+    (path := tmp_path / "mine.yaml").write_text("author_name: The lab\nllm: {api_key: sk-plain}\n")
+    text = workflow.prepare(path, configured(path)[1])
+    assert yaml.safe_load(text)["author_name"] == "The lab" and "sk-plain" not in text
+
+
+async def test_the_preflight_finds_a_tool_that_a_skill_lacks(runtime):
+    path = ROOT / "examples/skills/workflow.yaml"
+    config = configured(path)[1]
+    text = workflow.prepare(path, config)
+    assert [check.status for check in await check_skills(runtime, config, text)] == ["ok"]
+    [check] = await check_skills(runtime, config, text.replace("count_words", "count_word"))
+    assert check.status == "failed" and "did you mean count_words" in check.detail
+
+
+@pytest.mark.parametrize(("rubric", "status"), [("sc", "ok"), ("scc", "failed")])
+async def test_the_preflight_finds_an_unknown_rubric(runtime, model, rubric, status):
+    request = CheckSetup(config=scripted_config(model, review={"rubric": rubric}))
+    assert (await runtime.call(CHECK_RUBRIC, request)).checks[0].status == status
+
+
+def test_the_venue_sets_the_nodes_axes():
+    plan = "Measure weak scaling and the p99 latency with k-fold splits."
+    axes = dict(venue_axes(load_rubric(ReviewConfig(rubric="osdi")), plan))
+    assert {"design", "scaling_study_present", "tail_latency_present"} <= axes.keys()
+    assert "cross_validation_present" not in axes
