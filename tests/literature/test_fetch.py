@@ -49,7 +49,9 @@ async def test_the_address_that_was_checked_is_the_one_used():
     assert (sent[0].url.host, sent[0].extensions["sni_hostname"]) == (PUBLIC, "open.test")
 
 
-@pytest.mark.parametrize("url", ["file:///notes.txt", "ftp://open.test/", "http://u:p@open.test/", "http://[", "x"])
+@pytest.mark.parametrize(
+    "url", ["file:///notes.txt", "ftp://open.test/", "http://u:p@open.test/", "http://a.test:x", "x"]
+)
 async def test_other_urls_are_refused(url):
     with pytest.raises(BadInput):
         await fake_fetch(url, {}, {}, [])

@@ -101,7 +101,10 @@ async def test_alphaxiv_finds_ids_and_arxiv_describes_them(online):
     finally:
         server.should_exit = True
         await serving
-    assert [(paper.arxiv_id, paper.source) for paper in papers] == [("cs/0201082", "alphaxiv"), ("2101.00001", "alphaxiv")]
+    assert [(paper.arxiv_id, paper.source) for paper in papers] == [
+        ("cs/0201082", "alphaxiv"),
+        ("2101.00001", "alphaxiv"),
+    ]
     assert papers[0].title == "Sparse matrix reordering"
 
 
@@ -142,7 +145,9 @@ def test_any_reply_gives_titled_papers_or_says_the_source_is_down(value):
                 assert all(paper.title for paper in read(json.dumps(body).encode()))
 
 
-@given(st.lists(st.tuples(st.text(min_size=1, max_size=25), st.text(max_size=6), st.sampled_from(["", "k", "K", "é:"]))))
+@given(
+    st.lists(st.tuples(st.text(min_size=1, max_size=25), st.text(max_size=6), st.sampled_from(["", "k", "K", "é:"])))
+)
 def test_keys_are_plain_unique_and_stable(rows):
     papers = [paper for title, name, key in rows if (paper := reference("user", title, [name], key=key))]
     keys = list(Shelf(papers).papers)

@@ -119,7 +119,9 @@ async def test_an_agent_gets_outside_text_as_data(online, runtime):
 
 
 def test_keywords_leave_out_code_and_hints():
-    assert keywords("## Research Goal\nPack 26 circles with `./run.sh`.\n<!-- metric_keyword: x -->") == ["pack circles"]
+    assert keywords("## Research Goal\nPack 26 circles with `./run.sh`.\n<!-- metric_keyword: x -->") == [
+        "pack circles"
+    ]
 
 
 @given(st.lists(st.sampled_from([*'{}(),="#\\%$\n', "@misc{k,", "@string{", "title=", "author=", "a", " and "])))

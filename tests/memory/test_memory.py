@@ -117,7 +117,9 @@ async def test_letta_holds_the_entries_and_ranks_by_meaning(runtime, letta, lett
 
     def held():
         agents = [one["id"] for one in httpx.get(f"{letta_url}/v1/agents/").json() if tree.run.id in one["name"]]
-        return sorted(p["text"] for one in agents for p in httpx.get(f"{letta_url}/v1/agents/{one}/archival-memory").json())
+        return sorted(
+            p["text"] for one in agents for p in httpx.get(f"{letta_url}/v1/agents/{one}/archival-memory").json()
+        )
 
     for _ in range(2):  # the second time, the server has lost everything
         assert (await runtime.call(SYNC_MEMORY, Nothing(), run_id=tree.run.id)).ok

@@ -58,7 +58,9 @@ class _Handler(BaseHTTPRequestHandler):
         url, data = urlsplit(self.path), self.rfile.read(int(self.headers.get("Content-Length", 0)))
         asked = Asked(self.command, url.path, parse_qs(url.query), self.headers, json.loads(data or "null"))
         self.server.requests.append(asked)
-        route = next((one for start, one in self.server.routes.items() if url.path.startswith(start)), Reply(status=404))
+        route = next(
+            (one for start, one in self.server.routes.items() if url.path.startswith(start)), Reply(status=404)
+        )
         reply = route(asked) if callable(route) else route
         reply = reply if isinstance(reply, Reply) else Reply(reply)
         is_json = not isinstance(reply.body, bytes | str)

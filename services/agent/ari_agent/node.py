@@ -2,6 +2,8 @@
 
 import re
 
+from ari_agent.memory.context import ancestors_context, experiment_context
+from ari_agent.memory.scope import NodeMemory
 from ari_agent.toolbox import node_tools
 from ari_shared import node_files
 from ari_shared.contracts.agent import RUN_NODE, NodeWork, RunNode
@@ -23,9 +25,10 @@ SMALL_REPLY_TOKENS = 600
 @handles(RUN_NODE)
 async def run_node(task: Task, request: RunNode) -> NodeWork:
     study, model, limits = Study(task.run), task.model("coding"), task.config.bfts
-    opening = _small_opening(study, request) if model.small else await _opening(task, study, request, model)
+    memory = NodeMemory(task, request.ancestor_ids)
+    opening = _small_opening(study, request) if model.small else await _opening(task, study, request, model, memory)
     episode = Episode(request.snapshot, limits.max_react_steps, limits.timeout_per_node)
-    tools = await node_tools(task, study, request)
+    tools = await node_tools(task, study, request, memory)
     await react(task, model, opening, tools, episode, max_tokens=SMALL_REPLY_TOKENS if model.small else 16_000)
     work = NodeWork(
         snapshot=episode.snapshot,
@@ -41,7 +44,7 @@ async def run_node(task: Task, request: RunNode) -> NodeWork:
     return work
 
 
-async def _opening(task: Task, study: Study, request: RunNode, model: Model) -> list[Message]:
+async def _opening(task: Task, study: Study, request: RunNode, model: Model, memory: NodeMemory) -> list[Message]:
     """The system message is the same for every node of a run, so that providers can cache it."""
     store = task.run.snapshots
     entries, provided = store.entries(request.snapshot), store.entries(study.inputs.provided.snapshot)
@@ -49,11 +52,13 @@ async def _opening(task: Task, study: Study, request: RunNode, model: Model) -> 
     brief = render(
         "node_task.md",
         request=request,
+        remembered=await ancestors_context(task, memory, request.direction, model.room // 6),
         files=[f"{name} ({entry.size:,} B)" for name, entry in entries.items()][:MAX_LISTED_FILES],
         unlisted=max(0, len(entries) - MAX_LISTED_FILES),
         code=node_files.listing(store, inherited, min(12_000, model.room // 4)),
     )
-    return [system(render("node_system.md", study=study, config=task.config)), user(brief)]
+    idea = experiment_context(study, with_setup=False)
+    return [system(render("node_system.md", study=study, config=task.config, idea=idea)), user(brief)]
 
 
 def _small_opening(study: Study, request: RunNode) -> list[Message]:

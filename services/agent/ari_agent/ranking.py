@@ -1,5 +1,6 @@
 """Ranking texts by their words, and joining several rankings into one."""
 
+import logging
 import re
 import unicodedata
 from collections.abc import Hashable, Iterable, Sequence
@@ -38,6 +39,7 @@ def bm25(query: str, texts: Sequence[str]) -> list[int]:
         return []
     import bm25s
 
+    logging.getLogger("bm25s").setLevel(logging.WARNING)  # importing it turns on its debug messages
     index = bm25s.BM25()
     index.index(corpus, show_progress=False)
     scores = index.get_scores(asked)

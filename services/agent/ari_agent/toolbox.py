@@ -2,7 +2,11 @@
 
 from collections.abc import Callable, Sequence
 
+from ari_agent.analysis_tools import analysis_tools
 from ari_agent.emit import Emitter
+from ari_agent.literature.tools import web_tools
+from ari_agent.memory.scope import NodeMemory
+from ari_agent.memory.tools import memory_tools
 from ari_agent.skills import skill_tools
 from ari_shared.contracts.agent import RunNode
 from ari_shared.measuring import experiment_datasets
@@ -12,11 +16,14 @@ from ari_shared.task import Task
 from ari_shared.workbench import Workbench
 
 
-async def node_tools(task: Task, study: Study, request: RunNode) -> Callable[[Episode], Sequence[Tool]]:
+async def node_tools(
+    task: Task, study: Study, request: RunNode, memory: NodeMemory
+) -> Callable[[Episode], Sequence[Tool]]:
     bench = Workbench(experiment_datasets(study), study.environment.id if study.environment else None)
     if task.config.llm.small:
         return _write_then_measure(bench, Emitter(study))
     tools = [*bench.tools(), Emitter(study).tool()]
+    tools += [*memory_tools(memory), *analysis_tools(), *(web_tools(task) if task.config.bfts.allow_web else ())]
     tools += await skill_tools(task, "bfts", taken=[tool.spec.name for tool in tools])
     offered = [tool for tool in tools if tool.spec.name not in task.config.disabled_tools]
     return lambda _: offered

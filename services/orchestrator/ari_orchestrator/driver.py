@@ -18,6 +18,7 @@ from ari_orchestrator.views import write_views
 from ari_shared import files
 from ari_shared.contracts.events import StatusChanged
 from ari_shared.contracts.jobs import CANCEL_JOBS
+from ari_shared.contracts.memory import SYNC_MEMORY
 from ari_shared.contracts.runs import DRIVE_RUN, DriveRun, RunOutcome
 from ari_shared.errors import AriError, Conflict, Unavailable
 from ari_shared.operations import Nothing
@@ -94,6 +95,7 @@ async def _advance(task: Task, journal: Journal, request: DriveRun) -> RunOutcom
         if not request.paper_only:
             await set_up(task.scoped("setup", budget_share=share), journal)
             await search(task.scoped("search", budget_share=share), journal, lineage)
+            await _sync_memory(task, journal)
         if journal.state.nodes:  # an imported checkpoint has results, but no search of its own
             _require_results(journal)
             write_views(journal.run, journal.state, searching=False)
@@ -102,6 +104,13 @@ async def _advance(task: Task, journal: Journal, request: DriveRun) -> RunOutcom
         outcome = await workflow.run_workflow(task, journal)
         await lineage.wait_for_children()
     return outcome
+
+
+async def _sync_memory(task: Task, journal: Journal) -> None:
+    if task.config.memory.backend == "letta":
+        health = await task.call("memory", SYNC_MEMORY, Nothing())
+        if not health.ok:
+            await journal.notice(f"{health.detail}; the memory is in the checkpoint only")
 
 
 def _require_results(journal: Journal) -> None:

@@ -13,6 +13,7 @@ from ari_shared.contracts.events import NodeFinished, NodePlanned
 from ari_shared.contracts.nodes import Node, Recipe
 from ari_shared.errors import AriError, BudgetSpent, ModelRefused
 from ari_shared.measuring import measure
+from ari_shared.memory import MemoryStore
 from ari_shared.study import Study
 from ari_shared.task import Task
 from ari_shared.text import now
@@ -42,6 +43,8 @@ async def expand(task: Task, journal: Journal, study: Study) -> None:
             verdict = Verdict(valid=False, measurement=work.measurement, reason=str(error))
         finished = _finished(node, work, verdict, sterile)
         await asyncio.to_thread(write_node_dir, study, finished, parent, start, work, verdict)
+        memory = MemoryStore.open(task.run, task.config.memory)
+        await asyncio.to_thread(memory.remember_result, finished, study.contract.key)
         await journal.append(NodeFinished(node=finished))
         if node.is_user_baseline and not verdict.valid:
             await journal.notice(f"your baseline gave no valid measurement: {verdict.reason}")

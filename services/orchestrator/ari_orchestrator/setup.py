@@ -1,16 +1,25 @@
 """The steps before the search. The orchestrator runs them in order, once."""
 
+import json
+
 from ari_orchestrator.journal import Journal
 from ari_orchestrator.steering import wait_for_approval
 from ari_shared import files
 from ari_shared.contracts.evaluation import MAKE_METRIC_SPEC, MetricSpecRequest
+from ari_shared.contracts.ideas import GENERATE_IDEAS, PLAN_PROMOTE, SELECT_ROOT_IDEA, IdeasRequest, PromotePlan
 from ari_shared.contracts.jobs import PREPARE_ENVIRONMENT, PROBE_TARGET, EnvironmentRequest, ProbeRequest
+from ari_shared.contracts.literature import OFFLINE, SURVEY, SurveyRequest
+from ari_shared.errors import AriError, BudgetSpent, Cancelled, ModelRefused, Unavailable
+from ari_shared.operations import Nothing
 from ari_shared.study import Study
 from ari_shared.task import Task
 
+_ENDS_EVERY_STEP = (ModelRefused, BudgetSpent, Cancelled, Unavailable)
+
 
 async def set_up(task: Task, journal: Journal) -> None:
-    for name, step in (("environment", _environment), ("metric_contract", _metric_contract)):
+    steps = {"environment": _environment, "survey": _survey, "ideas": _ideas, "metric_contract": _metric_contract}
+    for name, step in steps.items():
         if not journal.is_done(name):
             async with journal.stage(name) as ending:
                 ending.message = await step(task, journal)
@@ -27,13 +36,43 @@ async def _environment(task: Task, journal: Journal) -> str:
     return f"{machine.target}: {machine.hardware.cpu_model or machine.hardware.arch}"
 
 
+async def _survey(task: Task, journal: Journal) -> str:
+    if "survey" in task.config.disabled_tools:
+        return "turned off"
+    try:
+        found = await task.call("survey", SURVEY, SurveyRequest())
+    except _ENDS_EVERY_STEP:
+        raise
+    except AriError as error:
+        await journal.notice(f"the run goes on without a survey: {error}")
+        return "no papers"
+    for notice in found.notices:
+        if notice != OFFLINE:  # the user asked for that
+            await journal.notice(notice)
+    return f"{len(found.papers) or 'no'} papers{', offline' if OFFLINE in found.notices else ''}"
+
+
+async def _ideas(task: Task, journal: Journal) -> str:
+    try:
+        for notice in (await task.call("ideas", GENERATE_IDEAS, IdeasRequest())).notices:
+            await journal.notice(notice)
+        selection = await task.call("root_idea", SELECT_ROOT_IDEA, Nothing())
+        if selection.record:  # always the log's first line, so writing it again is harmless
+            files.write(task.run.file("lineage_decisions.jsonl"), json.dumps(selection.record) + "\n")
+    except _ENDS_EVERY_STEP:
+        raise
+    except AriError as error:
+        await journal.notice(f"the run goes on without new ideas: {error}")
+    idea = Study(task.run).idea
+    return idea.title if idea else "none"
+
+
 async def _metric_contract(task: Task, journal: Journal) -> str:
-    if task.config.approve_idea:
-        await wait_for_approval(journal)
+    chosen = await wait_for_approval(journal) if task.config.approve_idea else None
+    plan = await task.call("plan", PLAN_PROMOTE, PromotePlan(index=chosen))
     study = Study(task.run)
     if not task.run.file("metric_contract.json").exists():  # a child run keeps its parent's
-        plan = f"{study.idea.title}\n{study.idea.experiment_plan}" if study.idea else ""
-        request = MetricSpecRequest(plan=plan, suggested_metric=study.ideas.primary_metric)
+        request = MetricSpecRequest(plan=plan.text, suggested_metric=plan.suggested_metric)
         files.write_json(task.run.file("metric_contract.json"), await task.call("metric", MAKE_METRIC_SPEC, request))
     contract = study.contract
     criteria = {

@@ -5,7 +5,9 @@ import time
 
 from ari_orchestrator.state import RunState
 from ari_shared import files
-from ari_shared.contracts.nodes import TreeFile
+from ari_shared.config.run import RunConfig, read_run_config
+from ari_shared.contracts.nodes import Node, TreeFile
+from ari_shared.memory import MemoryStore
 from ari_shared.model.budget import ledger_of
 from ari_shared.study import Study
 from ari_shared.workspace import Run
@@ -30,8 +32,16 @@ def write_views(run: Run, state: RunState, *, searching: bool) -> None:
     )
     results = {node.id: node.model_dump(include=_RESULT_FIELDS) for node in nodes}
     files.write_json(run.file("tree.json"), tree, durable=False)
-    files.write_json(run.file("nodes_tree.json"), {"experiment_goal": goal, "nodes": nodes}, durable=False)
+    exported = nodes if searching else _with_memory(run, nodes)
+    files.write_json(run.file("nodes_tree.json"), {"experiment_goal": goal, "nodes": exported}, durable=False)
     files.write_json(run.file("results.json"), {"run_id": run.id, "nodes": results}, durable=False)
+
+
+def _with_memory(run: Run, nodes: list[Node]) -> list[dict[str, object]]:
+    """Whenever the search is at rest, its memory is backed up too."""
+    memory = MemoryStore.open(run, (read_run_config(run) or RunConfig()).memory)
+    memory.backup()
+    return [node.model_dump(by_alias=True) | {"memory": memory.exported(node.id)} for node in nodes]
 
 
 class ViewWriter:

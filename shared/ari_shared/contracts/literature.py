@@ -4,6 +4,8 @@ from pydantic import Field
 
 from ari_shared.operations import Data, Operation, Request
 
+OFFLINE = "Offline: no literature source was searched"
+
 
 class Reference(Data):
     """A work that a literature source or the user's own files hold. Only these can be cited."""

@@ -1,11 +1,13 @@
 """The idea operations."""
 
+from typing import Any
+
 from ari_agent.ideas.choice import plan_promote, select_root_idea
 from ari_agent.ideas.generation import generate_ideas
 from ari_shared.contracts.ideas import GENERATE_IDEAS, PLAN_PROMOTE, SELECT_ROOT_IDEA
-from ari_shared.service import handles
+from ari_shared.service import Handler, handles
 
-IDEAS = (
+IDEAS: tuple[Handler[Any, Any], ...] = (
     handles(GENERATE_IDEAS)(generate_ideas),
     handles(SELECT_ROOT_IDEA)(select_root_idea),
     handles(PLAN_PROMOTE)(plan_promote),

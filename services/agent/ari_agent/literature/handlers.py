@@ -1,5 +1,7 @@
 """The literature operations."""
 
+from typing import Any
+
 from ari_agent.literature import fetch, survey, web_search
 from ari_agent.literature.references import Shelf
 from ari_agent.literature.search import require_online, search
@@ -31,7 +33,7 @@ SEARCHES: dict[Source, Handler[SearchRequest, References]] = {
     "openalex": _searching(literature.SEARCH_OPENALEX, "openalex"),
     "alphaxiv": _searching(literature.SEARCH_ALPHAXIV, "alphaxiv"),
 }
-LITERATURE = (
+LITERATURE: tuple[Handler[Any, Any], ...] = (
     handles(literature.SURVEY)(survey.survey),
     handles(literature.COLLECT_REFERENCES)(survey.collect),
     handles(literature.WEB_SEARCH)(web_search.web_search),

@@ -12,7 +12,7 @@ from ari_agent.literature.search import Found, search_all
 from ari_agent.ranking import words
 from ari_shared import files
 from ari_shared.config.literature import Source
-from ari_shared.contracts.literature import Collected, CollectRequest, Reference, References, SurveyRequest
+from ari_shared.contracts.literature import OFFLINE, Collected, CollectRequest, Reference, References, SurveyRequest
 from ari_shared.errors import BadReply, BudgetSpent
 from ari_shared.operations import Data
 from ari_shared.prompts import templates
@@ -24,7 +24,6 @@ log = logging.getLogger(__name__)
 render = templates(__file__)
 QUERIES_PER_ROUND = 3
 CANDIDATES_PER_ROUND = 25
-OFFLINE = "Offline: no literature source was searched"
 _BOILERPLATE = frozenset({"research", "goal", "experiment", "make", "find", "possible", "given", "provided", "files"})
 
 
@@ -64,7 +63,7 @@ async def survey(task: Task, request: SurveyRequest) -> References:
 async def collect(task: Task, request: CollectRequest) -> Collected:
     """Start from the survey, then search for what the finished study still needs to cite."""
     earlier = task.run.read_optional("survey.json", References) or await _own(task)
-    result = References(queries=earlier.queries)
+    result = References()
     shelf, sources, topic = Shelf(earlier.papers), _sources(task, result), _what_was_studied(Study(task.run))
     kept, rounds = list(shelf.papers), 0
     result.papers = list(shelf.papers.values())

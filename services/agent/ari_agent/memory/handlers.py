@@ -1,12 +1,14 @@
 """The memory operations, for the orchestrator and `ari memory`."""
 
+from typing import Any
+
 from ari_agent.memory.letta import Letta, LettaDown
 from ari_agent.memory.scope import NodeMemory
 from ari_shared.contracts.memory import MEMORY_HEALTH, PURGE_MEMORY, RECALL, SYNC_MEMORY, Memories, MemoryHealth, Recall
 from ari_shared.errors import NotFound
 from ari_shared.memory import MemoryStore
 from ari_shared.operations import Nothing
-from ari_shared.service import handles
+from ari_shared.service import Handler, handles
 from ari_shared.study import Study
 from ari_shared.task import Task
 from ari_shared.text import suggestion
@@ -55,4 +57,4 @@ async def purge_memory(task: Task, _: Nothing) -> Nothing:
     return Nothing()
 
 
-MEMORY = (recall, memory_health, sync_memory, purge_memory)
+MEMORY: tuple[Handler[Any, Any], ...] = (recall, memory_health, sync_memory, purge_memory)

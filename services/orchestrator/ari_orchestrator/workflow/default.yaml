@@ -17,6 +17,12 @@
 #   optional: true
 version: '1'
 pipeline:
+  - stage: search_related_work
+    tool: collect_references_iterative
+    reads: [survey.json, idea.json, confirmation.json]
+    config: [retrieval]
+    outputs: {file: related_refs.json}
+    optional: true
   - stage: transform_data
     tool: nodes_to_science_data
     reads: [tree.json, confirmation.json, metric_contract.json, idea.json, inputs.json]
