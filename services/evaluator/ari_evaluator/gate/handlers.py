@@ -1,0 +1,97 @@
+"""The gate's two operations."""
+
+import asyncio
+
+from ari_shared import files
+from ari_shared.clearance import gate_policy, refusal
+from ari_shared.config.gate import GatePolicy
+from ari_shared.contracts.gate import (
+    CLAIM_GATE,
+    LINK_PAPER_CLAIMS,
+    MANUSCRIPT,
+    GateReport,
+    GateRequest,
+    Linked,
+    LinkRequest,
+    report_file,
+)
+from ari_shared.errors import BadInput, Blocked
+from ari_shared.service import handles
+from ari_shared.task import Task
+from ari_shared.text import read_text
+from ari_shared.workspace import Run
+
+MAX_REPLY_BYTES = 800_000
+
+
+@handles(CLAIM_GATE)
+async def claim_gate(task: Task, request: GateRequest) -> GateReport:
+    if request.results is not None:
+        return _fitted(await asyncio.to_thread(_check_inline, request))
+    if request.contract or request.assertions or request.references is not None:
+        raise BadInput("contract, assertions and references go with results; a run has its own")
+    return _fitted(await asyncio.to_thread(_check_run, task.run, request))
+
+
+@handles(LINK_PAPER_CLAIMS)
+async def link_paper_claims(task: Task, request: LinkRequest) -> Linked:
+    name = "paper_claim_links.json" if request.phase == "draft" else "paper_claim_links_final.json"
+    return await asyncio.to_thread(_link, task.run, name)
+
+
+def _check_inline(request: GateRequest) -> GateReport:
+    from ari_evaluator.gate.check import check_paper
+    from ari_evaluator.gate.evidence import Evidence
+
+    if request.paper is None:
+        raise BadInput("results need a paper to check: give its LaTeX as `paper`")
+    return check_paper(request.paper, Evidence.inline(request), GatePolicy(mode=request.mode or "strict"), request.phase)
+
+
+def _check_run(run: Run, request: GateRequest) -> GateReport:
+    from ari_evaluator.gate.check import check_paper, reader
+    from ari_evaluator.gate.evidence import Evidence
+
+    policy = gate_policy(run)
+    policy = policy.model_copy(update={"mode": request.mode or policy.mode})
+    if request.paper is not None:
+        return check_paper(request.paper, Evidence.of_run(run), policy, request.phase, reader(run.checkpoint))
+    # The last verdict goes first: should this check crash, nothing says that the paper has passed.
+    run.file(report_file(request.phase)).unlink(missing_ok=True)
+    report = None
+    try:
+        text = read_text(run.file(MANUSCRIPT))
+        report = check_paper(text, Evidence.of_run(run), policy, request.phase, reader(run.checkpoint))
+    finally:
+        if (request.phase, policy.mode) == ("final", "strict") and (report is None or report.should_block):
+            run.file("full_paper.pdf").unlink(missing_ok=True)
+    files.write_json(run.file(report_file(request.phase)), report.model_dump(mode="json", exclude_none=True))
+    if report.should_block:
+        raise Blocked(f"{refusal(report)} (see {report_file(request.phase)})")
+    return report
+
+
+def _link(run: Run, name: str) -> Linked:
+    from ari_evaluator.gate.check import reader
+    from ari_evaluator.gate.citations import manifest_figures
+    from ari_evaluator.gate.evidence import Evidence
+    from ari_evaluator.gate.links import claim_links
+    from ari_evaluator.gate.plain import read_document
+    from ari_evaluator.gate.verify import verify
+
+    document = read_document(read_text(run.file(MANUSCRIPT)), reader(run.checkpoint))
+    result = verify(document, Evidence.of_run(run), gate_policy(run).numeric_match.default_tolerance)
+    links = claim_links(result, manifest_figures(run) or set())
+    files.write_json(run.file(name), links)
+    return Linked(file=name, counts=links["counts"])
+
+
+def _fitted(report: GateReport) -> GateReport:
+    """A reply has to fit in a message. Its lists are cut until it does; `metrics` and the file keep the full count."""
+    while len(report.model_dump_json().encode()) > MAX_REPLY_BYTES:
+        name = max(("verified", "warnings", "errors"), key=lambda name: len(getattr(report, name)))
+        kept = getattr(report, name)
+        if not kept:
+            break
+        report = report.model_copy(update={name: kept[: len(kept) // 2], "truncated": True})
+    return report

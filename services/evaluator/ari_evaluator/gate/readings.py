@@ -1,0 +1,148 @@
+"""Where true values come from: the outputs of jobs, or the `results.json` files that stand in for them."""
+
+import hashlib
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Literal, Protocol
+
+from pydantic import JsonValue, RootModel
+
+from ari_shared import files
+from ari_shared.contracts.jobs import Receipt
+from ari_shared.contracts.nodes import Measurement, Results
+from ari_shared.errors import BadInput
+from ari_shared.measuring import scorer_results
+from ari_shared.results import read_results, results_of
+from ari_shared.study import Study
+
+JsonObject = RootModel[dict[str, Any]]
+Origin = Literal["receipts", "results.json", "inline"]
+
+
+@dataclass(frozen=True)
+class Reading:
+    results: Results
+    job_ids: list[str] = field(default_factory=list)
+    environment: Mapping[str, JsonValue] = field(default_factory=dict)
+    """`executor`, `cpu_model` and `arch`."""
+    hardware: Mapping[str, Any] = field(default_factory=dict)
+
+
+class Readings(Protocol):
+    """Both methods raise `BadInput`, saying why, when there is nothing that can be trusted."""
+
+    origin: Origin
+
+    def measured(self, node_id: str) -> Reading: ...
+
+    def reruns(self, node_id: str) -> list[Reading]: ...
+
+
+class Receipts:
+    """The tree and the confirmation only say which jobs to look at. The values are read from the jobs again."""
+
+    origin: Origin = "receipts"
+
+    def __init__(self, study: Study) -> None:
+        self.study = study
+        self._read: dict[str, Reading] = {}
+
+    def measured(self, node_id: str) -> Reading:
+        measurement = self.study.nodes[node_id].measurement
+        if measurement is None:
+            raise BadInput(f"no job measured {node_id}")
+        return self._reading(node_id, measurement)
+
+    def reruns(self, node_id: str) -> list[Reading]:
+        confirmation, own = self.study.confirmation, self.study.nodes[node_id].measurement
+        arm = confirmation.arm(node_id) if confirmation else None
+        if arm is None or own is None:
+            raise BadInput(f"{node_id} was not rerun")
+        if len({rerun.job_id for rerun in arm.reruns}) < len(arm.reruns):
+            raise BadInput(f"the reruns of {node_id} count one job twice")
+        counted = [rerun for rerun in arm.reruns if not rerun.problem]
+        if any((rerun.recipe.command, rerun.recipe.snapshot) != (own.recipe.command, own.recipe.snapshot) for rerun in counted):
+            raise BadInput(f"a rerun of {node_id} ran other code")
+        return [self._reading(node_id, rerun) for rerun in counted]
+
+    def _reading(self, node_id: str, measurement: Measurement) -> Reading:
+        key = f"{node_id} {measurement.job_id} {measurement.source_job_id}"
+        if key not in self._read:
+            receipt, recipe = self._intact(measurement.job_id), measurement.recipe
+            if (receipt.request.command, receipt.request.snapshot) != (recipe.command, recipe.snapshot):
+                raise BadInput(f"job {receipt.job_id} did not run the code of {node_id}")
+            if measurement.scorer_job_id:
+                results = scorer_results(self.study, self._intact(measurement.scorer_job_id))
+            elif self.study.inputs.goal.evaluation:
+                raise BadInput(f"the scorer never scored {node_id}")
+            else:
+                results = results_of(self.study.run, receipt, recipe.captions)
+            hardware = receipt.hardware
+            environment = {"executor": receipt.executor, "cpu_model": hardware.cpu_model, "arch": hardware.arch}
+            machine = hardware.model_dump() | receipt.request.resources.model_dump(exclude_none=True, exclude={"gpus"})
+            machine |= {"gpu_count": len(hardware.gpus), "time_limit_seconds": recipe.seconds, "seed": measurement.seed}
+            self._read[key] = Reading(results, [measurement.source_job_id], environment, machine)
+        return self._read[key]
+
+    def _intact(self, job_id: str) -> Receipt:
+        run = self.study.run
+        if not (run.job_dir(job_id) / "receipt.json").exists():
+            raise BadInput(f"job {job_id} has no receipt")
+        receipt = self.study.receipt(job_id)
+        if receipt.state != "completed":
+            raise BadInput(f"job {job_id} did not complete")
+        expected = {run.job_dir(job_id) / "stdout.log": receipt.stdout_sha256}
+        if receipt.output:
+            written = run.snapshots.entries(receipt.output).get("results.json")
+            objects = [receipt.output, *([written.sha256] if written else [])]
+            expected |= {run.snapshots.object_path(digest): digest for digest in objects}
+        if any(_sha256(path) != digest for path, digest in expected.items()):
+            raise BadInput(f"the output of job {job_id} is not what its receipt says")
+        return receipt
+
+
+def _sha256(path: Path) -> str | None:
+    if not path.is_file():
+        return None
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+class ResultFiles:
+    """A checkpoint of ARI 0.9, or one made from supplied results."""
+
+    origin: Origin = "results.json"
+
+    def __init__(self, study: Study, environments: Mapping[str, Mapping[str, JsonValue]]) -> None:
+        self.study = study
+        self.environments = environments
+
+    def measured(self, node_id: str) -> Reading:
+        folder = self.study.run.node_dir(node_id)
+        if not (folder / "results.json").is_file():
+            raise BadInput(f"{node_id} has no results.json, and values that a model extracted are not evidence")
+        results = read_results(files.read_json(folder / "results.json", JsonObject).root)
+        report = folder / "node_report.json"
+        about = files.read_json(report, JsonObject).root if report.is_file() else {}
+        cpu = about.get("cpu_info") or {}
+        reported = {"executor": about.get("executor"), "cpu_model": cpu.get("model"), "arch": cpu.get("arch")}
+        environment = reported if cpu.get("model") else self.environments.get(node_id, {})
+        hardware = {**environment, **cpu, **{key: about.get(key) for key in ("mem_total_kb", "compilers")}}
+        return Reading(results, [], environment, hardware)
+
+    def reruns(self, node_id: str) -> list[Reading]:
+        raise BadInput(f"{node_id} was not rerun")
+
+
+class Inline:
+    origin: Origin = "inline"
+
+    def __init__(self, results: Mapping[str, Mapping[str, Any]]) -> None:
+        self.results = {name: read_results(data) for name, data in results.items()}
+
+    def measured(self, node_id: str) -> Reading:
+        return Reading(self.results[node_id])
+
+    def reruns(self, node_id: str) -> list[Reading]:
+        raise BadInput(f"{node_id} was not rerun")

@@ -1,0 +1,114 @@
+"""The numbers that a run records about its own set-up. A paper may state these without an anchor."""
+
+import math
+import re
+from collections import Counter, defaultdict
+from collections.abc import Mapping
+from typing import Any
+
+from ari_evaluator.gate.evidence import Evidence
+from ari_evaluator.gate.numbers import Mention, scan_text
+from ari_evaluator.gate.units import NONE, PERCENT, Unit, name_words, unit_in_name
+from ari_shared.results import is_number
+from ari_shared.study import Study
+from ari_shared.text import read_text
+
+MAX_SOURCE_BYTES = 2**20
+_LITERAL = re.compile(r"(?<![\w.])(?:\d[\d_]*\.?\d*|\.\d+)(?:[eE][-+]?\d{1,3})?")
+_SHIFT_OR_POWER = re.compile(r"(?<![\w.])(\d{1,4}) ?(<<|\*\*) ?(\d{1,2})\b")
+_FILLER = {"n", "num", "number", "of", "size", "count", "max", "min", "total"}
+
+
+def stem(word: str) -> str:
+    return re.sub(r"(?<=[a-z]{2}[^s])s$", "", re.sub(r"ies$", "y", word.lower()))
+
+
+class Settings:
+    def __init__(self, evidence: Evidence) -> None:
+        self.parameters: dict[str, set[float]] = defaultdict(set)
+        """By each word of a parameter's name."""
+        self.general: set[float] = set()
+        """From the goal, the code and the hardware, where numbers have no name."""
+        self.counts: set[float] = {len(evidence.valid), sum(evidence.valid.values()), len(evidence.handles)}
+        self.quantities: list[tuple[float, Unit]] = []
+        self.confidence_levels = (95,) if evidence.readings.origin == "receipts" else (90, 95, 99)
+        self.counts.add(len(evidence.valid) - sum(evidence.valid.values()))
+        for reading in evidence.readable.values():
+            for name, value in reading.results.params.items():
+                for word in set(map(stem, name_words(name))) - _FILLER or {name.lower()}:
+                    self.parameters[word] |= self._take(name, value)
+            self.general |= self._take("", reading.hardware)
+        if evidence.study:
+            self._read_study(evidence.study, evidence)
+
+    def _take(self, name: str, value: Any) -> set[float]:
+        if isinstance(value, Mapping):
+            return {number for key, item in value.items() for number in self._take(key, item)}
+        if isinstance(value, list):
+            return {number for item in value for number in self._take(name, item)}
+        if isinstance(value, str):
+            found = [(mention.value, mention.unit) for mention in scan_text(value)]
+        else:
+            found = [(float(value), unit_in_name(name))] if is_number(value) else []
+        self.quantities += [(number, unit) for number, unit in found if unit != NONE]
+        return {abs(number) for number, _ in found}
+
+    def _read_study(self, study: Study, evidence: Evidence) -> None:
+        goal = study.run.file("experiment.md")
+        has_inputs = study.run.file("inputs.json").exists()
+        self.general |= self._take("", study.inputs.goal.text if has_inputs else read_text(goal) if goal.exists() else "")
+        self.counts |= set(Counter(node.status for node in study.nodes.values()).values())
+        if has_inputs and study.machine:
+            self.general |= self._take("", study.machine.hardware.model_dump())
+        if confirmation := study.confirmation:
+            finalists, alpha = len(confirmation.finalists), confirmation.alpha
+            self.general |= {confirmation.runs, confirmation.runs_planned, alpha, alpha / (finalists or 1)}
+            self.counts.add(finalists)
+        for text in _sources(study) if evidence.readings.origin == "receipts" else _loose_sources(study):
+            self.general |= {float(literal.replace("_", "")) for literal in _LITERAL.findall(text)}
+            for base, operator, exponent in _SHIFT_OR_POWER.findall(text):
+                self.general.add(int(base) << int(exponent) if operator == "<<" else int(base) ** int(exponent))
+
+    def records(self, mention: Mention, parameter: str | None = None) -> bool:
+        """Where the text names a parameter, another parameter's value will not do."""
+        values = self.general | (self.parameters[parameter] if parameter else self.counts.union(*self.parameters.values()))
+        stated, unit = abs(mention.value), mention.unit
+        readings = [stated, *([stated / 100] if unit == PERCENT else [])]
+        if unit.dimension == "bytes":
+            readings += [stated * unit.scale, stated * 1024 ** round(math.log(unit.scale, 1024))]
+        if any(math.isclose(one, value, rel_tol=1e-9) for one in readings for value in values):
+            return True
+        return any(
+            abs(number * scale / unit.scale - stated) <= (mention.step / 2 if unit.describes_equipment else 1e-9)
+            for number, known in self.quantities
+            if known.dimension == unit.dimension
+            for scale in _scales(known, unit)
+        )
+
+
+def _scales(known: Unit, stated: Unit) -> list[float]:
+    """Memory is counted in powers of 1024, whichever prefix is written."""
+    if known.dimension != "bytes":
+        return [known.scale]
+    binary, printed = (1024 ** round(math.log(unit.scale, 1024)) for unit in (known, stated))
+    return [known.scale, binary, binary * stated.scale / printed]
+
+
+def _sources(study: Study) -> list[str]:
+    store, measured = study.run.snapshots, [node for node in study.nodes.values() if node.measurement]
+    entries = [entry for node in measured for entry in study.sources(node).values()]
+    for given in (study.inputs.provided, study.inputs.scorer):
+        files = store.entries(given.snapshot) if given else {}
+        entries += [entry for name, entry in files.items() if name.endswith(_CODE)]
+    digests = {entry.sha256 for entry in entries if entry.size <= MAX_SOURCE_BYTES}
+    commands = [node.measurement.recipe.command for node in measured if node.measurement]
+    return commands + [store.object_path(digest).read_bytes().decode(errors="replace") for digest in digests]
+
+
+_CODE = (".py", ".c", ".cc", ".cpp", ".h", ".hpp", ".cu", ".f90", ".rs", ".go", ".jl", ".java", ".sh", ".R")
+
+
+def _loose_sources(study: Study) -> list[str]:
+    paths = (path for node_id in study.nodes for path in study.run.node_dir(node_id).glob("*") if path.suffix in _CODE)
+    plain = (path for path in paths if path.is_file() and not path.is_symlink())
+    return [path.read_bytes().decode(errors="replace") for path in plain if path.stat().st_size <= MAX_SOURCE_BYTES]
