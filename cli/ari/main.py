@@ -19,6 +19,7 @@ COMMANDS = {
     "approve": ("steer", "Approve a run's idea."),
     "extend": ("steer", "Give a search more nodes or budget."),
     "ors": ("ors", "Grade how well any paper reproduces."),
+    "gate": ("gate", "Check a paper's numbers against a run."),
     "doctor": ("doctor", "Check the model, the sandbox and TeX."),
     "memory": ("memory", "Search, back up and restore what a run's nodes remember."),
     "skills-list": ("skills", "List the operations, and the tools of your skills."),

@@ -152,6 +152,8 @@ class GateReport(Data):
     """From `ari_shared.clearance.manuscript_digest`."""
     included: dict[str, str] = {}
     """The same for each file that the manuscript inputs, and for its bibliography."""
+    truncated: bool = False
+    """The lists were cut to fit in a reply. The file is never cut."""
 
 
 class GateRequest(Request):

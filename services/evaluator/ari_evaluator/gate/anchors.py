@@ -124,5 +124,9 @@ def unit_of(operand: MeasuredOperand, evidence: Evidence, declared: str | None =
     if path.startswith("confirmed.") and path.endswith((".n", ".p_value")):
         return NONE
     metric = metric_of(path)
-    units = (unit_named(contract.unit if metric == contract.key else ""), unit_in_name(metric), unit_named(declared or ""))
+    units = (
+        unit_named(contract.unit if metric == contract.key else ""),
+        unit_in_name(metric),
+        unit_named(declared or ""),
+    )
     return next((unit for unit in units if unit != NONE), NONE)

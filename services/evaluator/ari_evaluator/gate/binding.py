@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from ari_evaluator.gate.anchors import Anchor, Truth
 from ari_evaluator.gate.classify import RESULT, Role
 from ari_evaluator.gate.compare import Comparer
+from ari_evaluator.gate.direction import trend
 from ari_evaluator.gate.document import Document
 from ari_evaluator.gate.numbers import Mention
 
@@ -54,20 +55,11 @@ class Binder:
         """An anchor takes a number that it bears out; one that bears out none takes the likeliest, to be refuted."""
         bound: dict[Anchor, Mention] = {}
         candidates = {anchor: self._candidates(anchor) for anchor in truths}
-        latest: dict[tuple[object, ...], int] = defaultdict(lambda: -1)
         taken: set[Mention] = set()
         for anchor, truth in truths.items():
-            if truth is None:
-                continue
-            # Anchors of one kind over one sentence go in order, so that two values cannot change places.
-            kind = (truth.metric, truth.formula, anchor.mark.at)
-            fitting = (
-                mention
-                for mention in candidates[anchor]
-                if mention not in taken and mention.start > latest[kind] and self.comparer.objection(mention, truth) is None
-            )
-            if mention := next(fitting, None):
-                bound[anchor], latest[kind] = mention, mention.start
+            free = [mention for mention in candidates[anchor] if mention not in taken]
+            if mention := next((one for one in free if truth and self.comparer.objection(one, truth) is None), None):
+                bound[anchor] = mention
                 taken.add(mention)
         for anchor in (anchor for anchor in truths if anchor not in bound):
             free = [mention for mention in candidates[anchor] if mention not in taken]
@@ -77,7 +69,7 @@ class Binder:
             if likeliest := adjacent or doubtful or ([] if taken.intersection(candidates[anchor]) else plausible):
                 bound[anchor] = likeliest[0]
                 taken.add(likeliest[0])
-        return bound
+        return bound | _in_order(bound, truths)
 
     def _candidates(self, anchor: Anchor) -> list[Mention]:
         for start, end in reach(anchor, self.document):
@@ -97,3 +89,21 @@ class Binder:
             return False
         line_start = token.source.text.rfind("\n", 0, origin.start) + 1
         return not re.sub(r"\\[A-Za-z]+|[\s${}\\(]", "", token.source.text[line_start : origin.start])
+
+
+def _in_order(bound: Mapping[Anchor, Mention], truths: Mapping[Anchor, Truth | None]) -> dict[Anchor, Mention]:
+    """Anchors of one kind over one sentence go in order, so that two values cannot change places.
+
+    "Falls from A to B" needs no such rule: its verb is checked.
+    """
+    groups: dict[tuple[object, ...], list[Anchor]] = defaultdict(list)
+    for anchor, truth in truths.items():
+        if truth and anchor in bound:
+            statistic = truth.operands[-1].metric_path
+            groups[statistic, truth.formula, anchor.mark.at].append(anchor)
+    ordered: dict[Anchor, Mention] = {}
+    for anchors in groups.values():
+        mentions = sorted((bound[anchor] for anchor in anchors), key=lambda mention: mention.start)
+        if len(mentions) != 2 or not trend(*mentions):
+            ordered.update(zip(anchors, mentions, strict=True))
+    return ordered

@@ -40,10 +40,15 @@ def check_paper(
 ) -> GateReport:
     document = read_document(text, read)
     result = verify(document, evidence, policy.numeric_match.default_tolerance)
-    findings = sorted(_findings(result, policy, read), key=lambda one: (one.line is None, one.file or "", one.line or 0, one.column or 0))
+    findings = sorted(
+        _findings(result, policy, read),
+        key=lambda one: (one.line is None, one.file or "", one.line or 0, one.column or 0),
+    )
     grave = [_is_grave(finding, policy) for finding in findings]
     # Outside strict mode a number that merely lacks evidence is a warning.
-    is_error = [g and (policy.mode == "strict" or f.type != "uncovered_numeric") for f, g in zip(findings, grave, strict=True)]
+    is_error = [
+        g and (policy.mode == "strict" or f.type != "uncovered_numeric") for f, g in zip(findings, grave, strict=True)
+    ]
     errors = [finding for finding, error in zip(findings, is_error, strict=True) if error]
     warnings = [finding for finding, error in zip(findings, is_error, strict=True) if not error]
     fit = not any(_blocks(finding, policy) for finding in findings)

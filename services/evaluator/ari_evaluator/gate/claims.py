@@ -33,7 +33,9 @@ def check_claims(result: Verification) -> Iterator[Finding]:
     evidence, anchored = result.evidence, {anchor.claim_id for anchor in result.anchors}
     for claim in evidence.claims:
         nodes, support = supporting_nodes(claim), claim.supported_by
-        problems = [("missing_evidence", f"rests on {n}, which is not a node") for n in nodes if n not in evidence.valid]
+        problems = [
+            ("missing_evidence", f"rests on {n}, which is not a node") for n in nodes if n not in evidence.valid
+        ]
         if claim.status == "supported" and not (nodes or support.figures or support.artifacts):
             problems.append(("missing_evidence", "is called supported, but lists no evidence"))
         if claim.status == "supported" and claim.id not in anchored and evidence.readings.origin != "receipts":
@@ -57,7 +59,9 @@ def _stale(claim: Claim, evidence: Evidence) -> Iterator[tuple[str, str]]:
             yield "declared_value_drift", f"is stored as {assertion.value:.6g}, but recomputes to {true:.6g}"
     run = evidence.study.run if evidence.study else None
     for artifact in claim.supported_by.artifacts if run else ():
-        folders = [run.checkpoint, *(run.node_dir(n) for n in supporting_nodes(claim) if n in evidence.valid)] if run else []
+        folders = (
+            [run.checkpoint, *(run.node_dir(n) for n in supporting_nodes(claim) if n in evidence.valid)] if run else []
+        )
         if isinstance(artifact, str) and not any((folder / artifact).exists() for folder in folders):
             yield "artifact_missing", f"lists the file {artifact}, which does not exist"
 

@@ -6,7 +6,7 @@ from typing import Literal
 
 from ari_evaluator.gate.document import Document
 from ari_evaluator.gate.numbers import Mention
-from ari_evaluator.gate.settings import Settings, stem
+from ari_evaluator.gate.settings import FILLER, Settings, stem
 from ari_evaluator.gate.structural import is_confidence_level, looks_like_a_year, structural_kind
 from ari_evaluator.gate.units import NONE, PERCENT, TIMES, UNITS, name_words
 
@@ -42,7 +42,9 @@ _LIMITS = _stems(
     " training train validation test subset alpha α significance interval period window aim require required asked"
     " sparsity density fraction overlap deadline step reserve trim"
 )
-_PHRASES = re.compile(r"\b(?:learning|sampling|mutation|dropout|decay|cooling|crossover) rate|\b(?:unroll\w*|scal\w+|blocking|load|damping|relaxation|discount) factor|\btime (?=limit|step|budget)|\berror (?=tolerance|threshold)")
+_PHRASES = re.compile(
+    r"\b(?:learning|sampling|mutation|dropout|decay|cooling|crossover) rate|\b(?:unroll\w*|scal\w+|blocking|load|damping|relaxation|discount) factor|\btime (?=limit|step|budget)|\berror (?=tolerance|threshold)"
+)
 _HAN_RESULT = (
     "精度|正解率|誤差|損失|達成|向上|改善|削減|短縮|高速|速度|性能|遅延|レイテンシ|スループット|スコア|実行時間|平均"
     "|准确率|误差|损失|达到|提高|提升|降低|减少|加速|延迟|吞吐|得分|耗时"
@@ -111,7 +113,11 @@ class Classifier:
             return "citation_year"
         is_whole = mention.form == "integer" and mention.unit == NONE and not mention.signed
         named = _PLAIN_NAME.search(mention.before)
-        return "name" if is_whole and named and not re.match(r" [a-z]+s\b(?<! is)(?<! was)(?<! has)", mention.after) else None
+        return (
+            "name"
+            if is_whole and named and not re.match(r" [a-z]+s\b(?<! is)(?<! was)(?<! has)", mention.after)
+            else None
+        )
 
     def _quantity(self, mention: Mention) -> Role:
         """A percentage, a time or a rate is a result, unless it is plainly called a setting and is recorded as one."""
@@ -120,7 +126,9 @@ class Classifier:
         named = [word for word in near if word in self.settings.parameters and self._is_parameter(mention, word)]
         called = named or (mention.unit != TIMES and (_LIMITS.intersection(near) or any(map(_HAN_LIMITS.match, near))))
         # "The goal was a 50% reduction" names a measure, but as an aim.
-        as_an_aim = re.search(r"\b(?:goal|aim|target)\w* (?:is|was|of|for|to)\b|\basks? for|目標は|目标是", mention.before)
+        as_an_aim = re.search(
+            r"\b(?:goal|aim|target)\w* (?:is|was|of|for|to)\b|\basks? for|目標は|目标是", mention.before
+        )
         claimed = any(self._word_cue(word) == "result" for word in before + after[:1] if as_an_aim is None)
         claimed |= any(map(_OUTCOMES.fullmatch, before)) and not re.search(r"\bto (?:\w+ ){1,4}\Z", mention.before)
         claimed |= as_an_aim is None and bool(re.match(r" (?:\w+er|more|less|worse)\b(?<! per)", mention.after))
@@ -174,7 +182,8 @@ class Classifier:
                     continue
                 # In "a tile size of 8" the parameter's name stands one word further back.
                 earlier = [stem(one) for one in before[-index - 2 : len(before) - index]]
-                return cue, next((one for one in earlier[::-1] if one in self.settings.parameters), stem(word))
+                names = earlier[::-1] if stem(word) in FILLER else [stem(word)]
+                return cue, next((one for one in names if one in self.settings.parameters and index < 3), "")
         if re.match(rf" ?(?:の|的|を|に)(?:{_HAN_RESULT})", mention.after):
             return "result", ""
         return None, ""
@@ -182,7 +191,9 @@ class Classifier:
     def _is_qualifier(self, words: list[str], at: int) -> bool:
         """In "the accuracy on the test set is 0.99" the number belongs to the accuracy."""
         linked = any(word in ("is", "was", "are", "were", "to") for word in words[at + 1 :])
-        governed = [index for index in range(max(at - 3, 0), at) if words[index] in ("on", "with", "at", "for", "of", "over")]
+        governed = [
+            index for index in range(max(at - 3, 0), at) if words[index] in ("on", "with", "at", "for", "of", "over")
+        ]
         return linked and any(index and self._word_cue(words[index - 1]) == "result" for index in governed)
 
     def _word_cue(self, word: str) -> Cue | None:

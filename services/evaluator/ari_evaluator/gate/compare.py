@@ -13,9 +13,13 @@ from ari_evaluator.gate.settings import stem
 from ari_evaluator.gate.units import NONE, PERCENT, POINTS, TIMES, UNITS, Unit, name_words
 from ari_shared.config.gate import Tolerance
 
-_IS_A_RATIO = re.compile(r"speed_?up|slowdown|ratio|factor|gain|relative|improvement|times|compression|_x$|_vs_|scaling", re.I)
+_IS_A_RATIO = re.compile(
+    r"speed_?up|slowdown|ratio|factor|gain|relative|improvement|times|compression|_x$|_vs_|scaling", re.I
+)
 _IS_A_CHANGE = re.compile(r"gain|improve|reduc|overhead|change|delta|diff|increase|decrease|saving|speed_?up|gap", re.I)
-_IS_A_FRACTION = re.compile(r"acc|prob|frac|recall|precision|f1|auc|rate|share|coverage|ratio|err|efficiency|util", re.I)
+_IS_A_FRACTION = re.compile(
+    r"acc|prob|frac|recall|precision|f1|auc|rate|share|coverage|ratio|err|efficiency|util", re.I
+)
 _COMPARES = re.compile(rf" (?:{COMPARATIVE}|gain|improvement|reduction|increase|decrease|speedup)\b")
 _LINK = r"(?:of|is|was|=|:|reaches|reached)"
 
@@ -29,7 +33,9 @@ class Comparer:
         """None if the number is right. Else what to add to "it is really ...", which may be nothing."""
         if other := self._other_metric(mention, truth):
             return f", and that is {truth.metric}, while the text speaks of {other}"
-        verdicts = [self._in_unit(mention, unit, truth) for unit in dict.fromkeys((mention.unit, mention.possible_unit))]
+        verdicts = [
+            self._in_unit(mention, unit, truth) for unit in dict.fromkeys((mention.unit, mention.possible_unit))
+        ]
         return verdicts[0] if mention.unit != NONE or None not in verdicts else None
 
     def same_size(self, mention: Mention, true: float, stated: float) -> bool:
@@ -46,7 +52,9 @@ class Comparer:
         said = direction_of(mention) if len(truth.operands) == 2 and mention.value >= 0 else None
         agrees = self._agrees(said, truth, mention) if said else None
         signed = agrees is None or mention.signed
-        if not any(self.same_size(mention, (truth.value if signed else abs(truth.value)) * k, mention.value) for k in scales):
+        if not any(
+            self.same_size(mention, (truth.value if signed else abs(truth.value)) * k, mention.value) for k in scales
+        ):
             return ""
         if said and agrees is False:
             baseline, proposed = (operand.value for operand in truth.operands)

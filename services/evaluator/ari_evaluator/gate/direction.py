@@ -73,7 +73,9 @@ def _following(after: str) -> re.Match[str] | None:
     found = _WORD.search(after)
     gap = after[: found.start()] if found else ""
     if found and found[0].isascii():
-        adjacent = re.fullmatch(r" ?(?:(?!(?:with|on|for|at|in|of|to|when|as|than|over|after|from|using)\b)[a-z]+ )?", gap)
+        adjacent = re.fullmatch(
+            r" ?(?:(?!(?:with|on|for|at|in|of|to|when|as|than|over|after|from|using)\b)[a-z]+ )?", gap
+        )
         is_noun = re.search(r"(?:tion|ment|crease|up|down|drop|rise|cut)$", found[0]) and len(found[0]) > 2
         return found if adjacent and (not gap.strip() or is_noun) else None
     return found if re.fullmatch(r" ?(?:の|的|も|ほど|程度|だけ)?", gap) else None

@@ -154,7 +154,9 @@ def metric_of(path: str) -> str:
 def _look_up(results: Results, path: str, owner: str) -> tuple[float, str]:
     """The value, and the path at which it was really found."""
     prefix, name = path.partition(".")[0], metric_of(path)
-    sections = (prefix,) if prefix in _SECTIONS and name != path else ("measurements", "scores", "predictions", "params")
+    sections = (
+        (prefix,) if prefix in _SECTIONS and name != path else ("measurements", "scores", "predictions", "params")
+    )
     series, _, index = name.rpartition(".")
     for section in sections:
         values = getattr(results, section)

@@ -45,7 +45,9 @@ def _check_inline(request: GateRequest) -> GateReport:
 
     if request.paper is None:
         raise BadInput("results need a paper to check: give its LaTeX as `paper`")
-    return check_paper(request.paper, Evidence.inline(request), GatePolicy(mode=request.mode or "strict"), request.phase)
+    return check_paper(
+        request.paper, Evidence.inline(request), GatePolicy(mode=request.mode or "strict"), request.phase
+    )
 
 
 def _check_run(run: Run, request: GateRequest) -> GateReport:

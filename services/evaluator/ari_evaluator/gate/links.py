@@ -19,7 +19,9 @@ def claim_links(result: Verification, registered_figures: set[str]) -> dict[str,
         "uncovered_numeric_candidates": [_mention(result, mention) for mention in result.uncovered],
         "writer_assertions": [_declaration(anchor) for anchor in anchors if anchor.declared],
         "figure_refs": sorted(registered_figures.intersection(map(figure_id, result.document.graphics))),
-        "unresolved_anchors": [_named(one) | {"line": one.mark.token.line, "reason": one.unresolved} for one in anchors if one.unresolved],
+        "unresolved_anchors": [
+            _named(one) | {"line": one.mark.token.line, "reason": one.unresolved} for one in anchors if one.unresolved
+        ],
     }
     counted = ("writer_assertions", "numeric_mentions", "uncovered_numeric_candidates", "figure_refs")
     counts = {
@@ -58,6 +60,8 @@ def _mention(result: Verification, mention: Mention) -> dict[str, Any]:
 
 def _declaration(anchor: Anchor) -> dict[str, Any]:
     assert anchor.assertion
-    declared = anchor.assertion.model_dump(include={"id", "claim_id", "metric", "formula", "operands"}, exclude_none=True)
+    declared = anchor.assertion.model_dump(
+        include={"id", "claim_id", "metric", "formula", "operands"}, exclude_none=True
+    )
     unknown = {"unresolved_config_refs": anchor.unknown_handles} if anchor.unknown_handles else {}
     return declared | {"line": anchor.mark.token.line, "source": "writer_declared"} | unknown

@@ -62,7 +62,10 @@ class Receipts:
         if len({rerun.job_id for rerun in arm.reruns}) < len(arm.reruns):
             raise BadInput(f"the reruns of {node_id} count one job twice")
         counted = [rerun for rerun in arm.reruns if not rerun.problem]
-        if any((rerun.recipe.command, rerun.recipe.snapshot) != (own.recipe.command, own.recipe.snapshot) for rerun in counted):
+        if any(
+            (rerun.recipe.command, rerun.recipe.snapshot) != (own.recipe.command, own.recipe.snapshot)
+            for rerun in counted
+        ):
             raise BadInput(f"a rerun of {node_id} ran other code")
         return [self._reading(node_id, rerun) for rerun in counted]
 

@@ -16,7 +16,7 @@ from ari_shared.text import read_text
 MAX_SOURCE_BYTES = 2**20
 _LITERAL = re.compile(r"(?<![\w.])(?:\d[\d_]*\.?\d*|\.\d+)(?:[eE][-+]?\d{1,3})?")
 _SHIFT_OR_POWER = re.compile(r"(?<![\w.])(\d{1,4}) ?(<<|\*\*) ?(\d{1,2})\b")
-_FILLER = {"n", "num", "number", "of", "size", "count", "max", "min", "total"}
+FILLER = {"n", "num", "number", "of", "size", "count", "max", "min", "total"}
 
 
 def stem(word: str) -> str:
@@ -35,7 +35,7 @@ class Settings:
         self.counts.add(len(evidence.valid) - sum(evidence.valid.values()))
         for reading in evidence.readable.values():
             for name, value in reading.results.params.items():
-                for word in set(map(stem, name_words(name))) - _FILLER or {name.lower()}:
+                for word in set(map(stem, name_words(name))) - FILLER or {name.lower()}:
                     self.parameters[word] |= self._take(name, value)
             self.general |= self._take("", reading.hardware)
         if evidence.study:
@@ -47,7 +47,12 @@ class Settings:
         if isinstance(value, list):
             return {number for item in value for number in self._take(name, item)}
         if isinstance(value, str):
-            found = [(mention.value, mention.unit) for mention in scan_text(value)]
+            free = (
+                one for one in scan_text(value) if not re.search(r"[A-WYZa-wyz_]", value[one.start - 1 : one.start])
+            )
+            found = [
+                (mention.value, mention.unit) for mention in free if value[mention.start - 1 : mention.end] != "x86"
+            ]
         else:
             found = [(float(value), unit_in_name(name))] if is_number(value) else []
         self.quantities += [(number, unit) for number, unit in found if unit != NONE]
@@ -56,7 +61,9 @@ class Settings:
     def _read_study(self, study: Study, evidence: Evidence) -> None:
         goal = study.run.file("experiment.md")
         has_inputs = study.run.file("inputs.json").exists()
-        self.general |= self._take("", study.inputs.goal.text if has_inputs else read_text(goal) if goal.exists() else "")
+        self.general |= self._take(
+            "", study.inputs.goal.text if has_inputs else read_text(goal) if goal.exists() else ""
+        )
         self.counts |= set(Counter(node.status for node in study.nodes.values()).values())
         if has_inputs and study.machine:
             self.general |= self._take("", study.machine.hardware.model_dump())
@@ -71,7 +78,9 @@ class Settings:
 
     def records(self, mention: Mention, parameter: str | None = None) -> bool:
         """Where the text names a parameter, another parameter's value will not do."""
-        values = self.general | (self.parameters[parameter] if parameter else self.counts.union(*self.parameters.values()))
+        values = self.general | (
+            self.parameters[parameter] if parameter else self.counts.union(*self.parameters.values())
+        )
         stated, unit = abs(mention.value), mention.unit
         readings = [stated, *([stated / 100] if unit == PERCENT else [])]
         if unit.dimension == "bytes":

@@ -18,16 +18,20 @@ _REFERENCE = re.compile(
     r"|§+ ?|#|(?<![代発发])[図图表式第] ?)\(?\Z",
     re.I,
 )
-_DOTTED_PART = re.compile(r"(?:\b(?:fig|tab|sec|subsec|eq|alg|app|ch|th|lem|cor|prop|def)[a-z]*\.?|[§図图表式第])[\d ().,and–-]*\Z", re.I)
+_DOTTED_PART = re.compile(
+    r"(?:\b(?:fig|tab|sec|subsec|eq|alg|app|ch|th|lem|cor|prop|def)[a-z]*\.?|[§図图表式第])[\d ().,and–-]*\Z", re.I
+)
 _SOFTWARE = re.compile(
     r"(?:\b(?:version|release|v|python|cpython|gcc|g\+\+|gfortran|clang|llvm|cuda|cudnn|rocm|ubuntu|debian|linux|kernel"
     r" version|centos|rhel|macos|windows|numpy|scipy|pytorch|torch|tensorflow|jax|scikit-learn|pandas|numba|matplotlib"
-    r"|openmp|mpi|openmpi|openblas|mkl|glibc|java|rust|julia|matlab|pcie|usb|apache|ari|gpt|llama|claude|gemini|by)"
-    r"(?<!\bby) ?|バージョン ?|版本 ?)\Z",
+    r"|openmp|mpi|openmpi|openblas|mkl|glibc|java|rust|julia|matlab|pcie|usb|apache|ari|gpt|llama|claude|gemini|ieee"
+    r"|iso|rfc) ?|バージョン ?|版本 ?)\Z",
     re.I,
 )
 _MONTH = r"(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)(?:uary|ruary|ch|il|e|y|ust|tember|ober|ember|\.)?"
-_YEAR_BEFORE = re.compile(rf"(?:et al\.?,? ?[(\[]?|\b(?:[Ii]n|[Ss]ince|[Uu]ntil|year|circa|{_MONTH}(?: \d+,)?) |\b[A-Z][\w'’.-]+,? ?[(\[]|\b[A-Z][\w'’.-]+, |©\s?)\Z")
+_YEAR_BEFORE = re.compile(
+    rf"(?:et al\.?,? ?[(\[]?|\b(?:[Ii]n|[Ss]ince|[Uu]ntil|year|circa|{_MONTH}(?: \d+,)?) |\b[A-Z][\w'’.-]+,? ?[(\[]|\b[A-Z][\w'’.-]+, |©\s?)\Z"
+)
 _NOT_A_YEAR = re.compile(r" ?-?(?:[a-z]+(?<![siua])s(?<!shows)(?<!uses)(?<!reports)(?<!describes)\b|[回個件次个])")
 _DISCOURSE = re.compile(
     r"[ -](?:(?:main|key|further|simple|research|open) )?(?:contributions?|ways?|reasons?|questions?|parts?|sections?"
@@ -35,11 +39,16 @@ _DISCOURSE = re.compile(
     r"|hypothes[ei]s|levels?|norm|sided|tailed|nested loops|decimal places|significant (?:digits|figures))\b|つ|次元|维|段階"
 )
 _RELATION = r"=≈<>≤≥→"
-_LEVEL = re.compile(r"[ -]?(?:(?:Student|two-sided|bootstrap)\S* )*(?:t[ -])?(?:confidence|credible|CIs?\b|intervals?\b|信頼|置信|区間|区间|的置信|の信頼)", re.I)
+_LEVEL = re.compile(
+    r"[ -]?(?:(?:Student|two-sided|bootstrap)\S* )*(?:t[ -])?(?:confidence|credible|CIs?\b|intervals?\b|信頼|置信|区間|区间|的置信|の信頼)",
+    re.I,
+)
 
 
 def is_confidence_level(mention: Mention) -> bool:
-    named_before = re.search(r"(?:confidence(?: level)?|intervals?|信頼水準|置信水平)(?: of| at| is)? ?\(?\Z", mention.before)
+    named_before = re.search(
+        r"(?:confidence(?: level)?|intervals?|信頼水準|置信水平)(?: of| at| is)? ?\(?\Z", mention.before
+    )
     return mention.unit == PERCENT and bool(_LEVEL.match(mention.after) or named_before)
 
 
@@ -68,7 +77,11 @@ def structural_kind(mention: Mention, document: Document) -> str | None:
 
 
 def looks_like_a_year(mention: Mention) -> bool:
-    return bool(re.fullmatch(r"(?:19|20)\d\d", mention.printed)) and mention.unit == NONE and not _NOT_A_YEAR.match(mention.after)
+    return (
+        bool(re.fullmatch(r"(?:19|20)\d\d", mention.printed))
+        and mention.unit == NONE
+        and not _NOT_A_YEAR.match(mention.after)
+    )
 
 
 def _is_written_like_a_result(mention: Mention, previous: str) -> bool:
@@ -85,8 +98,10 @@ def _name_or_term(mention: Mention, document: Document, previous: str) -> str | 
     if document.styles[mention.end - 1] == "math" and (mention.unit == TIMES or len(mention.unit.symbol) == 1):
         start, end = document.formula(mention.end - 1)
         rest = document.text[mention.end : end]
-        in_a_sum = mention.printed[-1] != "×" and re.search(r"[^\W\d]", document.text[start : mention.start])
-        if mention.unit != PERCENT and (re.match(r"[\w(+^-]", rest.lstrip()) or (in_a_sum and mention.printed[-1] == "x")):
+        in_a_sum = mention.printed[-1] != "×" and re.search(r"[^\W\d_]", document.text[start : mention.start])
+        if mention.unit != PERCENT and (
+            re.match(r"[\w(+^-]", rest.lstrip()) or (in_a_sum and mention.printed[-1] == "x")
+        ):
             return "formula"
     return None
 
@@ -96,7 +111,7 @@ def _in_a_script(mention: Mention, text: str) -> bool:
     head = text[max(mention.start - 40, 0) : mention.start]
     if head.count(OPEN, head.rfind(CLOSE) + 1) == 0 or mention.unit == PERCENT:
         return bool(re.search(r"\w\^\Z", head))
-    return mention.form == "integer" or bool(re.search(r"[^\W\d]\)?\Z", head[: head.rfind(OPEN) - 1]))
+    return mention.form == "integer" or bool(re.search(r"[^\W\d_]\)?\Z", head[: head.rfind(OPEN) - 1]))
 
 
 def _is_part_of_a_name(mention: Mention, previous: str, following: str) -> bool:
@@ -106,7 +121,11 @@ def _is_part_of_a_name(mention: Mention, previous: str, following: str) -> bool:
         return True
     if mention.form == "integer" and re.match(r"[A-Za-z_]", following) and mention.unit == NONE:
         return True
-    if mention.form == "integer" and re.match(r"-bits?\b|ビット|位元", mention.after) and mention.value in (8, 16, 32, 64):
+    if (
+        mention.form == "integer"
+        and re.match(r"-bits?\b|ビット|位元", mention.after)
+        and mention.value in (8, 16, 32, 64)
+    ):
         return True
     return mention.unit == NONE and bool(_SOFTWARE.search(mention.before))
 
@@ -126,7 +145,9 @@ def _numbering(mention: Mention) -> str | None:
     listed = re.search(r"\[[\d, –-]*\Z", before) and re.match(r"[\d, –-]*\]", after)
     if listed and not re.search(r"(?:interval|CI|range|\d|区間|区间)\W*(?:of |is )?\[[\d, –-]*\Z", before):
         return "figure_table_ref"
-    opens = re.search(rf"(?:\A|[:;,：、]|\band|\bor|{CITATION}) ?\(?\Z|[a-z] \(\Z", before) and re.match(r"\) ?\w", after)
+    opens = re.search(rf"(?:\A|[:;,：、]|\band|\bor|{CITATION}) ?\(?\Z|[a-z] \(\Z", before) and re.match(
+        r"\) ?\w", after
+    )
     starts = not before.strip() and not mention.cell and re.match(r"\.(?: |\Z)", after)
     if mention.value <= 12 and (opens or starts or _DISCOURSE.match(after)):
         return "enumeration"
@@ -141,7 +162,7 @@ def _is_a_term(mention: Mention, document: Document) -> bool:
     left = re.split(f"[{_RELATION}\n]", document.text[start : mention.start])[-1]
     right = re.split(f"[{_RELATION}\n]", document.text[mention.end : end])[0]
     left, right = re.split(r",\s| in ", left)[-1] if "(" not in left else left, re.split(r",\s", right)[0]
-    if re.search(r"[^\W\d]", left + right):
+    if re.search(r"[^\W\d_]", left + right):
         return True
-    symbolic = re.search(r"[^\W\d]", document.text[start:end])
+    symbolic = re.search(r"[^\W\d_]", document.text[start:end])
     return bool(symbolic) and mention.form == "integer" and mention.value <= 2 and "/" in left + right

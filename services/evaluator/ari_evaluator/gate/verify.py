@@ -64,7 +64,9 @@ def verify(document: Document, evidence: Evidence, tolerance: Tolerance) -> Veri
     result.bound = Binder(document, roles, comparer).bind(checked)
     for anchor in result.anchors:
         if anchor.unresolved:
-            result.findings.append(result.about_anchor(anchor, "unresolved_anchor", f"{anchor.name}: {anchor.unresolved}"))
+            result.findings.append(
+                result.about_anchor(anchor, "unresolved_anchor", f"{anchor.name}: {anchor.unresolved}")
+            )
         if anchor in failures:
             kind, reason = failures[anchor]
             subject = result.bound[anchor].printed if anchor in result.bound else anchor.name
@@ -87,7 +89,10 @@ def _recompute_all(result: Verification) -> dict[Anchor, tuple[str, str]]:
                 raise BadInput(anchor.unresolved)
             result.truths[anchor] = recompute(anchor.assertion, result.evidence)
         except BadInput as error:
-            failures[anchor] = ("missing_evidence" if isinstance(error, UnknownNode) else "operand_unresolved", str(error))
+            failures[anchor] = (
+                "missing_evidence" if isinstance(error, UnknownNode) else "operand_unresolved",
+                str(error),
+            )
     return failures
 
 
@@ -108,7 +113,10 @@ def _judge(
         objection = None if first.same_as(mention.unit) else f", which the paper elsewhere gives in {first.symbol}"
     if objection is not None:
         message = f"the paper says {mention.printed}; {source} is {shown(truth, mention)}{objection}"
-        allowed = {"absolute": max(mention.step / 2, comparer.tolerance.absolute), "relative": comparer.tolerance.relative}
+        allowed = {
+            "absolute": max(mention.step / 2, comparer.tolerance.absolute),
+            "relative": comparer.tolerance.relative,
+        }
         details = {"recomputed": truth.value, "formula": truth.formula, "metric": truth.metric, "tolerance": allowed}
         yield result.about_anchor(anchor, "numeric_mismatch", message, **details)
         return
@@ -159,8 +167,17 @@ def _repeated(
 ) -> Iterator[tuple[Anchor, Truth]]:
     units = [mention.unit] if mention.unit != NONE else [NONE, mention.possible_unit]
     for anchor, truth, original in sound:
-        same_unit = any(unit.same_as(one) for unit in units for one in {original.unit, original.possible_unit} if one != NONE or original.unit == NONE)
-        if same_unit and math.isclose(abs(mention.value), abs(original.value)) and mention.bound in ("", original.bound):
+        same_unit = any(
+            unit.same_as(one)
+            for unit in units
+            for one in {original.unit, original.possible_unit}
+            if one != NONE or original.unit == NONE
+        )
+        if (
+            same_unit
+            and math.isclose(abs(mention.value), abs(original.value))
+            and mention.bound in ("", original.bound)
+        ):
             yield anchor, truth
     for anchor, truth, original in sound:
         for operand in truth.operands if len(truth.operands) == 2 else ():
