@@ -23,6 +23,7 @@ pipeline:
     config: [retrieval]
     outputs: {file: related_refs.json}
     optional: true
+
   - stage: transform_data
     tool: nodes_to_science_data
     reads: [tree.json, confirmation.json, metric_contract.json, idea.json, inputs.json]
@@ -39,7 +40,7 @@ pipeline:
 
   - stage: write_paper
     tool: write_paper_iterative
-    depends_on: [generate_figures]
+    depends_on: [search_related_work, generate_figures]
     inputs: {author_name: "{{author_name}}", paper_context: "{{paper_context}}"}
     reads: [verified_context.json, figures_manifest.json, related_refs.json]
     config: [paper.language, paper.venue]
