@@ -3,7 +3,9 @@
 import asyncio
 import errno
 import logging
+import signal
 import socket
+import sys
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from pathlib import Path
@@ -22,6 +24,7 @@ from ari_registry.monitoring import Figures, Monitored
 from ari_registry.routes import router
 from ari_registry.store import Forbidden, Store
 from ari_registry.tokens import Tokens
+from ari_shared import logs
 from ari_shared.bundle.manifest import TooLarge
 from ari_shared.config.publishing import RegistrySettings
 from ari_shared.errors import AriError, BadInput, Conflict, NotFound, Unavailable
@@ -86,6 +89,9 @@ def serve(data: Path, settings: RegistrySettings, grace: float = 20) -> None:
     except OSError as error:
         raise BadInput(f"cannot listen on {settings.host}:{settings.port}: {error.strerror}") from error
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    logs.scope.set(logs.Scope("ear-registry"))
+    for number in (signal.SIGTERM, signal.SIGINT):  # uvicorn raises the signal again once it has shut down
+        signal.signal(number, lambda *_: sys.exit(0))
     log.info("the registry serves %s on http://%s:%d", data, settings.host, settings.port)
     config = uvicorn.Config(app, log_config=None, access_log=False, ws="none", timeout_graceful_shutdown=int(grace))
     uvicorn.Server(config).run([listener])

@@ -1,0 +1,127 @@
+"""GitHub and Zenodo, against stand-ins on this machine."""
+
+import hashlib
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from ari_paper.publish.curate import curate
+from ari_paper.publish.publishing import promote, publish
+from ari_shared.bundle.clone import clone
+from ari_shared.errors import BadInput, Unavailable
+from tests.support.bundles import FILES, digest_of, read_tree, settings_with, stand_in, write_tree
+
+DIGEST = digest_of(FILES)
+
+
+def curated(paths, policy):
+    write_tree(paths.source, {"publish.yaml": f"include: ['**']\n{policy}".encode()})
+    curate(paths)
+
+
+class Zenodo:
+    def __init__(self):
+        self.deposits, self.files, self.faults, self.url = [], {}, [], None
+
+    def __call__(self, method, path, headers, body):
+        deposit = self.deposits[-1] if self.deposits else {}
+        owner = headers.get("Authorization") == "Bearer z"
+        public = deposit.get("submitted") and deposit["metadata"]["access_right"] == "open"
+        listing = [{"key": name, "links": {"self": f"{self.url}/files/{name}"}} for name in sorted(self.files)[::-1]]
+        match method, path.split("/")[1:]:
+            case "GET", ["records", "7"]:
+                return (200, {"files": listing if public else []}) if deposit["submitted"] else (404, {})
+            case "GET", ["files", name] if owner or public:
+                return 200, self.files[name]
+            case _ if not owner:
+                return 401, {"message": "bad token"}
+            case "POST", ["deposit", "depositions"]:
+                metadata = json.loads(body)["metadata"] | {"prereserve_doi": {"doi": "10.5281/zenodo.7"}}
+                links = {"bucket": f"{self.url}/files"}
+                self.deposits.append({"id": 7, "links": links, "metadata": metadata, "submitted": False})
+            case "PUT", ["files", _] if self.faults:
+                return self.faults.pop(0), b"", {"X-RateLimit-Reset": 0}
+            case "PUT", ["files", name]:
+                self.files[name] = body
+                return 201, {"checksum": f"md5:{hashlib.md5(body).hexdigest()}"}
+            case "PUT", _ if deposit.get("state") == "done":
+                return 409, {"message": "published"}
+            case "PUT", _:
+                deposit["metadata"] = json.loads(body)["metadata"]
+            case "POST", [*_, "actions", "edit"]:
+                deposit["state"] = "inprogress"
+            case "POST", [*_, "actions", "publish"]:
+                deposit |= {"submitted": True, "state": "done", "doi": "10.5281/zenodo.7"}
+        return 200, self.deposits[-1] | {"files": listing}, {"Retry-After": 60}
+
+
+def test_zenodo_from_a_failed_upload_to_an_open_record(paths, tmp_path):
+    curated(paths, "backend: zenodo\nvisibility: embargoed-until:2999-01-01\ncreators: ['Family, Given']")
+    zenodo = Zenodo()
+    zenodo.faults = [500, 429]
+    with stand_in(zenodo) as server:
+        zenodo.url = server.url
+        owner, reader = settings_with(zenodo_url=server.url, zenodo_token="z"), settings_with(zenodo_url=server.url)
+        with pytest.raises(Unavailable, match="HTTP 500"):
+            publish(paths, owner)
+        record = publish(paths, owner)
+        (deposit,) = zenodo.deposits
+        assert (record.ref, record.citable_ref) == ("doi:zenodo/draft/7", "doi:10.5281/zenodo.7")
+        assert not deposit["submitted"]
+        assert clone(record.ref, tmp_path / "draft", owner).bundle_sha256 == DIGEST
+
+        assert promote(paths, owner).ref == record.citable_ref
+        assert deposit["metadata"]["embargo_date"] == "2999-01-01"
+        with pytest.raises(BadInput, match="restricted or embargoed"):
+            clone(record.citable_ref, None, reader)
+        promote(paths, owner, "public")
+        assert read_tree(clone(record.citable_ref, None, reader, expect_sha256=DIGEST).dest) == FILES
+
+
+@pytest.fixture
+def github(tmp_path, monkeypatch):
+    """A site that has no downloads, so that a clone falls back on git, which is sent to the stand-in's folder."""
+    home = tmp_path / "github"
+    script = f'#!/bin/sh\nexec "{sys.executable}" -S "{Path(__file__).with_name("stand_in_gh.py")}" "$@"\n'
+    write_tree(home, {"state.json": b"{}", "gh": script.encode()})
+    (home / "gh").chmod(0o755)
+    monkeypatch.setenv("PATH", f"{home}:{os.environ['PATH']}")
+    monkeypatch.setenv("GH_STAND_IN", str(home))
+    with stand_in(lambda *_: (404, {})) as site:
+        subprocess.run(["git", "config", "--global", f"url.file://{home}/.insteadOf", f"{site.url}/"], check=True)
+        site.state = home / "state.json"
+        site.access = {"gh_repo": "lab/study", "github_url": site.url, "github_raw_url": site.url}
+        yield site
+
+
+def test_a_commit_is_private_until_promoted_and_its_ref_is_pinned(paths, github):
+    curated(paths, "backend: gh")
+    settings = settings_with(**github.access)
+    first = publish(paths, settings)
+    assert json.loads(github.state.read_text())["repo"]["isPrivate"]
+    write_tree(paths.source, {"later.txt": b""})
+    curate(paths)
+    assert publish(paths, settings).ref != first.ref
+    assert read_tree(clone(first.ref, None, settings, expect_sha256=DIGEST).dest) == FILES
+
+    promote(paths, settings)
+    assert not json.loads(github.state.read_text())["repo"]["isPrivate"]
+    write_tree(paths.source, {"last.txt": b""})
+    curate(paths)
+    with pytest.raises(BadInput, match="is public, so a commit would not be staged"):
+        publish(paths, settings)
+
+
+def test_a_release_stays_a_draft_through_its_embargo(paths, github):
+    curated(paths, "backend: gh\nvisibility: embargoed-until:2999-01-01")
+    settings, tag = settings_with(**github.access, gh_mode="releases"), f"v{DIGEST[:8]}"
+    assert publish(paths, settings).ref == f"gh:lab/study@{tag}"
+    with pytest.raises(BadInput, match="stays private"):
+        promote(paths, settings)
+    assert json.loads(github.state.read_text())[tag] == {"isDraft": True, "asset": "bundle.tar.gz"}
+    promote(paths, settings, "public")
+    assert not json.loads(github.state.read_text())[tag]["isDraft"]
