@@ -38,6 +38,16 @@ pipeline:
     outputs: {file: figures_manifest.json}
     writes: ["fig_*.pdf", "fig_*.png", figure_sources]
 
+  - stage: vlm_review_figures
+    tool: review_figures_all
+    depends_on: [generate_figures]
+    reads: [figures_manifest.json, "fig_*.png"]
+    outputs: {file: vlm_review.json}
+    loop_back_to: generate_figures
+    loop_threshold: 0.7
+    loop_max_iterations: 2
+    optional: true
+
   - stage: write_paper
     tool: write_paper_iterative
     depends_on: [search_related_work, generate_figures]
@@ -55,18 +65,54 @@ pipeline:
     outputs: {file: draft/full_paper.pdf}
     optional: true
 
+  - stage: review_paper
+    tool: review_compiled_paper
+    depends_on: [render_draft]
+    reads: [full_paper.tex, refs.bib]
+    config: [review]
+    outputs: {file: review_report.json}
+    optional: true
+
+  - stage: evidence_grounded_semantic_review
+    tool: evidence_grounded_semantic_review
+    depends_on: [write_paper]
+    inputs: {phase: draft}
+    reads: [full_paper.tex, science_data.json]
+    outputs: {file: evaluation/evidence_grounded_semantic_review.json}
+    optional: true
+
+  - stage: merge_reviews
+    tool: merge_reviews
+    depends_on: [vlm_review_figures, review_paper, evidence_grounded_semantic_review]
+    reads:
+      - review_report.json
+      - vlm_review.json
+      - evaluation/evidence_grounded_semantic_review.json
+      - evaluation/claim_evidence_hard_gate_draft.json
+    outputs: {file: review_merge_log.json}
+    writes: [review_report.json]
+    optional: true
+
   - stage: paper_refine
     tool: paper_refine
-    depends_on: [write_paper]
+    depends_on: [merge_reviews]
     reads: [full_paper.tex, refs.bib, manuscript.json, review_merge_log.json, claim_gate_policy.json]
     config: [claim_gate_policy]
     outputs: {file: full_paper.tex, bib_file: refs.bib, markup: manuscript.json}
     optional: true
 
+  - stage: evidence_grounded_semantic_review_post_refine
+    tool: evidence_grounded_semantic_review
+    depends_on: [paper_refine]
+    inputs: {phase: post_refine}
+    reads: [full_paper.tex, evaluation/evidence_grounded_semantic_review.json]
+    outputs: {file: evaluation/evidence_grounded_semantic_review_post_refine.json}
+    optional: true
+
   - stage: take_edits
     description: A person's edits in paper/ become the manuscript; files that nobody edited are brought up to date
     tool: take_edits
-    depends_on: [paper_refine]
+    depends_on: [evidence_grounded_semantic_review_post_refine]
     reads: [full_paper.tex, refs.bib, "fig_*", "paper/**/*.tex", "paper/*.bib", paper/figures]
     writes: [full_paper.tex, refs.bib, paper/full_paper.tex, paper/refs.bib, paper/figures]
 
