@@ -15,7 +15,7 @@ FALSE_ALARMS = 0.01
 EXACT_TOLERANCE = 0.001
 """For a metric that never varied: room for another machine's floating point."""
 NOISY_TOLERANCE = 0.02
-TOO_FAR = 0.25
+TOO_FAR = 0.2
 """A value that is further off than this is no reproduction, however wide the noise makes the interval."""
 Reruns = Mapping[str, Sequence[Mapping[str, float]]]
 """By node id, each run's values. A node that the script does not rerun is absent."""

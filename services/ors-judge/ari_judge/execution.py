@@ -90,7 +90,9 @@ async def _execute(task: Task, request: ReproduceRequest, seed: Seed, phase1: Ph
     job.snapshot = _without(store, seed.snapshot, phase1.shipped_results)
     job.seconds = request.timeout_sec or job.seconds
     receipt = await _run_within_limits(task, job, contract.execution_profile, phase1)
-    written = _written(store, receipt)
+    written, granted = _written(store, receipt), receipt.request.resources
+    if (profile := contract.execution_profile) and (granted.ranks or 1) < profile.min_ranks:
+        phase1.warnings.append(f"the rubric asks for {profile.min_ranks} ranks, and the target granted {granted.ranks}")
 
     if receipt.state == "completed" and (originals := _originals(store, receipt, written)):
         # Computed again or merely copied? Without the originals, only computing can bring them back.

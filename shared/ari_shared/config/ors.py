@@ -30,7 +30,7 @@ class OrsConfig(Section):
     """The image for `reproduce.sh` under Apptainer. Unset: the target's."""
     repeats: Annotated[int, Env("ARI_ORS_REPEATS"), Field(ge=1, le=50)] = 3
     """How often `reproduce.sh` is asked to repeat a noisy measurement."""
-    timing_tolerance: Annotated[float, Env("ARI_ORS_TIMING_TOLERANCE"), Field(ge=0, le=0.25)] = 0.15
+    timing_tolerance: Annotated[float, Env("ARI_ORS_TIMING_TOLERANCE"), Field(ge=0, le=0.2)] = 0.15
     """The share by which a time or a rate may always differ, since machines drift between one session and the next."""
     judge_runs: Annotated[int, Env("ARI_JUDGE_N_RUNS"), Field(ge=1, le=15)] = 3
     """How often each leaf is judged."""

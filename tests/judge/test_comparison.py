@@ -1,0 +1,71 @@
+"""The check with no model, on simulated studies."""
+
+import random
+import statistics
+from collections import Counter
+
+import pytest
+
+from ari_judge import claims
+from ari_judge.claims import Claim, Source
+from ari_judge.comparison import compare, verdict_on
+from ari_shared.contracts.nodes import Estimate
+
+
+def claim_of(values, **source):
+    mean = statistics.fmean(values)
+    noise = Estimate(mean=mean, sd=statistics.stdev(values), low=0, high=0, n=len(values))
+    measured = Source("value", "n", "m", mean, len(values), noise, **source)
+    return Claim("NC1", "m", "identity", (measured,), f"{mean:.1f}", round(mean, 1), rounding=0.05, headline=True)
+
+
+def verdict_for(claim, *values):
+    return verdict_on(compare([claim], {"n": [{"m": value} for value in values]}, 0.15))[0]
+
+
+def simulated(noise, factor, repeats, trials=300):
+    draw = random.Random(1)
+
+    def sample(mean, count):
+        return [draw.gauss(mean, mean * noise) for _ in range(count)]
+
+    return Counter(verdict_for(claim_of(sample(100, 5)), *sample(100 * factor, repeats)) for _ in range(trials))
+
+
+@pytest.mark.parametrize("repeats", [1, 3])
+@pytest.mark.parametrize("noise", [0.002, 0.02, 0.05])
+def test_an_honest_noisy_rerun_passes(noise, repeats):
+    assert simulated(noise, 1, repeats)["reproduced"] >= 294
+
+
+@pytest.mark.parametrize("factor", [0.7, 1.3])
+@pytest.mark.parametrize("noise", [0.002, 0.02, 0.05])
+def test_a_rerun_that_is_30_percent_off_does_not(noise, factor):
+    assert simulated(noise, factor, 3)["reproduced"] == 0
+
+
+def test_a_deterministic_metric_may_differ_only_by_rounding():
+    claim = claim_of([12.34] * 5)
+    assert [verdict_for(claim, value) for value in (12.3401, 12.3, 12.5)] == ["reproduced"] * 2 + ["not_reproduced"]
+
+
+def test_only_a_time_gets_room_for_a_drifting_machine():
+    steady = [99.9, 100, 100.1]
+    assert verdict_for(claim_of(steady, is_timing=True), 110) == "reproduced"
+    assert verdict_for(claim_of(steady, is_timing=True), 130) == verdict_for(claim_of(steady), 110) == "not_reproduced"
+
+
+def test_noise_cannot_excuse_a_distant_value():
+    assert verdict_for(claim_of([60, 100, 140]), 70) == "inconclusive"
+
+
+def test_a_value_that_is_not_reported_fails():
+    assert verdict_for(claim_of([1, 2])) == "not_reproduced"
+
+
+@pytest.mark.parametrize(
+    ("printed", "value", "rounding"),
+    [("41.5 GB/s", 41.5, 0.05), ("78,498", 78498, 0.5), ("1.5e-3", 0.0015, 5e-5), ("1.5 × 10^-3", 0.0015, 5e-5)],
+)
+def test_rounding_is_half_of_the_last_digit(printed, value, rounding):
+    assert claims._rounding(printed, value) == pytest.approx(rounding)

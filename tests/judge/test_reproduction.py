@@ -1,0 +1,197 @@
+"""A run's own bundle, from the seed to the score, with real jobs and a lenient judge."""
+
+import json
+
+import pytest
+
+from ari_judge import placement
+from ari_shared import files
+from ari_shared.contracts import ors
+from ari_shared.contracts.inputs import UserCommand
+from ari_shared.contracts.jobs import Resources
+from ari_shared.contracts.publishing import BundlePaths
+from ari_shared.errors import BadInput
+from ari_shared.operations import Nothing
+from ari_shared.study import Study
+from tests.scripted import call
+from tests.scripted.ors import branch, leaf, outline, verdict
+from tests.support.reproductions import OLD_RESULTS, bundle, graded, publish, reproduce, study_run
+
+
+def statuses(report):
+    return {row.id: row.status for row in report.numbers}
+
+
+def asked_about(model, category):
+    return [prompt for prompt in model.asked("LeafJudgement") if f"Criterion ({category})" in prompt.last]
+
+
+async def test_an_honest_bundle_scores_high(runtime):
+    run = study_run(runtime, bundle())
+    grade, report = await graded(runtime, run)
+    assert (grade.ors_score, grade.n_runs, grade.spread, report.ors_score) == (1, 3, 0, 1)
+    assert grade.negative_control == ors.Controls(empty=0, boilerplate=0, passed=True)
+    assert grade.rubric_sha256 == run.read(ors.RUBRIC_FILE, ors.Rubric).rubric_sha256
+    assert (report.verdict, report.tested) == ("reproduced", "bundle")
+    assert list(statuses(report).values()) == ["match"] * 4 + ["not_checked"] * 2
+    assert "does not rerun n_other" in report.numbers[4].note
+    phase1 = run.read(ors.PHASE1_FILE, ors.Phase1)
+    assert (phase1.exit_code, phase1.artifacts, phase1.missing) == (0, ["reproduced.json"], [])
+    assert (
+        run.file(phase1.log_path).read_text() == run.file("repro/repro_output.log").read_text() == "measured 3 times\n"
+    )
+    assert run.file("repro/run/reproduced.json").exists()
+    assert run.file(f"repro/{ors.REPORT_FILE}").read_text() == run.file(ors.REPORT_FILE).read_text()
+
+
+@pytest.mark.parametrize(
+    ("shipped", "reason", "most"),
+    [
+        (bundle("python3 code/missing.py\n"), "failed with exit code 2", 0.2),
+        (bundle("echo done\n", **{"reproduced.json": OLD_RESULTS}), "results that came with the code", 0.2),
+        (bundle("cp old.txt reproduced.json\n", **{"old.txt": OLD_RESULTS}), "(old.txt) do not count", 0.2),
+        (bundle("touch table.txt\n", **{"table.txt": "80"}), "(table.txt) do not count", 0.2),
+        (bundle(factor=0.7), "the paper says 80.0, and the rerun gave 5", 0.4),
+        (bundle(factor=1.3), "% off", 0.4),
+        (bundle("echo '{}' > reproduced.json\n"), "reproduced.json is not valid", 0.4),
+    ],
+    ids=["crashes", "ships", "copies", "touches", "30%-under", "30%-over", "garbled"],
+)
+async def test_a_bundle_that_does_not_reproduce_scores_low_and_says_why(runtime, model, shipped, reason, most):
+    grade, report = await graded(runtime, study_run(runtime, shipped, ors={"judge_runs": 1}))
+    assert report.verdict == "not_reproduced"
+    assert reason in report.reason
+    assert grade.ors_score == pytest.approx(most)
+    assert grade.reasons == [report.reason]
+    assert not asked_about(model, "Result Analysis")
+
+
+async def test_a_result_that_is_computed_again_counts_though_it_equals_a_shipped_one(runtime):
+    shipped = bundle(f"echo '{OLD_RESULTS}' > reproduced.json\n", **{"expected.txt": OLD_RESULTS + "\n"})
+    assert (await reproduce(runtime, study_run(runtime, shipped))).verdict == "reproduced"
+
+
+async def test_a_wrong_side_result_costs_only_its_own_leaf(runtime, model):
+    def with_cells(prompt):
+        reply = branch(prompt)
+        reply["groups"][0]["leaves"].append(leaf("The grid has 16 cells.", "Result Analysis", "grid of cells"))
+        return reply
+
+    model.script("RubricBranch", with_cells)
+    grade, report = await graded(runtime, study_run(runtime, bundle(cells=17), ors={"judge_runs": 1}))
+    assert (report.verdict, statuses(report)["NC4"]) == ("partially_reproduced", "mismatch")
+    assert [one.decided_by for one in grade.leaf_grades] == ["judge", "judge", "judge", "rule"]
+    assert "Compared without a model, cells: the paper says 16" in asked_about(model, "Result Analysis")[0].text
+
+
+async def test_a_judge_that_passes_everything_voids_the_score(runtime, model):
+    model.script("LeafJudgement", verdict(True))
+    run = study_run(runtime, bundle(), ors={"judge_runs": 1})
+    grade, report = await graded(runtime, run)
+    assert not grade.negative_control.passed
+    assert grade.ors_score is grade.raw_score is report.ors_score is None
+    assert "negative controls" in report.ors_note
+    assert json.loads(run.file(ors.GRADED_TREE_FILE).read_text())["void_reason"] == grade.void_reason
+
+
+async def test_a_timeout_is_told_apart(runtime):
+    run = study_run(runtime, bundle("sleep 60\n"))
+    report = await reproduce(runtime, run, timeout_sec=0.3)
+    written = json.loads(run.file(ors.PHASE1_FILE).read_text())
+    assert (written["timed_out"], written["exit_code"], written["missing"]) == (True, None, ["reproduced.json"])
+    assert "ran out of time" in report.reason
+
+
+async def test_a_bundle_with_another_digest_is_refused_and_not_replaced(runtime, model):
+    run = study_run(runtime, bundle())
+    record = BundlePaths(run).read_record()
+    publish(run, bundle(factor=2))
+    files.write_json(BundlePaths(run).record, record)
+    with pytest.raises(BadInput, match="bundle_sha256 mismatch"):
+        await runtime.call(ors.FETCH_CODE_BUNDLE, ors.SeedRequest(), run_id=run.id)
+    assert (await runtime.call(ors.BUILD_REPRODUCE_SH, Nothing(), run_id=run.id)).skipped_reason
+    assert not (await runtime.call(ors.RUN_REPRODUCE, ors.ReproduceRequest(), run_id=run.id)).executed
+    report = run.read(ors.REPORT_FILE, ors.ReproducibilityReport)
+    assert (report.verdict, model.prompts) == ("not_reproduced", [])
+    assert "mismatch" in report.reason
+
+
+async def test_a_new_bundle_replaces_the_sandbox_but_a_users_edit_stays(runtime):
+    run = study_run(runtime, bundle(factor=0.5))
+    await reproduce(runtime, run)
+    publish(run, bundle())
+    assert (await reproduce(runtime, run)).verdict == "reproduced"
+    run.file("repro_sandbox/reproduce.sh").write_text("exit 3\n")
+    report = await reproduce(runtime, run)
+    assert (report.tested, report.reason) == ("submission", "reproduce.sh failed with exit code 3")
+
+
+async def test_held_out_outputs_are_scored_by_the_runs_own_scorer(runtime):
+    script = (
+        "for n in n_best:79 n_base:51; do mkdir -p reproduced/${n%:*}; echo ${n#*:} > reproduced/${n%:*}/answer; done\n"
+    )
+    listing = {"nodes": {"n_best": {"role": "best", "runs": []}, "n_base": {"role": "baseline", "runs": []}}}
+    scorer = {"score.py": b"import json; print(json.dumps({'gain': float(open('answer').read()), 'cells': 16}))"}
+    shipped = bundle(f"test ! -e score.py || exit 1\n{script}echo '{json.dumps(listing)}' > reproduced.json\n")
+    run = study_run(runtime, shipped, evaluation=UserCommand(command="python3 score.py"), scorer=scorer)
+    report = await reproduce(runtime, run)
+    assert (report.verdict, report.numbers[0].reproduced, len(report.scorer_job_ids)) == ("reproduced", 79, 2)
+
+
+async def test_the_replicator_sees_only_the_paper(runtime, model):
+    turns = [
+        [call("finish_replication", notes="Too early.")],
+        [call("run_bash", command="echo files: $(ls -A)")],
+        [
+            call(
+                "write_code", path="reproduce.sh", content=f"echo '{OLD_RESULTS.replace('n_b', 'b')}' > reproduced.json"
+            )
+        ],
+        [call("finish_replication", notes="Done.")],
+    ]
+    model.script("tool:finish_replication", lambda prompt: turns[prompt.turn])
+    run = study_run(runtime, bundle(), ors={"from_paper": True})
+    report = await reproduce(runtime, run)
+    assert (report.tested, report.verdict) == ("paper", "reproduced")
+    assert report.what_was_tested.startswith("Replication")
+    seen = model.prompts[-1].text
+    assert "stratified rule" in seen and "there is no reproduce.sh yet" in seen and "files:\n" in seen
+    assert not any(secret in seen for secret in ("SECRET-GOAL", "ari://", "n_best", "random.gauss", "CLAIM:"))
+
+
+async def test_a_small_model_is_not_asked_but_the_verdict_is_given(runtime, model):
+    run = study_run(runtime, bundle(), llm={"small": True})
+    grade, report = await graded(runtime, run)
+    assert (report.verdict, grade.ors_score, model.prompts) == ("reproduced", None, [])
+    assert "too small" in grade.skipped_reason
+    assert report.ors_note == grade.skipped_reason == run.read(ors.RUBRIC_META_FILE, ors.RubricMeta).skipped_reason
+
+
+async def test_a_missing_sandbox_is_an_error_unless_a_fallback_is_allowed(runtime):
+    run = study_run(runtime, bundle(), ors={"sandbox": "nowhere"})
+    with pytest.raises(BadInput, match="ARI_PHASE1_ALLOW_FALLBACK"):
+        await reproduce(runtime, run)
+    assert run.read(ors.REPORT_FILE, ors.ReproducibilityReport).verdict == "inconclusive"
+
+    run = study_run(runtime, bundle(), ors={"sandbox": "nowhere", "allow_fallback": True})
+    assert (await reproduce(runtime, run)).sandbox_kind == "local"
+    assert "nowhere is not available" in run.read(ors.PHASE1_FILE, ors.Phase1).warnings[0]
+
+
+async def test_the_profile_is_held_to_the_targets_limits(runtime, model):
+    model.script("RubricOutline", outline(None) | {"execution_profile": {"kind": "mpi", "min_ranks": 64}})
+    run = study_run(runtime, bundle(), targets={"local": {"limits": {"ranks": 1}}}, ors={"judge_runs": 1})
+    _, report = await graded(runtime, run)
+    assert Study(run).receipt(report.job_id).request.resources.ranks == 1
+    assert "asks for 64 ranks" in run.read(ors.PHASE1_FILE, ors.Phase1).warnings[0]
+
+
+def test_a_profile_becomes_a_neutral_request():
+    profile = ors.ExecutionProfile(
+        kind="mpi_gpu", min_ranks=2, requested_nodes=4, ntasks_per_node=2, requested_gpus_per_task=1,
+        module_loads=["mpi"], extra_sbatch_args=["--uid=0"],
+    )  # fmt: skip
+    wanted = Resources(cpus=3, nodes=4, ranks=8, gpus=2, modules=["mpi"])
+    assert placement.resources_for(profile, Resources(cpus=3)) == wanted
+    assert placement.resources_for(profile, Resources(), least=True) == Resources(ranks=2, gpus=1, modules=["mpi"])
+    assert placement.ignored_fields(profile) == ["extra_sbatch_args"]
