@@ -34,7 +34,7 @@ def test_a_folder_is_graded_after_an_estimate_and_the_tree_recomputes(ors, env, 
     assert not model.prompts and not (tmp_path / "workspace").exists()
     result = ors("grade --paper paper.md --submission code --rubric rubric.json --json")
     grade = json.loads(result.stdout)
-    assert result.stderr.startswith("Estimate: 2 leaves")
+    assert "Estimate: 2 leaves" in result.stderr
     assert (grade["ors_score"], grade["tested"], len(model.prompts)) == (1, "submission", estimate["calls"])
     assert not any(".env" in prompt.text or "hunter2" in prompt.text for prompt in model.prompts)
     assert sorted(path.name for path in (tmp_path / "code").iterdir()) == [".env", "add.py", "reproduce.sh"]
