@@ -8,6 +8,7 @@ from ari_shared.contracts.evaluation import MetricContract
 from ari_shared.contracts.jobs import RUN_SERIES, SeriesRequest
 from ari_shared.contracts.nodes import Arm, Confirmation, Measurement, Recipe
 from ari_shared.measuring import measurement_from, measuring_job
+from ari_shared.significance import estimate
 from ari_shared.study import Study, baseline_of, ranked
 from ari_shared.task import Task
 from ari_shared.workspace import digest
@@ -87,5 +88,5 @@ def _arm(node_id: str, reruns: list[Measurement]) -> Arm:
     counted = [rerun for rerun in reruns if not rerun.problem]
     names = dict.fromkeys(name for rerun in counted for name in rerun.measurements)
     series = {name: [value for rerun in counted if (value := rerun.value(name)) is not None] for name in names}
-    estimates = {name: significance.estimate(values) for name, values in series.items() if len(values) >= 2}
+    estimates = {name: estimate(values) for name, values in series.items() if len(values) >= 2}
     return Arm(node_id=node_id, reruns=reruns, estimates=estimates)

@@ -1,35 +1,10 @@
 """Whether a gain is more than noise."""
 
-import math
 from collections.abc import Sequence
-from statistics import fmean, stdev, variance
 
-from ari_shared.contracts.nodes import Estimate
+from ari_shared.significance import welch_p
 
 MIN_RUNS = 3
-
-
-def estimate(values: Sequence[float]) -> Estimate:
-    from scipy.special import stdtrit
-
-    mean, sd = fmean(values), stdev(values)
-    half = float(stdtrit(len(values) - 1, 0.975)) * sd / math.sqrt(len(values))
-    return Estimate(mean=mean, sd=sd, low=mean - half, high=mean + half, n=len(values))
-
-
-def welch_p(candidate: Sequence[float], baseline: Sequence[float]) -> float:
-    """One-sided: the chance of so large a lead if the candidate were no higher."""
-    from scipy.special import stdtr
-
-    lead = fmean(candidate) - fmean(baseline)
-    if math.isclose(fmean(candidate), fmean(baseline), rel_tol=1e-12):
-        return 1.0  # rounding is no gain, however often it repeats
-    ours, theirs = variance(candidate) / len(candidate), variance(baseline) / len(baseline)
-    if ours + theirs == 0:
-        return 0.0 if lead > 0 else 1.0
-    share = ours / (ours + theirs)
-    freedom = 1 / (share**2 / (len(candidate) - 1) + (1 - share) ** 2 / (len(baseline) - 1))
-    return float(stdtr(freedom, -lead / math.sqrt(ours + theirs)))
 
 
 def compare(

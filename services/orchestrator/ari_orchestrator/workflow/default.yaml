@@ -56,6 +56,24 @@ pipeline:
     config: [paper.language, paper.venue]
     outputs: {file: full_paper.tex, bib_file: refs.bib, markup: manuscript.json}
 
+  - stage: link_paper_claims_draft
+    tool: link_paper_claims
+    depends_on: [write_paper]
+    inputs: {phase: draft}
+    reads: ["*.tex", science_data.json, figures_manifest.json]
+    outputs: {file: paper_claim_links.json}
+    optional: true
+
+  - stage: claim_evidence_hard_gate_draft
+    tool: claim_evidence_hard_gate
+    depends_on: [write_paper]
+    inputs: {phase: draft}
+    reads: ["*.tex", "*.bib", science_data.json, tree.json, confirmation.json, metric_contract.json, related_refs.json,
+            figures_manifest.json, claim_gate_policy.json]
+    config: [claim_gate_policy]
+    outputs: {file: evaluation/claim_evidence_hard_gate_draft.json}
+    optional: true
+
   - stage: render_draft
     description: A private PDF for the reviewers
     tool: compile_paper
@@ -75,7 +93,7 @@ pipeline:
 
   - stage: evidence_grounded_semantic_review
     tool: evidence_grounded_semantic_review
-    depends_on: [write_paper]
+    depends_on: [write_paper, claim_evidence_hard_gate_draft]
     inputs: {phase: draft}
     reads: [full_paper.tex, science_data.json]
     outputs: {file: evaluation/evidence_grounded_semantic_review.json}
@@ -83,7 +101,7 @@ pipeline:
 
   - stage: merge_reviews
     tool: merge_reviews
-    depends_on: [vlm_review_figures, review_paper, evidence_grounded_semantic_review]
+    depends_on: [vlm_review_figures, review_paper, evidence_grounded_semantic_review, claim_evidence_hard_gate_draft]
     reads:
       - review_report.json
       - vlm_review.json
@@ -95,8 +113,9 @@ pipeline:
 
   - stage: paper_refine
     tool: paper_refine
-    depends_on: [merge_reviews]
-    reads: [full_paper.tex, refs.bib, manuscript.json, review_merge_log.json, claim_gate_policy.json]
+    depends_on: [merge_reviews, claim_evidence_hard_gate_draft, link_paper_claims_draft]
+    reads: [full_paper.tex, refs.bib, manuscript.json, review_merge_log.json, claim_gate_policy.json,
+            evaluation/claim_evidence_hard_gate_draft.json]
     config: [claim_gate_policy]
     outputs: {file: full_paper.tex, bib_file: refs.bib, markup: manuscript.json}
     optional: true
@@ -116,9 +135,26 @@ pipeline:
     reads: [full_paper.tex, refs.bib, "fig_*", "paper/**/*.tex", "paper/*.bib", paper/figures]
     writes: [full_paper.tex, refs.bib, paper/full_paper.tex, paper/refs.bib, paper/figures]
 
+  - stage: link_paper_claims_final
+    tool: link_paper_claims
+    depends_on: [take_edits]
+    inputs: {phase: final}
+    reads: ["*.tex", science_data.json, figures_manifest.json]
+    outputs: {file: paper_claim_links_final.json}
+    optional: true
+
+  - stage: claim_evidence_hard_gate_final
+    tool: claim_evidence_hard_gate
+    depends_on: [take_edits]
+    inputs: {phase: final}
+    reads: ["*.tex", "*.bib", science_data.json, tree.json, confirmation.json, metric_contract.json, related_refs.json,
+            figures_manifest.json, claim_gate_policy.json]
+    config: [claim_gate_policy]
+    outputs: {file: evaluation/claim_evidence_hard_gate_final.json}
+
   - stage: finalize_paper
     tool: inject_code_availability
-    depends_on: [take_edits]
+    depends_on: [take_edits, claim_evidence_hard_gate_final, link_paper_claims_final]
     reads: [full_paper.tex, publish_record.json, ear_published/manifest.lock]
     outputs: {file: finalize_paper.json, manuscript: full_paper.tex}
 
