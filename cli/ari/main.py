@@ -23,6 +23,8 @@ COMMANDS = {
     "doctor": ("doctor", "Check the model, the sandbox and TeX."),
     "memory": ("memory", "Search, back up and restore what a run's nodes remember."),
     "skills-list": ("skills", "List the operations, and the tools of your skills."),
+    "job": ("job", "Run one command on a target, and look after it."),
+    "login": ("login", "Answer a cluster's two-factor prompts once."),
     "serve": ("serve", "Run one service on NATS."),
     "call": ("call", "Call any operation."),
 }

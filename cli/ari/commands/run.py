@@ -12,6 +12,7 @@ from ari.configuring import BudgetOption, ConfigOption, JsonOption, ProfileOptio
 from ari.context import connect, find_run, load_settings
 from ari.driving import drive
 from ari_orchestrator import launch, workflow
+from ari_orchestrator.batch_target import with_goal_hints
 from ari_orchestrator.journal import read_state
 from ari_orchestrator.lease import last_owner
 from ari_orchestrator.steering import give_order
@@ -69,7 +70,7 @@ def run(
             return await drive(runtime, new, as_json=as_json)
 
     with configuring.with_model(configure, settings) as chosen:
-        raise typer.Exit(asyncio.run(start(replace(prepared, config=chosen))))
+        raise typer.Exit(asyncio.run(start(replace(prepared, config=with_goal_hints(chosen, prepared.goal)))))
 
 
 def _place(settings: Settings, configured: str | None) -> tuple[Workspace, Run | None]:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 
 from ari_agent.analysis_tools import analysis_tools
+from ari_agent.cluster_tools import target_tools
 from ari_agent.emit import Emitter
 from ari_agent.literature.tools import web_tools
 from ari_agent.memory.scope import NodeMemory
@@ -22,7 +23,7 @@ async def node_tools(
     bench = Workbench(experiment_datasets(study), study.environment.id if study.environment else None)
     if task.config.llm.small:
         return _write_then_measure(bench, Emitter(study))
-    tools = [*bench.tools(), Emitter(study).tool()]
+    tools = [*bench.tools(), *target_tools(study.machine, bench, Emitter(study))]
     tools += [*memory_tools(memory), *analysis_tools(), *(web_tools(task) if task.config.bfts.allow_web else ())]
     tools += await skill_tools(task, "bfts", taken=[tool.spec.name for tool in tools])
     offered = [tool for tool in tools if tool.spec.name not in task.config.disabled_tools]

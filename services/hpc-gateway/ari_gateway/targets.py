@@ -5,6 +5,7 @@ import re
 import shutil
 from typing import Any, cast, get_args
 
+from ari_gateway.cluster.resources import with_run_resources
 from ari_gateway.executor import Executor, Site
 from ari_shared.config.jobs import BATCH_KINDS, GatewaySettings, Kind, Target
 from ari_shared.config.run import RunConfig
@@ -44,6 +45,8 @@ def find_site(config: RunConfig, settings: GatewaySettings, name: str | None, im
         known = sorted({*config.targets, *get_args(Kind)})
         raise BadInput(f"there is no target {name}{suggestion(name, known)}; the targets are {', '.join(known)}")
     target = config.targets.get(name) or Target(kind=cast(Kind, name))
+    if target.kind in BATCH_KINDS:
+        target = with_run_resources(target, config.resources)
     image = image or target.defaults.image or (config.container.image if config.container.mode != "none" else None)
     kind = target.kind
     if kind == "local":

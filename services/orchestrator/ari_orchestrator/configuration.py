@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from ari_orchestrator.workflow.skills import settle_skills
+from ari_orchestrator.batch_target import with_profile
 from ari_shared.config.run import RunConfig
 from ari_shared.config.section import load, merged
 from ari_shared.errors import BadInput
@@ -72,7 +73,9 @@ def build_config(
     file: ConfigFile, profile: Profile | None, environ: Mapping[str, str], flags: Mapping[str, Any]
 ) -> RunConfig:
     config = load(RunConfig, merged(file.values, PROFILES[profile] if profile else {}), environ, flags)
-    return load(RunConfig, merged(SMALL_MODEL, file.values), environ, flags) if config.llm.small else config
+    if config.llm.small:
+        config = load(RunConfig, merged(SMALL_MODEL, file.values), environ, flags)
+    return with_profile(config, profile)
 
 
 def revise_config(

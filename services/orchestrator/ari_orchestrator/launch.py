@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from ari_orchestrator import inputs, workflow
+from ari_orchestrator.batch_target import batch_notices, with_goal_hints
 from ari_orchestrator.workflow.skills import check_skills
 from ari_shared import files
 from ari_shared.config.run import RunConfig, save_run_config
@@ -46,7 +47,8 @@ def prepare_launch(
 ) -> Launch:
     goal = parse_goal(text)
     located = inputs.locate(goal, base, uploads or [], confined=confined)
-    notices = unused_sections(goal)
+    config = with_goal_hints(config, goal)
+    notices = unused_sections(goal) + batch_notices(config, goal)
     notices += [
         f"{name} is not given to experiments: ARI keeps that name for itself or for keys" for name in located.left_out
     ]

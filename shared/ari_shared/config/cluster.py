@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 from typing import Annotated
 
-from pydantic import AfterValidator, Field
+from pydantic import AfterValidator, BeforeValidator, Field
 
 from ari_shared.config.section import Env, Section
 
@@ -33,6 +33,26 @@ def _folder(text: str) -> str:
     return text
 
 
+def walltime_seconds(text: str) -> int:
+    """As SLURM reads it: `M`, `M:S`, `H:M:S`, `D-H`, `D-H:M` or `D-H:M:S`."""
+    found = re.fullmatch(r"(?:([0-9]{1,4})-)?([0-9]{1,7}(?::[0-9]{1,2}){0,2})", text)
+    parts = [int(part) for part in found[2].split(":")] if found else []
+    days = int(found[1]) if found and found[1] else None
+    units = (3600, 60, 1) if days is not None or len(parts) == 3 else (60, 1)
+    seconds = (days or 0) * 86400 + sum(part * unit for part, unit in zip(parts, units, strict=False))
+    if not seconds:
+        raise ValueError(f"{text!r} is not a wall time: write minutes, HH:MM:SS or D-HH")
+    return seconds
+
+
+def _walltime(given: object) -> str:
+    if not isinstance(given, str):
+        raise ValueError("put a wall time in quotes: YAML reads 4:00:00 as a number")
+    walltime_seconds(given)
+    return given
+
+
+Walltime = Annotated[str, BeforeValidator(_walltime)]
 Directive = Annotated[str, AfterValidator(_one_line)]
 
 
@@ -96,16 +116,18 @@ class BatchResources(Section):
     """Defaults for whichever batch target a run uses. They beat the target's own."""
 
     executor: str | None = None
-    """A scheduler to use where its commands are installed: `slurm`, `pbs`, `torque` or `lsf`."""
+    """Asks for a cluster when no target is named: `slurm`, `pbs`, `torque`, `lsf` or `auto`."""
     partition: Annotated[str | None, Env("ARI_SLURM_PARTITION")] = None
     """The queue."""
     cpus: Annotated[int | None, Env("ARI_SLURM_CPUS"), Field(ge=1)] = None
     """CPUs for each job."""
+    max_cpus: int | None = Field(None, ge=1)
+    """The most that a job gets. A goal's `Max CPUs:` sets this and `cpus`."""
     memory_gb: Annotated[float | None, Env("ARI_SLURM_MEM_GB"), Field(gt=0)] = None
     """Memory for each job."""
     gpus: Annotated[int | None, Env("ARI_SLURM_GPUS"), Field(ge=0)] = None
     """GPUs for each job."""
-    walltime: Annotated[str | None, Env("ARI_SLURM_WALLTIME")] = None
+    walltime: Annotated[Walltime | None, Env("ARI_SLURM_WALLTIME")] = None
     """The limit on each job, as SLURM spells it: `90`, `04:00:00` or `1-12`."""
     timeout_minutes: float | None = Field(None, gt=0)
     """The same limit, as a number."""

@@ -3,13 +3,15 @@
 import re
 import shlex
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from ari_gateway import probe
 from ari_gateway.attempt import Folder
 from ari_gateway.cluster.dialects.base import Allocation
 from ari_gateway.cluster.login_node import LoginNode
+from ari_gateway.containers import images
+from ari_gateway.containers.apptainer_commands import exec_command
 from ari_gateway.executor import Job
 from ari_gateway.launch import FLOOD_FACTOR, Launch
 from ari_shared.config.jobs import Target
@@ -23,6 +25,9 @@ FIND_RUNTIME = (
     "runtime=$(command -v apptainer || command -v singularity) || "
     "{ echo 'an image is asked for, but neither apptainer nor singularity is on the PATH' >&2; exit 127; }"
 )
+_RUNTIME_VARIABLES = """\
+unset {APPTAINER,SINGULARITY}_{BIND,BINDPATH,MOUNT}
+[ -z "$CUDA_VISIBLE_DEVICES" ] || export {APPTAINER,SINGULARITY}ENV_CUDA_VISIBLE_DEVICES=$CUDA_VISIBLE_DEVICES"""
 _PLAIN_WORDS = re.compile(r"[\w ./=+,:@%*-]+")
 
 
@@ -96,38 +101,43 @@ def job_script(node: LoginNode, target: Target, wanted: Allocation, folder: str,
 def step_scripts(node: LoginNode, job: Job, launch: Launch, software: Software, datasets: list[str]) -> dict[str, str]:
     """`enter.sh NAME` sets the scene and runs the script of that name."""
     root, resources = str(launch.folder.root), job.request.resources
-    packages = "/packages" if software.image and software.packages else software.packages
-    variables = launch.environment("/tmp" if software.image else str(launch.folder.temporary), "", packages)
-    exports = "".join(f"export {name}={shlex.quote(value)}\n" for name, value in variables.items())
+    launch = replace(launch, packages=Path(software.packages) if software.packages else None)
+    variables = launch.environment(str(launch.folder.temporary), "", software.packages)
     start = f'exec bash {shlex.quote(root)}/scripts/"$1"'
     if software.image:
-        binds = [f"{launch.folder.directory}:/job", f"{launch.folder.temporary}:/tmp", f"{root}/scripts:/ari:ro"]
-        binds += [f"{software.packages}:/packages:ro"] if software.packages else []
+        variables, read_only = images.environment(launch), [(f"{root}/scripts", "/ari")]
+        read_only += [(software.packages, images.PACKAGES)] if software.packages else []
         for mount, source in zip(job.datasets, datasets, strict=True):
-            binds.append(f"{source}:/job/{mount.name}:ro")
-            binds += [f"/dev/null:/job/{mount.name}/{name}:ro" for name in mount.masked if node.shares_files]
-        options = ["--pwd", "/job", *([] if job.network else ["--net", "--network", "none"])]
-        start = (
-            in_image(node, software.image, binds, options + (["--nv"] if resources.gpus else [])) + ' bash /ari/"$1"'
-        )
+            inside = f"{images.DIRECTORY}/{mount.name}"
+            read_only.append((source, inside))
+            for name in mount.masked if node.shares_files else ():
+                cover = f"{root}/scripts" if (mount.source / name).is_dir() else "/dev/null"
+                read_only.append((cover, f"{inside}/{name}"))
+        options = {"network": job.network, "gpu": bool(resources.gpus)}
+        start = in_image(node, software.image, 'exec bash "/ari/$1"', launch.folder, read_only, **options) + ' "$1"'
+    exports = "".join(f"export {name}={shlex.quote(value)}\n" for name, value in variables.items())
     enter = [node.prologue(resources.modules), f"cd {shlex.quote(str(launch.folder.directory))} || exit", start]
     return {
         f"{root}/enter.sh": "\n".join(enter) + "\n",
-        f"{root}/scripts/command.sh": f"{exports}exec bash -c {shlex.quote(launch.script(packages))}\n",
+        f"{root}/scripts/command.sh": f"{exports}exec bash -c {shlex.quote(launch.script())}\n",
         f"{root}/scripts/probe.sh": probe.SCRIPT,
     }
 
 
-def in_image(node: LoginNode, image: str, binds: Sequence[str], options: Sequence[str]) -> str:
-    """Shell text to put before a command. The command sees only `binds` of the cluster's files."""
-    for bind in binds:
-        if "," in bind or bind.count(":") > 2:
-            raise BadInput(f"Apptainer cannot mount {bind}: a path holds a comma or a colon")
-    words = ["exec", "--containall", "--no-home", "--no-mount", "hostfs,bind-paths,cwd", *node.config.container_options]
-    words += [*options, *(word for bind in binds for word in ("--bind", bind)), image]
-    devices = (
-        '[ -z "$CUDA_VISIBLE_DEVICES" ] || export {APPTAINER,SINGULARITY}ENV_CUDA_VISIBLE_DEVICES=$CUDA_VISIBLE_DEVICES'
-    )
-    return (
-        f'{FIND_RUNTIME}\nunset {{APPTAINER,SINGULARITY}}_BIND{{,PATH}}\n{devices}\nexec "$runtime" {shlex.join(words)}'
-    )
+def in_image(
+    node: LoginNode,
+    image: str,
+    script: str,
+    folder: Folder,
+    read_only: Sequence[tuple[str, str]] = (),
+    *,
+    network: bool,
+    gpu: bool = False,
+) -> str:
+    """Shell text that runs `script` where it sees no other file of the cluster's."""
+    _, *words = exec_command(
+        "apptainer", image, script,
+        directory=str(folder.directory), temporary=str(folder.temporary), read_only=read_only,
+        variables={}, network=network, gpu=gpu, flags=node.config.container_options,
+    )  # fmt: skip
+    return f'{FIND_RUNTIME}\n{_RUNTIME_VARIABLES}\nexec "$runtime" {shlex.join(words)}'

@@ -64,8 +64,7 @@ class Cluster:
 
     async def _submit(self, ticket: Ticket, folder: str, jobs: Sequence[Job]) -> None:
         node, run = self.node, jobs[0].run
-        ready = await node.must(f"[ ! -e {_q(folder)}/job.sh ] || echo yes", "look for a job")
-        if not ready.strip():
+        if not await node.has(f"{folder}/job.sh"):
             if existing_receipt(run, jobs[-1].id):
                 raise AriError("another replica has run this job")
             await self._stage(ticket, folder, jobs)

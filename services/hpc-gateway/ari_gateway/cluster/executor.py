@@ -72,6 +72,8 @@ class ClusterExecutor:
             f"unless it asks for more. Start the ranks of a parallel job with {node.dialect.launcher}. Queues": queues,
             "Modules": " ".join(modules.split()),
         }
+        runtimes = await node.must(f"{prologue}\ncommand -v apptainer singularity; true", "look for Apptainer")
+        found.tools = list(dict.fromkeys(found.tools + [path.rpartition("/")[2] for path in runtimes.split()]))
         found.notes += [f"{name}:\n{shorten(text.strip(), 1500)}" for name, text in notes.items() if text.strip()]
         return found
 
@@ -102,11 +104,11 @@ class ClusterExecutor:
             if missing:
                 remedy = "give the target the `host` of a login node, or choose another with --target"
                 detail = f"{where} has no {', '.join(missing.split())}"
-                return [Check(name="scheduler", status="failed", detail=detail, remedy=remedy)]
+                return [Check(name="cluster", status="failed", detail=detail, remedy=remedy)]
             checks = [await self._check_scheduler(site), Check(name="scratch", status="ok", detail=await node.root())]
             if image:
                 await node.must(f"{node.prologue(site.target.defaults.modules)}\n{batch.FIND_RUNTIME}", "use images")
-                await self.cluster(site).installer.image(site, image)
+                await self.cluster(site).installer.image(site)
         except AriError as error:
             return [Check(name="cluster", status="failed", detail=str(error), remedy=f"mend the target {site.name}")]
         if image:

@@ -58,6 +58,9 @@ class LoginNode:
             raise AriError(f"could not {what} on target {self.name}: {output.complaint}")
         return output.stdout
 
+    async def has(self, path: str) -> bool:
+        return bool((await self.must(f"[ ! -e {shlex.quote(path)} ] || echo yes", f"look for {path}")).strip())
+
     async def upload(self, files: Mapping[str, Path | bytes]) -> None:
         await self.patiently(lambda: self._files.upload(files))
 

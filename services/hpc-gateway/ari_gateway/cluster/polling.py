@@ -9,8 +9,8 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 from ari_gateway.cluster.dialects.base import Output, Status, job_number
-from ari_gateway.cluster.shell import Lost
 from ari_gateway.cluster.login_node import LoginNode
+from ari_gateway.cluster.shell import Lost
 
 FIRST_WAIT = 0.3
 LEAST_GAP = 5

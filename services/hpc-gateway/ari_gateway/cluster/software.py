@@ -1,4 +1,4 @@
-"""Images and Python packages, prepared once on the login node, since compute nodes may be offline."""
+"""Python packages, prepared once on the login node, since compute nodes may be offline."""
 
 import asyncio
 import importlib.util
@@ -9,7 +9,9 @@ import uuid
 import zipfile
 from pathlib import Path
 
-from ari_gateway.cluster.batch import FIND_RUNTIME, Software, in_image
+from ari_gateway.attempt import Folder
+from ari_gateway.cluster.batch import Software, in_image
+from ari_gateway.cluster.images import job_image, named_image
 from ari_gateway.cluster.login_node import LoginNode
 from ari_gateway.environments import INSTALL_SECONDS, checked_requirements
 from ari_gateway.executor import Job, Site
@@ -17,12 +19,10 @@ from ari_shared import files
 from ari_shared.contracts.jobs import PLOTTING, Environment
 from ari_shared.errors import AriError, BadInput, NotFound
 from ari_shared.runtime import Runtime
-from ari_shared.snapshots import relative_path
 from ari_shared.study import Study
 from ari_shared.workspace import checked_name, digest
 
 _q = shlex.quote
-_REFERENCE = re.compile(r"((docker|library|oras|shub)://)?[a-z0-9][\w./:@-]*", re.ASCII)
 _INSTALL = """set -e
 mkdir -p site
 python3 -c 'import pip' 2>/dev/null || export PYTHONPATH=$PWD/pip.zip
@@ -43,9 +43,7 @@ class Installer:
         self._cache = runtime.workspace.cache("cluster-environments")
 
     async def software(self, job: Job, step: str) -> Software:
-        wanted = job.request.resources.image
-        own = wanted in job.run.snapshots.entries(job.request.snapshot)
-        image = f"{step}/job/{relative_path(wanted)}" if wanted and own else await self.image(job.site, wanted)
+        image = await job_image(self._node, job, step, offline=self._settings.offline)
         if job.request.environment is None:
             return Software(image)
         if job.request.environment == PLOTTING:
@@ -54,40 +52,18 @@ class Installer:
             pins = checked_requirements(self._pins(job))
         folder = await self._folder(job.site, pins)
         async with self._node.lock("environments"):
-            if not await self._exists(folder):
+            if not await self._node.has(folder):
                 folder = await self._folder(job.site, await self._install(job.site, pins))
         return Software(image, folder)
 
-    async def image(self, site: Site, wanted: str | None) -> str | None:
-        """A path on the cluster stays as it is. Anything else is pulled."""
-        if wanted is None:
-            return None
-        if wanted.startswith("/"):
-            configured = [site.config.container.image, *(one.defaults.image for one in site.config.targets.values())]
-            if not wanted.endswith(".sif") and wanted not in configured:
-                raise BadInput(f"{wanted} is not a .sif file; only the configuration may name a folder as an image")
-            if not await self._exists(wanted):
-                raise NotFound(f"the image {wanted} does not exist on target {site.name}")
-            return wanted
-        if not _REFERENCE.fullmatch(wanted) or wanted.endswith(".sif"):
-            raise BadInput(
-                f"{wanted!r} is neither an image's name, such as docker://ubuntu:24.04, nor a file that exists"
-            )
-        source = wanted if "://" in wanted else f"docker://{wanted}"
-        path = f"{await self._node.root()}/images/{digest(source)}.sif"
-        async with self._node.lock(path):
-            if not await self._exists(path):
-                if self._settings.offline or site.config.container.pull == "never":
-                    raise BadInput(f"{source} must be pulled, which ARI_OFFLINE or container.pull forbids")
-                script = f'mkdir -p "$(dirname {_q(path)})"\n"$runtime" pull {_q(path)}.$$ {_q(source)} && mv {_q(path)}{{.$$,}}'
-                await self._node.must(f"{self._prologue(site)}\n{FIND_RUNTIME}\n{script}", f"pull {source}")
-        return path
+    async def image(self, site: Site) -> str | None:
+        return await named_image(self._node, site, offline=self._settings.offline)
 
     async def environment(self, site: Site, requirements: list[str]) -> Environment:
         asked = self._cache / f"asked-{digest(await self._folder(site, requirements) + str(site.target.host))}.json"
         async with self._node.lock("environments"):
             pins = files.read_json(asked, _Stored).pins if asked.exists() else None
-            if pins is None or not await self._exists(await self._folder(site, pins)):
+            if pins is None or not await self._node.has(await self._folder(site, pins)):
                 pins = await self._install(site, pins or requirements)
         stored = _Stored(id=digest(str(pins)), pins=pins)
         for path in (self._cache / f"{stored.id}.json", asked):
@@ -109,30 +85,26 @@ class Installer:
         python = [site.target.defaults.image, self._prologue(site)]
         return f"{await self._node.root()}/environments/{digest(str([pins, python]))}"
 
-    async def _exists(self, path: str) -> bool:
-        return bool((await self._node.must(f"[ ! -e {_q(path)} ] || echo yes", "look for software")).strip())
-
     async def _install(self, site: Site, requirements: list[str]) -> list[str]:
         node, names = self._node, ", ".join(requirements)
         if self._settings.offline and requirements:
             raise BadInput(f"{names} must be downloaded, which ARI_OFFLINE forbids; run once without it to cache them")
-        draft = f"{await node.root()}/environments/{uuid.uuid4().hex}.part"
-        image = await self.image(site, site.target.defaults.image)
-        inside = in_image(node, image, [f"{draft}:/job"], ["--pwd", "/job"]) if image else ""
-        await node.must(f"mkdir -p {_q(draft)}", "make an environment's folder")
+        folders = Folder(Path(f"{await node.root()}/environments/{uuid.uuid4().hex}.part"))
+        draft, whole = str(folders.directory), _q(str(folders.root))
+        image = await self.image(site)
+        inside = in_image(node, image, _INSTALL, folders, network=True) if image else _INSTALL
+        await node.must(f"mkdir -p {whole}/{{job,tmp}}", "make an environment's folder")
         await node.write({f"{draft}/requirements.txt": "".join(f"{line}\n" for line in requirements)})
         await node.upload({f"{draft}/pip.zip": await asyncio.to_thread(_zipped_pip)})
-        script = f"{self._prologue(site)}\n{self._index()}cd {_q(draft)} || exit\n{inside} bash -c {_q(_INSTALL)}"
+        script = f"{self._prologue(site)}\n{self._index()}cd {_q(draft)} || exit\n{inside}"
         output = await node.patiently(lambda: node.run(script, INSTALL_SECONDS))
         if output.code:
-            await node.must(f"rm -rf {_q(draft)}", "tidy up")
+            await node.must(f"rm -rf {whole}", "tidy up")
             raise BadInput(f"pip could not install {names} on the login node of {site.name}: {output.complaint}")
         installed = re.findall(r"^(\S+)-(\S+)\.dist-info$", output.stdout, re.MULTILINE)
         pins = sorted(f"{re.sub(r'[-_.]+', '-', name).lower()}=={version}" for name, version in installed)
         folder = await self._folder(site, pins)
-        await node.must(
-            f"rm -f {_q(draft)}/pip.zip; mv -T {_q(draft)} {_q(folder)}; rm -rf {_q(draft)}", "keep packages"
-        )
+        await node.must(f"rm -f {_q(draft)}/pip.zip; mv -T {_q(draft)} {_q(folder)}; rm -rf {whole}", "keep packages")
         return pins
 
     def _index(self) -> str:

@@ -14,8 +14,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from ari_gateway.cluster.dialects.base import Output
-from ari_gateway.cluster.shell import Lost
 from ari_gateway.cluster.login_node import LoginNode
+from ari_gateway.cluster.shell import Lost
 from ari_shared.errors import BadInput
 
 log = logging.getLogger(__name__)
@@ -35,7 +35,8 @@ _INSPECT = """\
 cd {folder} 2>/dev/null || {{ echo "0 none"; exit; }}
 number=0; while [ -d submit.$((number + 1)) ]; do number=$((number + 1)); done
 read -r host pid 2>/dev/null <submit.$number/owner
-if [ "$host" != "$HOSTNAME" ]; then state=elsewhere; elif kill -0 "$pid" 2>/dev/null; then state=busy; else state=dead; fi
+state=dead; grep -qs '^State:.[^Z]' "/proc/$pid/status" && state=busy
+[ "$host" = "$HOSTNAME" ] || state=elsewhere
 read -r state 2>/dev/null <submit.$number/code
 [ $number = 0 ] && state=none
 echo "$number $state $(cat started/id 2>/dev/null)"
