@@ -26,6 +26,14 @@ TokensOption = Annotated[
     int | None, typer.Option(min=0, help="The most tokens, where the price is unknown. [default: 10,000,000]")
 ]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+NO_SNAPSHOT = "ideas draw on the survey, not on a snapshot of authors and papers"
+_RETIRED = {
+    "ARI_IDEA_VIRSCI_N_AUTHORS": NO_SNAPSHOT,
+    "ARI_IDEA_VIRSCI_N_PAPERS": NO_SNAPSHOT,
+    "ARI_IDEA_VIRSCI_SPECTER2_MODEL": NO_SNAPSHOT,
+    "ARI_MEMORY_LETTA_DISABLE_SELF_EDIT": "Letta never edits a run's memory",
+}
+"""Variables of ARI 0.9 that mean nothing here, and why."""
 
 
 def say(message: str) -> None:
@@ -45,7 +53,8 @@ def flags(given: dict[str, Any]) -> dict[str, Any]:
 
 def read_file(path: Path | None, settings: Settings) -> tuple[ConfigFile, Settings]:
     file = read_config_file(path, os.environ)
-    for notice in file.notices:
+    retired = [f"{name} has no effect: {why}" for name, why in _RETIRED.items() if os.environ.get(name)]
+    for notice in [*file.notices, *retired]:
         say(f"Note: {notice}")
     if file.api_key and not settings.llm_api_key:
         settings = settings.model_copy(update={"llm_api_key": SecretStr(file.api_key)})

@@ -42,6 +42,11 @@ def run(
     approve_idea: Annotated[
         bool, typer.Option("--approve-idea", help="Wait for `ari approve` before searching.")
     ] = False,
+    virsci_live: Annotated[bool | None, typer.Option(help="Let several teams discuss ideas.")] = None,
+    virsci_k: Annotated[int | None, typer.Option(help="The most rounds of each team.")] = None,
+    virsci_team_size: Annotated[int | None, typer.Option(help="Personas in each team.")] = None,
+    virsci_n_authors: Annotated[int | None, typer.Option(hidden=True)] = None,
+    virsci_n_papers: Annotated[int | None, typer.Option(hidden=True)] = None,
     as_json: JsonOption = False,
 ) -> None:
     """Research a goal, from Markdown to a paper."""
@@ -53,7 +58,12 @@ def run(
         "budget.tokens": budget_tokens,
         "bfts.max_total_nodes": nodes,
         "approve_idea": approve_idea or None,
+        "ideas.live": virsci_live,
+        "ideas.k": virsci_k,
+        "ideas.team_size": virsci_team_size,
     }
+    if virsci_n_authors is not None or virsci_n_papers is not None:
+        configuring.say(f"Note: --virsci-n-authors and --virsci-n-papers have no effect: {configuring.NO_SNAPSHOT}")
     configure = configuring.new_config(file, profile, given)
     workspace, fixed = _place(settings, file.checkpoint_dir)
     uploads = _uploads(goal.absolute().parent, fixed)
