@@ -21,7 +21,7 @@ def opened_pdf(data: bytes, name: str = "it") -> Iterator[Any]:
         try:
             with pypdfium2.PdfDocument(data) as document:
                 yield document
-        except pypdfium2.PdfiumError as error:
+        except (pypdfium2.PdfiumError, UnicodeError) as error:
             raise BadInput(f"{name} is not a readable PDF ({error})") from error
 
 

@@ -207,5 +207,5 @@ def test_a_pdf_is_read_and_a_broken_one_refused(tmp_path):
     page.savefig(tmp_path / "paper.pdf")
     assert "the sieve is quick" in papers.read_paper(tmp_path / "paper.pdf")
     (tmp_path / "broken.pdf").write_text("%PDF-1.4 nothing")
-    with pytest.raises(BadInput, match="cannot be read as a PDF"):
+    with pytest.raises(BadInput, match="not a readable PDF"):
         papers.read_paper(tmp_path / "broken.pdf")

@@ -4,16 +4,21 @@ import json
 
 import pytest
 import yaml
+from hypothesis import given
+from hypothesis import strategies as st
 
 from ari_evaluator.axes import venue_axes
 from ari_evaluator.review.rubrics import load_rubric
 from ari_orchestrator import workflow
 from ari_orchestrator.configuration import build_config, read_config_file
 from ari_orchestrator.workflow.skills import check_skills
+from ari_orchestrator.workflow.templates import fill, names_in
 from ari_shared.config.review import ReviewConfig
 from ari_shared.contracts.checks import CheckSetup
 from ari_shared.contracts.review import CHECK_RUBRIC
+from tests.scripted import call
 from tests.support.processes import ROOT
+from tests.support.runs import drive, launched_run
 from tests.support.system import scripted_config
 
 OLD = """
@@ -98,3 +103,27 @@ def test_the_venue_sets_the_nodes_axes():
     axes = dict(venue_axes(load_rubric(ReviewConfig(rubric="osdi")), plan))
     assert {"design", "scaling_study_present", "tail_latency_present"} <= axes.keys()
     assert "cross_validation_present" not in axes
+
+
+@given(st.text(alphabet="{} ._a1-\n\\"), st.text())
+def test_a_template_is_refused_or_filled_and_values_stay_as_they_are(text, value):
+    try:
+        names = list(names_in(text))
+    except ValueError:
+        assert "{{" in text
+        return
+    marked = fill(text, lambda _: "\0")
+    assert marked.count("\0") == len(names)
+    assert fill([{"key": text}], lambda _: value) == [{"key": marked.replace("\0", value)}]
+
+
+async def test_a_nodes_agent_can_use_the_example_skill(runtime, model):
+    skills = [skill.model_dump() for skill in configured(ROOT / "examples/skills/workflow.yaml")[1].skills]
+    convert = [call("convert_time", value=2, unit="min", to="s")]
+    replies = iter([convert])
+    model.script("tool:convert_time", lambda _: next(replies, None))
+    run = launched_run(
+        runtime, pipeline="pipeline: []", skills=skills, bfts={"max_total_nodes": 1, "max_react_steps": 2}
+    )
+    await drive(runtime, run)
+    assert json.loads(model.asked("tool:convert_time")[1].last) == {"value": 120, "unit": "s"}

@@ -124,10 +124,24 @@ def resume(
 
 @app.command()
 def paper(
-    name: RunArgument, config: ConfigOption = None, budget: BudgetOption = None, as_json: JsonOption = False
+    name: RunArgument,
+    config: ConfigOption = None,
+    budget: BudgetOption = None,
+    rubric: Annotated[str | None, typer.Option(help="The venue whose rubric reviews it.")] = None,
+    fewshot_mode: Annotated[str | None, typer.Option(help="static or dynamic example reviews.")] = None,
+    num_reviews_ensemble: Annotated[int | None, typer.Option(help="Independent reviewers.")] = None,
+    num_reflections: Annotated[int | None, typer.Option(help="How often a reviewer may reconsider.")] = None,
+    as_json: JsonOption = False,
 ) -> None:
     """Write the paper from a run's results, redoing only the stages whose inputs changed."""
-    carry_on(name, config, {"budget.usd": budget}, paper_only=True, as_json=as_json)
+    given = {
+        "budget.usd": budget,
+        "review.rubric": rubric,
+        "review.fewshot_mode": fewshot_mode,
+        "review.num_reviews_ensemble": num_reviews_ensemble,
+        "review.num_reflections": num_reflections,
+    }
+    carry_on(name, config, given, paper_only=True, as_json=as_json)
 
 
 def carry_on(

@@ -1,6 +1,6 @@
 """A `react:` stage: an agent works on one folder of the checkpoint until it reports a result.
 
-It gets the coding tools and the skills of its phase. It has no memory tools, so it cannot see the search.
+It gets the coding and web tools and the skills of its phase. It has no memory tools, so it cannot see the search.
 """
 
 import asyncio
@@ -14,6 +14,7 @@ from typing import Any
 
 from pydantic import ConfigDict
 
+from ari_agent.literature.tools import web_tools
 from ari_agent.skills import skill_tools
 from ari_shared import files
 from ari_shared.contracts.gate import MANUSCRIPT
@@ -112,7 +113,8 @@ async def run_react_stage(task: Task, request: RunReactStage) -> StageResult:
     episode = Episode((await task.once("start", _Start, start)).snapshot, request.max_steps, request.seconds)
     environment = Study(task.run).environment
     coding = Workbench(environment=environment.id if environment else None).tools()
-    tools = [one for one in coding if one.spec.name not in task.config.disabled_tools]
+    web = web_tools(task) if request.agent_phase != "bfts" or task.config.bfts.allow_web else []
+    tools = [one for one in (*coding, *web) if one.spec.name not in task.config.disabled_tools]
     tools.append(tool(request.final_tool, Report, _report))
     taken = [one.spec.name for one in tools]
     skills = await skill_tools(task, request.agent_phase, taken=taken, work_dir=sandbox.folder)

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from ari_shared.contracts.gate import MANUSCRIPT
 from ari_shared.errors import BadInput, NotFound
+from ari_shared.pdf import pdf_text
 from ari_shared.text import MAX_TEXT_BYTES, read_text
 from ari_shared.workspace import Run
 
@@ -28,16 +29,9 @@ def read_paper(path: Path) -> str:
 
 
 def _pdf_text(path: Path) -> str:
-    import pypdfium2
-
     if not path.is_file():
         raise NotFound(f"{path} does not exist")
-    try:
-        with pypdfium2.PdfDocument(path) as document:
-            text = "\n\n".join(page.get_textpage().get_text_range() for page in document)
-    except pypdfium2.PdfiumError as error:
-        raise BadInput(f"{path} cannot be read as a PDF: {error}") from None
-    return re.sub("[\x02\ufffe]", "", text).replace("\r\n", "\n")  # PDFium marks a word broken over two lines so
+    return pdf_text(path.read_bytes(), str(path))
 
 
 def _with_inputs(text: str, folder: Path, above: tuple[Path, ...]) -> str:

@@ -1,13 +1,11 @@
 """The text of web pages and PDFs."""
 
 import re
-import threading
 from dataclasses import dataclass
 from html.parser import HTMLParser
 
-from ari_shared.errors import BadInput
+from ari_shared.pdf import opened_pdf
 
-_PDFIUM = threading.Lock()  # the library is not thread-safe
 _HIDDEN = frozenset({"script", "style", "noscript", "template", "svg", "nav", "footer"})
 _BLOCKS = re.compile(r"p|div|br|li|tr|h[1-6]|pre|section|article|blockquote|table|dt|dd")
 
@@ -60,19 +58,12 @@ def read_pdf(data: bytes, pages: int) -> Document:
     """The first pages. The title is the largest type on the first, since metadata often holds a file name."""
     import pypdfium2
 
-    with _PDFIUM:
-        try:
-            pdf = pypdfium2.PdfDocument(data)
-            try:
-                texts = [pdf[number].get_textpage() for number in range(min(len(pdf), pages))]
-                text = "\n".join(page.get_text_range() for page in texts).replace("\r\n", "\n")
-                first = texts[0].get_text_range()[:1500] if texts else ""
-                sizes = [pypdfium2.raw.FPDFText_GetFontSize(texts[0], at) for at in range(len(first))]
-                metadata = pdf.get_metadata_dict()
-            finally:
-                pdf.close()
-        except (pypdfium2.PdfiumError, UnicodeError) as error:
-            raise BadInput(f"it is not a readable PDF ({error})") from error
+    with opened_pdf(data) as pdf:
+        texts = [pdf[number].get_textpage() for number in range(min(len(pdf), pages))]
+        text = "\n".join(page.get_text_range() for page in texts).replace("\r\n", "\n")
+        first = texts[0].get_text_range()[:1500] if texts else ""
+        sizes = [pypdfium2.raw.FPDFText_GetFontSize(texts[0], at) for at in range(len(first))]
+        metadata = pdf.get_metadata_dict()
     stated = metadata.get("Title", "").strip()
     title = stated if stated and _squeezed(stated) in _squeezed(first) else _largest_type(first, sizes) or stated
     return Document(title, text.replace("\ufffe", ""), metadata.get("Author", ""))  # U+FFFE marks hyphenation

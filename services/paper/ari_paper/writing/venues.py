@@ -22,6 +22,7 @@ from ari_shared.contracts.paper import (
 )
 from ari_shared.errors import NotFound
 from ari_shared.operations import Nothing
+from ari_shared.pdf import opened_pdf
 from ari_shared.service import handles
 from ari_shared.task import Task
 from ari_shared.text import read_text, suggestion
@@ -82,9 +83,7 @@ def document(venue: Venue, language: Language, title: str, author: str, body: st
 
 def page_texts(pdf: bytes) -> tuple[list[str], float]:
     """The text of each page, and the width of the first in points."""
-    import pypdfium2
-
-    with pypdfium2.PdfDocument(pdf) as opened:
+    with opened_pdf(pdf) as opened:
         return [page.get_textpage().get_text_range() for page in opened], opened[0].get_width()
 
 
