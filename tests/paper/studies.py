@@ -1,12 +1,19 @@
 """Checkpoints with invented values, for what the paper must say about each kind of outcome."""
 
 import statistics
+import subprocess
+from types import SimpleNamespace
 
+from ari_paper.science.data import write_science_data
+from ari_paper.writing.handlers import layout_of
+from ari_paper.writing.manuscript import Manuscript
 from ari_shared import files
+from ari_shared.config.run import RunConfig
 from ari_shared.contracts.evaluation import MetricContract
 from ari_shared.contracts.inputs import FileSet, Goal, Inputs, RunMeta
 from ari_shared.contracts.literature import Reference, References
 from ari_shared.contracts.nodes import Arm, Confirmation, Estimate, Measurement, Node, Recipe, TreeFile
+from ari_shared.workspace import Workspace
 from tests.support.system import empty_run
 
 GOAL = """\
@@ -69,6 +76,20 @@ def invented_run(runtime, *, outcome="gain", supplied=False, runs=7, papers=PAPE
     for name, value in saved.items():
         files.write_json(run.file(name), value)
     return run
+
+
+def on_disk(folder):
+    """Enough of a runtime to make a checkpoint in."""
+    return SimpleNamespace(workspace=Workspace.at(folder), defaults=RunConfig())
+
+
+def laid_out(run, **manuscript):
+    write_science_data(run)
+    return layout_of(run, Manuscript(**manuscript))
+
+
+def pdf_text(path):
+    return " ".join(subprocess.check_output(["pdftotext", path, "-"], text=True).split())
 
 
 def measured(values, snapshot):

@@ -7,6 +7,7 @@ from pydantic import Field
 from ari_shared.config.section import Env, Section
 
 Language = Literal["en", "ja", "zh"]
+VenueId = Literal["arxiv", "neurips", "iclr", "icml", "acl", "acm", "ieee", "sc", "icpp", "isc", "journal"]
 TEX_FOR_LANGUAGE: dict[Language, dict[str, str]] = {
     "en": {},
     "ja": {"c42min.fd": "latex-cjk-japanese", "udmj65.tfm": "latex-cjk-japanese-wadalab"},
@@ -18,7 +19,7 @@ TEX_FOR_LANGUAGE: dict[Language, dict[str, str]] = {
 class PaperConfig(Section):
     language: Annotated[Language, Env("ARI_PAPER_LANGUAGE")] = "en"
     """English, Japanese or Chinese."""
-    venue: Annotated[str, Env("ARI_PAPER_VENUE")] = "arxiv"
+    venue: Annotated[VenueId, Env("ARI_PAPER_VENUE")] = "arxiv"
     """The layout and page limit; `ari call list_venues` names them."""
     figures: int = Field(3, ge=1, le=8)
     """The most figures in a paper."""

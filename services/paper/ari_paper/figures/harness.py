@@ -5,6 +5,7 @@ It saves the figure that the code leaves open, and writes what that figure reall
 
 import json
 import math
+import re
 import runpy
 import sys
 from pathlib import Path
@@ -31,10 +32,18 @@ STYLE: Any = {
 
 
 def tick_names(axis: Any) -> dict[float, str]:
-    """The ticks that are words, or numbers other than their own position."""
-    if type(axis.get_major_formatter()).__name__.startswith(("Scalar", "Log", "Percent", "Eng")):
+    """The labels of an axis that names things. Ticks that only give their own position are a scale."""
+    if type(axis.get_major_locator()).__name__ not in ("FixedLocator", "StrCategoryLocator"):
         return {}
-    return {float(at): label.get_text() for at, label in zip(axis.get_ticklocs(), axis.get_ticklabels(), strict=False)}
+    labels = [label.get_text() for label in axis.get_ticklabels()]
+    ticks = dict(zip(map(float, axis.get_ticklocs()), labels, strict=False))
+    stated = [(at, re.fullmatch(r"([-−]?[\d,]*\.?\d+)[%x×]?|\$.*mathdefault.*", label)) for at, label in ticks.items()]
+    is_scale = all(found and (not found[1] or math.isclose(at, number(found[1]), abs_tol=1e-9)) for at, found in stated)
+    return {} if is_scale else ticks
+
+
+def number(text: str) -> float:
+    return float(text.replace(",", "").replace("−", "-"))
 
 
 def series(axes: Any, kind: str, artist: Any, points: Any) -> dict[str, Any]:

@@ -17,9 +17,9 @@ from ari_paper.writing.escape import clean, escape, escape_code, is_safe_math
 from ari_shared.errors import BadInput
 from ari_shared.text import suggestion
 
-_MARKDOWN = MarkdownIt("commonmark", {"html": False}).disable(["code", "lheading", "reference", "image", "entity"])
+_MARKDOWN = MarkdownIt("commonmark", {"html": False}).disable(["code", "lheading", "reference", "image"])
 _SPECIAL = re.compile(
-    r"(?P<code>^```.*?^```|`[^`\n]+`|\\[$\[](?<!\\\[))"
+    r"(?P<code>^```.*?^```|`[^`\n]+`|\\\$)"
     r"|\[\[(?P<fact>[^\[\]\n]+)\]\]"
     r"|[ ]?(?:\[(?P<keys>@[^\]\n]+)\]|~?\\cite[pt]?\{(?P<tex_keys>[^}\n]*)\})"
     r"|\$\$(?P<display>.+?)\$\$|\\\[(?P<bracketed>.+?)\\\]"
@@ -191,6 +191,6 @@ class Renderer:
         forms = {
             "heading": f"\\subsection{{{inner}}}\n\n",
             "list_item": f"\\item{{}} {inner.strip()}\n",
-            "paragraph": f"{inner}\n\n",
+            "paragraph": "\\smallskip\\noindent" * (inner.startswith("\\textbf") and not node.level) + f"{inner}\n\n",
         }
         return forms.get(node.type, inner)

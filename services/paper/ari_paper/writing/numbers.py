@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterator
 
 from ari_paper.science.context import Context
 
+MASK = "[…]"
 NUMBER = re.compile(
     r"(?<![A-Za-z0-9_.])(?P<number>(?:\d{1,3}(?:,\d{3})+(?!\d)|\d+|(?=\.\d))(?:\.(?P<fraction>\d+))?"
     r"(?:[eE](?P<exponent>[-+]?\d{1,3}))?)"
@@ -67,8 +68,8 @@ class Settings:
     def masked(self, text: str) -> str:
         """For quoting a name or an error message, whose numbers nothing verifies."""
         for start, end in reversed(self._spans(text)):
-            text = f"{text[:start]}…{text[end:]}"
-        return re.sub(r"…(?:\.\d+)+", "…", text)
+            text = f"{text[:start]}{MASK}{text[end:]}"
+        return re.sub(rf"{re.escape(MASK)}(?:\.\d+)+", MASK, text)
 
     def without_unsupported(self, text: str) -> str:
         """Less each sentence that holds such a number."""

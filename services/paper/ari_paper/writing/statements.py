@@ -7,7 +7,7 @@ from functools import cached_property
 from ari_paper.science.context import Configuration, Context
 from ari_paper.science.facts import unit_of
 from ari_paper.writing.escape import is_printable
-from ari_paper.writing.numbers import Settings, sentences
+from ari_paper.writing.numbers import MASK, Settings, sentences
 from ari_paper.writing.phrases import phrase
 from ari_shared.config.paper import Language
 from ari_shared.contracts.jobs import Hardware
@@ -19,10 +19,15 @@ LISTED = 6
 LISTING_LINES = 150
 
 
+def _entity(character: re.Match[str]) -> str:
+    """Not a backslash escape, since `\\[` opens a formula."""
+    return f"&#{ord(character[0])};"
+
+
 def literal(text: str) -> str:
     """Markup that prints as `text`, but for its code spans."""
     parts = re.split(r"(`[^`]+`)", re.sub("[¶•]", " ", text))
-    return "".join(part if at % 2 else re.sub(r"[\\`*_\[\]$#<]", r"\\\g<0>", part) for at, part in enumerate(parts))
+    return "".join(part if at % 2 else re.sub(r"[\\`*_\[\]$#<]", _entity, part) for at, part in enumerate(parts))
 
 
 class Statements:
@@ -40,6 +45,7 @@ class Statements:
         self.best, self.baseline = f"{context.best}.{key}", f"{context.baseline}.{key}"
         unit = unit_of(context, key)
         self.in_unit = f" ({literal(unit)})" if unit and unit != key else ""
+        self.has_masked = False
         self.is_cut = len(context.configurations) > TABLE_ROWS
         self.command = self._settings.masked(one_line(context.command, 200))
 
@@ -51,7 +57,9 @@ class Statements:
         text = " ".join(text.split())
         if len(text) > limit:
             text = re.sub(r"\s+\S{0,20}$|[\d.,]+$", "", text[:limit]) + "…"
-        return literal(self._settings.masked(text)) if is_printable(text, self.language) else ""
+        masked = self._settings.masked(text) if is_printable(text, self.language) else ""
+        self.has_masked |= MASK in masked
+        return literal(masked)
 
     def describe(self, one: Configuration, limit: int = 60) -> str:
         varied = [

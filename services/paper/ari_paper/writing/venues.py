@@ -67,7 +67,9 @@ def document(venue: Venue, language: Language, title: str, author: str, body: st
         "\\usepackage[T1]{fontenc}",
         "\\usepackage{lmodern,amsmath,amssymb,graphicx,booktabs,tabularx,xcolor,flafter}",
         *(["\\usepackage{mathptmx}"] if venue.times else []),
-        "\\usepackage{CJKutf8}\n\\linespread{1.15}" if cjk else "\\usepackage{microtype}",
+        "\\usepackage{CJKutf8}\n\\renewcommand{\\bfdefault}{bx}\\linespread{1.15}"
+        if cjk
+        else "\\usepackage{microtype}",
         f"\\usepackage[{venue.margins}]{{geometry}}",
         "\\usepackage[font=small,labelfont=bf,skip=6pt]{caption}",
         "\\usepackage[numbers,sort&compress]{natbib}",
@@ -75,7 +77,7 @@ def document(venue: Venue, language: Language, title: str, author: str, body: st
         "\\graphicspath{{figures/}}",
         "\\newcolumntype{L}{>{\\raggedright\\arraybackslash}X}",
         "\\renewcommand{\\topfraction}{0.85}\\renewcommand{\\textfraction}{0.1}\\renewcommand{\\floatpagefraction}{0.8}",
-        "\\setlength{\\emergencystretch}{3em}",
+        "\\setlength{\\emergencystretch}{3em}\\raggedbottom",
         *declarations(text + bib, language),
     ]
     return "\n".join([*preamble, "", "\\begin{document}", text, "\\end{document}", ""])

@@ -4,6 +4,7 @@ import json
 from pathlib import Path
 
 import matplotlib.pyplot as plt
+from matplotlib import ticker
 
 data = json.loads(Path("data.json").read_bytes())
 arms = [one for one in data["configurations"] if one["confirmed"]]
@@ -24,6 +25,9 @@ axes.set(xlim=(-0.6, len(arms) - 0.4), xlabel="Configuration", ylabel=data["axis
 values = [value for arm in arms for value in (arm["confirmed"]["low"], arm["confirmed"]["high"], *arm["reruns"])]
 if min(values) > 0 and max(values) > 8 * min(values):
     axes.set(yscale="log", ylabel=f"{data['axis_label']}, log scale")
+    axes.yaxis.set_major_locator(ticker.LogLocator(subs=(1, 2, 5) if max(values) < 300 * min(values) else (1,)))
+    axes.yaxis.set_major_formatter("{x:g}")
+    axes.yaxis.set_minor_formatter(ticker.NullFormatter())
 axes.grid(axis="y", color="0.92")
 axes.set_axisbelow(True)
 figure.legend(loc="outside upper center", ncols=2)

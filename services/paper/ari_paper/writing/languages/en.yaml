@@ -70,8 +70,8 @@ finding: |
   (95% interval [[{{ s.best }}.low]] to [[{{ s.best }}.high]]).
   {% else %}Its {{ s.metric }} was [[best]], from a single measurement that reruns have not confirmed.{% endif %}
   {% else %}
-  {% if c.best != c.baseline %}The best configuration recorded a {{ s.metric }} of [[best]], and the baseline [[baseline]].
-  {% else %}The baseline recorded a {{ s.metric }} of [[baseline]], and we retain it.{% endif %}
+  {% if c.best != c.baseline %}For {{ s.metric }}, the best configuration recorded [[best]] and the baseline [[baseline]].
+  {% else %}For {{ s.metric }}, the baseline recorded [[baseline]], and we retain it.{% endif %}
   No comparison was confirmed by reruns, so the noise is unknown and we claim no improvement.
   {% endif %}
   {% if c.supplied %}These results were supplied by the user, not measured by ARI.{% endif %}
@@ -131,7 +131,7 @@ results: |
   (95% interval [[{{ s.baseline }}.low]] to [[{{ s.baseline }}.high]]).
   {% if "gain.percent" in c.fact %}That is {{ "an increase" if c.metric.higher_is_better else "a reduction" }} of
   [[gain.percent]], or a factor of [[gain.factor]].{% else %}The means differ by [[gain.difference]].{% endif %}
-  The difference exceeds the measurement noise{% if c.best ~ ".p" in c.fact %} ($p$ = [[{{ c.best }}.p]]){% endif %}.
+  The difference exceeds the measurement noise{% if c.best ~ ".p" in c.fact %} ($p =$ [[{{ c.best }}.p]]){% endif %}.
   {% else %}{{ s.finding }}
   {% if c.confirmed %}[[table.confirmation]] gives the reruns.{% endif %}
   {% endif %}
@@ -168,6 +168,7 @@ statement: |
   {% else %}The text was assembled from the run's records, without a language model.{% endif %}
   The system printed the tables and the statements of results from the
   {{ "supplied values" if c.supplied else "recorded measurements" }}.
+  {% if s.has_masked %}In quoted names and messages, “[…]” stands for a number that nothing verifies.{% endif %}
 
 availability: |
   {% if ref %}The code and data behind this paper are published as {{ ref | code }}.

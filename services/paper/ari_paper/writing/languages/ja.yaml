@@ -53,15 +53,15 @@ search_table: |
 
 finding: |
   {% if c.outcome == "gain" %}
-  再測定の結果、採用した構成の {{ s.metric }} の平均は [[best]]（95%信頼区間 [[{{ s.best }}.low]]～[[{{ s.best }}.high]]）であり、
+  再測定の結果、採用した構成の {{ s.metric }} の平均は [[best]]（95%信頼区間 [[{{ s.best }}.low]]〜[[{{ s.best }}.high]]）であり、
   ベースラインでは [[baseline]] であった。
   {% if "gain.percent" in c.fact %}これは [[gain.percent]] の{{ "増加" if c.metric.higher_is_better else "削減" }}にあたる。{% endif %}
   {% elif c.outcome == "no_gain" %}
   改善は確認できなかった。再測定では、測定ノイズを超えてベースラインを上回る候補はなかった。
-  ベースラインの {{ s.metric }} の平均は [[baseline]]（95%信頼区間 [[{{ s.baseline }}.low]]～[[{{ s.baseline }}.high]]）であった。
+  ベースラインの {{ s.metric }} の平均は [[baseline]]（95%信頼区間 [[{{ s.baseline }}.low]]〜[[{{ s.baseline }}.high]]）であった。
   {% elif c.outcome == "single" %}
   有効な結果が得られた構成はひとつだけであり、比較は行えない。
-  {% if c.confirmed %}再測定における {{ s.metric }} の平均は [[best]]（95%信頼区間 [[{{ s.best }}.low]]～[[{{ s.best }}.high]]）であった。
+  {% if c.confirmed %}再測定における {{ s.metric }} の平均は [[best]]（95%信頼区間 [[{{ s.best }}.low]]〜[[{{ s.best }}.high]]）であった。
   {% else %}その {{ s.metric }} は [[best]] であったが、これは再測定で確認していない単独の測定値である。{% endif %}
   {% else %}
   {% if c.best != c.baseline %}最良の構成の {{ s.metric }} は [[best]]、ベースラインでは [[baseline]] であった。
@@ -93,29 +93,29 @@ method: |
   {% if c.command and not c.supplied %}測定コマンドは {{ s.command | code }} である。{% endif %}
   {% if s.listings %}測定したコードを[[appendix]]に示す。{% endif %}
 setup: |
-  **指標**　主要な指標は {{ s.metric }}{{ s.in_unit }}であり、{{ "大きい" if c.metric.higher_is_better else "小さい" }}ほど良い。
+  **指標**：主要な指標は {{ s.metric }}{{ s.in_unit }}であり、{{ "大きい" if c.metric.higher_is_better else "小さい" }}ほど良い。
   {% if c.supplied %}値は利用者から提供された。ARI は実験を実行しておらず、その正しさを保証できない。
   {% else %}指標は探索の開始前に固定した。各値は、プログラムの複製に対してシステムが実行したジョブの出力から読み取った。
   {{ "採点には利用者の評価プログラムを用いた。" if c.scored_by_user }}
-  ¶**探索**　探索木は {{ c.node_count }} ノードからなる。
+  ¶**探索**：探索木は {{ c.node_count }} ノードからなる。
   {% if c.failures %}有効な測定が得られた {{ c.configurations | length }} ノードを{% else %}すべてで有効な測定が得られ、これらを{% endif %}
   作成順に cfg1 から名付ける。
   {% endif %}
-  {% if c.reruns %}¶**確認**　探索の後、ベースライン{% if s.finalists %}と上位の候補（{{ s.finalists }}）{% endif %}を
+  {% if c.reruns %}¶**確認**：探索の後、ベースライン{% if s.finalists %}と上位の候補（{{ s.finalists }}）{% endif %}を
   {{ c.reruns.runs }} 回ずつ改めて測定した。
   {% if s.finalists %}有意水準 $\alpha = {{ c.reruns.alpha }}$ を候補間で等分した片側 Welch 検定で有意な場合に限り、改善とみなす。{% endif %}
   {% endif %}
-  {% if s.machines %}¶**ハードウェア**　ジョブの実行記録によれば、計算機は {{ s.machines }} である。{% endif %}
+  {% if s.machines %}¶**ハードウェア**：ジョブの実行記録によれば、計算機は {{ s.machines }} である。{% endif %}
 machine: |
   {{ cpu }}{% if threads %}、{{ threads }} スレッド{% endif %}{% if gpus %}、{{ gpus }}{% endif %}{% if system %}、{{ system }}{% endif %}
 results: |
   {% if c.outcome == "gain" %}
   再測定の結果を[[table.confirmation]]に示す。採用した構成 {{ c.best }} の {{ s.metric }} の平均は [[best]]
-  （95%信頼区間 [[{{ s.best }}.low]]～[[{{ s.best }}.high]]）、ベースライン {{ c.baseline }} では [[baseline]]
-  （95%信頼区間 [[{{ s.baseline }}.low]]～[[{{ s.baseline }}.high]]）であった。
+  （95%信頼区間 [[{{ s.best }}.low]]〜[[{{ s.best }}.high]]）、ベースライン {{ c.baseline }} では [[baseline]]
+  （95%信頼区間 [[{{ s.baseline }}.low]]〜[[{{ s.baseline }}.high]]）であった。
   {% if "gain.percent" in c.fact %}これは [[gain.percent]] の{{ "増加" if c.metric.higher_is_better else "削減" }}であり、比では [[gain.factor]] にあたる。
   {% else %}平均の差は [[gain.difference]] である。{% endif %}
-  この差は測定ノイズを上回る{% if c.best ~ ".p" in c.fact %}（$p$ = [[{{ c.best }}.p]]）{% endif %}。
+  この差は測定ノイズを上回る{% if c.best ~ ".p" in c.fact %}（$p =$ [[{{ c.best }}.p]]）{% endif %}。
   {% else %}{{ s.finding }}
   {% if c.confirmed %}再測定の結果を[[table.confirmation]]に示す。{% endif %}
   {% endif %}
@@ -146,6 +146,7 @@ statement: |
   {% if written_by_model %}説明文は言語モデルが執筆したものであり、誤りを含む可能性がある。
   {% else %}本文は言語モデルを用いず、実行の記録から組み立てた。{% endif %}
   表と結果の記述は、{{ "提供された値" if c.supplied else "記録された測定値" }}からシステムが出力した。
+  {% if s.has_masked %}引用した名称やメッセージの中の「[…]」は、検証できない数値を伏せたものである。{% endif %}
 
 availability: |
   {% if ref %}本論文のコードとデータは {{ ref | code }} として登録されている。

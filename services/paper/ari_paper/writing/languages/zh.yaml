@@ -92,17 +92,17 @@ method: |
   {% if c.command and not c.supplied %}测量命令为 {{ s.command | code }}。{% endif %}
   {% if s.listings %}被测代码见[[appendix]]。{% endif %}
 setup: |
-  **指标**　主要指标为 {{ s.metric }}{{ s.in_unit }}，越{{ "大" if c.metric.higher_is_better else "小" }}越好。
+  **指标**：主要指标为 {{ s.metric }}{{ s.in_unit }}，越{{ "大" if c.metric.higher_is_better else "小" }}越好。
   {% if c.supplied %}数值由用户提供。ARI 没有运行这些实验，无法保证其正确性。
   {% else %}该指标在搜索开始前即已确定。每个数值均读取自系统在程序的干净副本上所运行作业的输出
   {{ "，并由用户的评估程序评分" if c.scored_by_user }}。
-  ¶**搜索**　搜索树共有 {{ c.node_count }} 个节点。
+  ¶**搜索**：搜索树共有 {{ c.node_count }} 个节点。
   {% if c.failures %}其中 {{ c.configurations | length }} 个节点{% else %}所有节点都{% endif %}得到了有效测量，按创建顺序从 cfg1 起命名。
   {% endif %}
-  {% if c.reruns %}¶**确认**　搜索结束后，基线{% if s.finalists %}与领先的候选配置（{{ s.finalists }}）各{% endif %}重新测量 {{ c.reruns.runs }} 次。
+  {% if c.reruns %}¶**确认**：搜索结束后，基线{% if s.finalists %}与领先的候选配置（{{ s.finalists }}）各{% endif %}重新测量 {{ c.reruns.runs }} 次。
   {% if s.finalists %}显著性水平 $\alpha = {{ c.reruns.alpha }}$ 在候选配置间均分，只有通过单侧 Welch 检验的配置才被视为优于基线。{% endif %}
   {% endif %}
-  {% if s.machines %}¶**硬件**　作业记录显示所用机器为 {{ s.machines }}。{% endif %}
+  {% if s.machines %}¶**硬件**：作业记录显示所用机器为 {{ s.machines }}。{% endif %}
 machine: |
   {{ cpu }}{% if threads %}，{{ threads }} 个线程{% endif %}{% if gpus %}，{{ gpus }}{% endif %}{% if system %}，{{ system }}{% endif %}
 results: |
@@ -112,7 +112,7 @@ results: |
   （95%置信区间 [[{{ s.baseline }}.low]] 至 [[{{ s.baseline }}.high]]）。
   {% if "gain.percent" in c.fact %}即{{ "提高" if c.metric.higher_is_better else "降低" }}了 [[gain.percent]]，比值为 [[gain.factor]]。
   {% else %}均值之差为 [[gain.difference]]。{% endif %}
-  该差异超出了测量噪声{% if c.best ~ ".p" in c.fact %}（$p$ = [[{{ c.best }}.p]]）{% endif %}。
+  该差异超出了测量噪声{% if c.best ~ ".p" in c.fact %}（$p =$ [[{{ c.best }}.p]]）{% endif %}。
   {% else %}{{ s.finding }}
   {% if c.confirmed %}复测结果见[[table.confirmation]]。{% endif %}
   {% endif %}
@@ -143,6 +143,7 @@ statement: |
   {% if written_by_model %}说明性文字由语言模型撰写，可能含有错误。
   {% else %}正文根据运行记录组装而成，未使用语言模型。{% endif %}
   表格和结果陈述由系统根据{{ "所提供的数值" if c.supplied else "记录的测量值" }}输出。
+  {% if s.has_masked %}引用的名称和消息中的“[…]”表示无法验证的数值。{% endif %}
 
 availability: |
   {% if ref %}本文的代码和数据已发布为 {{ ref | code }}。

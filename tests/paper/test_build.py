@@ -1,0 +1,161 @@
+import re
+
+import pytest
+
+from ari_paper.build import repair
+from ari_paper.build.editing import synchronise
+from ari_shared import files
+from ari_shared.clearance import manuscript_digest
+from ari_shared.contracts.gate import CLAIM_GATE, GateRequest
+from ari_shared.contracts.paper import (
+    CHECK_FORMAT,
+    COMPILE_PAPER,
+    INJECT_CODE_AVAILABILITY,
+    PAPER_REFINE,
+    WRITE_PAPER,
+    CompilePaper,
+    VenueRequest,
+    WritePaper,
+)
+from ari_shared.errors import Blocked
+from ari_shared.operations import Nothing
+from tests.paper.studies import invented_run, laid_out, on_disk, pdf_text
+from tests.scripted.paper import draft, section_of
+
+DIGEST = "935053f03f88fdb003f6af75886cd1a6148a473062ca0902efb2c96d4e1fc01c"
+REF = "gh:some_lab/my-run"
+AWKWARD = r"""It is 94.2% faster [@invented]. We log val_loss, R&D #one and CO₂ ≤ α 🙂 [@co2].
+
+Good $t_i \le \sqrt{n}$, broken $x_a_b$, and \begin{center} open.
+"""
+
+
+def with_paper(run, **manuscript):
+    tex, bib, _ = laid_out(run, **manuscript).render()
+    files.write(run.file("full_paper.tex"), tex)
+    files.write(run.file("refs.bib"), bib)
+    return run
+
+
+def publish(run, ref=REF, **fields):
+    files.write_json(run.file("ear_published/manifest.lock"), {"bundle_sha256": DIGEST, "publish": {"license": "MIT"}})
+    files.write_json(run.file("publish_record.json"), {"backend": "gh", "ref": ref, "bundle_sha256": DIGEST} | fields)
+
+
+def edit(run, old, new, name="paper/full_paper.tex"):
+    assert old in run.file(name).read_text()
+    run.file(name).write_text(run.file(name).read_text().replace(old, new, 1))
+
+
+async def test_in_warn_mode_awkward_text_compiles_and_the_invented_number_is_flagged(runtime, model):
+    model.script("text:Draft this section now", lambda p: AWKWARD if section_of(p) == "discussion" else draft(p))
+    run = invented_run(runtime, outcome="unconfirmed")
+    publish(run)
+    await runtime.call(WRITE_PAPER, WritePaper(), run_id=run.id)
+    await runtime.call(CLAIM_GATE, GateRequest(), run_id=run.id)
+    await runtime.call(INJECT_CODE_AVAILABILITY, Nothing(), run_id=run.id)
+    built = await runtime.call(COMPILE_PAPER, CompilePaper(), run_id=run.id)
+    assert (built.repairs, built.flagged) == ([], 1)
+    assert r"$t_i \le \sqrt{n}$, broken x\_a\_b" in run.file("full_paper.tex").read_text()
+    text = pdf_text(run.file("full_paper.pdf"))
+    assert re.search(r"94\.2% ?\[unverified\] faster\.", text) and "has not passed its automatic check" in text
+    assert "val_loss, R&D #one and CO2" in text
+    assert f"ari clone {REF} --expect-sha256 {DIGEST}" in text
+    assert run.file("paper/full_paper.pdf").read_bytes() == run.file("full_paper.pdf").read_bytes()
+    assert (await runtime.call(CHECK_FORMAT, VenueRequest(), run_id=run.id)).ok
+    problems = (await runtime.call(CHECK_FORMAT, VenueRequest(venue="acl"), run_id=run.id)).problems
+    assert len(problems) == 3 and "anonymously" in problems[-1]
+
+
+@pytest.mark.parametrize(("language", "words"), [("ja", "再測定の結果"), ("zh", "在复测中")])
+async def test_japanese_and_chinese(runtime, language, words):
+    run = with_paper(invented_run(runtime, papers=[]), language=language, venue="sc")
+    built = await runtime.call(COMPILE_PAPER, CompilePaper(phase="draft"), run_id=run.id)
+    assert built.repairs == [] and not run.file("full_paper.pdf").exists()
+    assert words in pdf_text(run.file("draft/full_paper.pdf")).replace(" ", "")
+
+
+async def test_strict_mode_builds_nothing_that_the_gate_has_not_passed(runtime):
+    run = with_paper(invented_run(runtime, outcome="unconfirmed", claim_gate_policy={"mode": "strict"}))
+    with pytest.raises(Blocked, match="has not passed"):
+        await runtime.call(COMPILE_PAPER, CompilePaper(), run_id=run.id)
+    await runtime.call(CLAIM_GATE, GateRequest(), run_id=run.id)
+    files.write(run.file("paper/full_paper.pdf"), "an earlier one")
+    edit(run, "\\section{Conclusion}", "\\section{Conclusion} It is 94.2\\% faster.")
+    with pytest.raises(Blocked, match="has changed since"):
+        await runtime.call(COMPILE_PAPER, CompilePaper(), run_id=run.id)
+    assert list(run.checkpoint.rglob("full_paper.pdf")) == []
+
+
+async def test_a_persons_broken_edit_is_built_and_never_overwritten(runtime, tmp_path):
+    run = with_paper(invented_run(runtime, outcome="single"))
+    synchronise(run)
+    (tmp_path / "outside.tex").write_text("OUTSIDE")
+    edit(run, "\\section{Method}", "\\section{Method} My val_loss in R&D #1, CO₂ and $t_i$.\n\\begin{quote} Open.")
+    edit(
+        run, "\\section{Conclusion}", f"\\section{{Conclusion}} Mine \\input{{{tmp_path}/outside.tex}} \\nosuch{{too}}."
+    )
+    run.file("paper/refs.bib").write_bytes(run.file("refs.bib").read_bytes() * 2)
+    mine = run.file("paper/full_paper.tex").read_bytes()
+    await runtime.call(WRITE_PAPER, WritePaper(), run_id=run.id)
+    assert "edited" in (await runtime.call(PAPER_REFINE, Nothing(), run_id=run.id)).skipped_reason
+    built = await runtime.call(COMPILE_PAPER, CompilePaper(), run_id=run.id)
+    assert len(built.repairs) == 2 and "'Conclusion' is set as plain text" in built.repairs[1]
+    text = pdf_text(run.file("full_paper.pdf"))
+    assert "My val_loss in R&D #1, CO2" in text and "Mine too." in text and "OUTSIDE" not in text
+    assert "have not been checked" in text
+    assert run.file("paper/full_paper.tex").read_bytes() == run.file("full_paper.tex").read_bytes() == mine
+
+
+def test_untouched_files_in_the_folder_follow_the_manuscript(tmp_path):
+    run = with_paper(invented_run(on_disk(tmp_path)))
+    files.write(run.file("fig_1.pdf"), "one")
+    assert synchronise(run) == []
+    edit(run, "Journal", "Review", "paper/refs.bib")
+    edit(run, "Counting", "Tallying", "full_paper.tex")
+    run.file("fig_1.pdf").unlink()
+    assert synchronise(run) == ["refs.bib"]
+    assert "Tallying" in run.file("paper/full_paper.tex").read_text() and "Review" in run.file("refs.bib").read_text()
+    assert not run.file("paper/figures/fig_1.pdf").exists()
+
+
+def test_repairs_leave_mathematics_tables_and_names_alone():
+    body = (
+        "\\begin{document}\\(t_i\\) $a_b$ \\begin{align}x_i &= y\\end{align} \\label{a_b} \\includegraphics[a]{fig_1}\n"
+        "\\begin{tabular}{ll}a & b\\end{tabular} \\verb|a_b| % a_b\n\\end{document}"
+    )
+    assert repair.mended(body) == body
+
+
+def test_an_unclosed_brace_is_found_without_a_line():
+    tex = "\\begin{document}\n\\section{A}\n$x$\n\\section{B}\n\\emph{1.5\\%% CLAIM:C1:NC1\n\\end{document}"
+    plain, title = repair.with_plain_section(tex, None)
+    assert title == "B" and "$x$" in plain and "\n1.5\\%\n" in plain
+
+
+@pytest.mark.parametrize(
+    ("record", "ref"),
+    [
+        ({}, "gh:some\\_lab/my-run"),
+        ({"ref": "file:///home/ada/bundle.tar.gz"}, None),
+        ({"dry_run": True}, None),
+        ({"bundle_sha256": "0" * 64}, None),
+        ({"ref": "doi:zenodo/draft/7", "extra": {"doi": "10.5281/zenodo.7"}}, "doi:10.5281/zenodo.7"),
+    ],
+)
+@pytest.mark.parametrize("language", ["en", "ja"])
+async def test_code_availability(runtime, record, ref, language):
+    run = with_paper(invented_run(runtime, papers=[]), language=language)
+    before = run.file("full_paper.tex").read_text()
+    publish(run, **record)
+    for _ in range(2):
+        await runtime.call(INJECT_CODE_AVAILABILITY, Nothing(), run_id=run.id)
+    tex = run.file("full_paper.tex").read_text()
+    assert tex.count(f"\\codedigest{{{DIGEST}}}") == 1 and "file:" not in tex and "draft/7" not in tex
+    assert re.findall(r"\\coderef\{(.+)\}%", tex) == [ref] * bool(ref)
+    assert f"ari clone {ref or 'REF'} -{{}}-expect-sha256 {DIGEST}" in tex
+    assert manuscript_digest(tex) == manuscript_digest(before)
+    for name in ("publish_record.json", "ear_published/manifest.lock"):
+        run.file(name).unlink()
+    await runtime.call(INJECT_CODE_AVAILABILITY, Nothing(), run_id=run.id)
+    assert run.file("full_paper.tex").read_text() == before

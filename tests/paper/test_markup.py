@@ -1,0 +1,77 @@
+import re
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from ari_paper.writing.escape import balanced, declarations
+from ari_paper.writing.statements import literal
+
+
+@pytest.mark.parametrize(
+    ("markup", "latex"),
+    [
+        ("val_loss of R&D at 50% #1", r"val\_loss of R\&D at 50\% \#1"),
+        (r"$t_i$ and \(x^2_j\) for a_b", r"$t_i$ and $x^2_j$ for a\_b"),
+        (r"\begin{align} a_i &= b \\ c &= d \end{align}", r"\[\begin{aligned}a_i &= b \\ c &= d\end{aligned}\]"),
+        ("it costs $5 and $6", r"it costs \$5 and \$6"),
+        (r"$\input{notes}$", r"\textbackslash{}input\{notes\}"),
+        (r"\begin{center} open", r"\textbackslash{}begin\{center\} open"),
+        (r"a \textbf{b} `--c_d`", r"a \textbf{b} \texttt{-{}-c\_d}"),
+        ("known [@sieve1981; @invented] and not [@invented].", r"known~\citep{sieve1981} and not."),
+        ("see /home/ada/runs/a.py", "see …/a.py"),
+        ("by [[gain.percent]]% here", "by\n92.8\\%% CLAIM:C2:NC2\n{} here"),
+        ("([[best]] s).", "(%\n0.0301\\,s% CLAIM:C1:NC1\n)."),
+    ],
+)
+def test_rendering(layout, markup, latex):
+    assert layout.renderer().blocks(markup) == latex
+
+
+def test_a_formula_is_computed_by_the_system_and_declared_in_its_anchor(layout):
+    latex = layout.renderer().blocks("[[relative_speedup(wall_time, cfg2, cfg4)]]")
+    assert latex.startswith("1.95$\\times$% CLAIM:")
+    assert "metric=wall_time formula=relative_speedup baseline=cfg2 proposed=cfg4" in latex
+
+
+PIECES = [*"\\{}$%#&_^~`*[]()@\n -1a", "[[best]]", "\\input", "\\end{document}", "$$", "\\[", "\\]", "⟦0⟧", "&#37;"]
+
+
+@given(st.lists(st.sampled_from(PIECES), max_size=25).map("".join))
+def test_no_markup_gives_unbalanced_or_foreign_latex(layout, markup):
+    latex = re.sub(r"(?s)\\begin\{verbatim\}.*?\\end\{verbatim\}", "", layout.renderer().blocks(markup))
+    assert balanced(latex)
+    assert "\\input" not in latex and "\\end{document}" not in latex
+    comments = re.findall(r"%.*", re.sub(r"\\.", "", latex))
+    assert all(re.fullmatch(r"%( CLAIM:C1:NC1)?", comment) for comment in comments)
+
+
+def test_quoted_words_stay_text(layout):
+    quoted = literal("[[best]] [@co2] $x$ *y* [z]")
+    assert layout.renderer().inline(quoted) == r"[[best]] [@co2] \$x\$ *y* [z]"
+
+
+@pytest.mark.parametrize(
+    ("text", "unsupported"),
+    [
+        ("It is 94.2% faster.", ["94.2%"]),
+        ("Primes below 5,000,000, with cfg2 and SHA-256.", []),
+        ("It is 2x faster, and takes 3 s.", ["2x", "3 s"]),
+        ("A wall time of 2 was seen.", ["2"]),
+        ("The 95% interval of [[best]] and $O(n^2)$.", []),
+        ("It is ten times faster.", ["ten times"]),
+        ("速度は3.5倍になった。", ["3.5倍"]),
+    ],
+)
+def test_typed_results_are_found_and_settings_are_not(layout, text, unsupported):
+    assert layout.settings.unsupported(text) == unsupported
+
+
+def test_only_the_offending_sentence_is_dropped(layout):
+    text = "It skips evens, e.g. these. It gains 94.2%. It is exact."
+    assert layout.settings.without_unsupported(text) == "It skips evens, e.g. these. It is exact."
+
+
+def test_characters_without_a_font_are_declared():
+    assert declarations("é₂図", "ja") == [r"\DeclareUnicodeCharacter{2082}{\textsubscript{2}}"]
+    assert declarations("図", "en") == [r"\DeclareUnicodeCharacter{56F3}{?}"]

@@ -1,0 +1,63 @@
+import json
+from decimal import Decimal
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from ari_paper.science.data import write_science_data
+from ari_paper.science.rounding import digits_for, rounded
+from ari_shared import files
+from ari_shared.contracts.nodes import Node, TreeFile
+from ari_shared.errors import AriError
+from tests.paper.studies import invented_run, on_disk
+
+
+@pytest.mark.parametrize(
+    ("value", "text"),
+    [(0.041349, "0.0413"), (12500.4, "12,500"), (3.2e-9, "3.20e-9"), (-2.5, "-2.50"), (9.996, "10.0"), (0, "0")],
+)
+def test_rounding(value, text):
+    assert rounded(value) == text
+
+
+@given(st.floats(allow_nan=False, allow_infinity=False), st.integers(2, 7))
+def test_a_printed_value_is_true_to_its_last_digit(value, digits):
+    printed = Decimal(rounded(value, digits).replace(",", ""))
+    assert abs(printed - Decimal(repr(value))) <= Decimal(5).scaleb(printed.as_tuple().exponent - 1)
+
+
+def test_close_values_print_differently():
+    digits = digits_for([0.9991, 0.9996])
+    assert rounded(0.9991, digits) != rounded(0.9996, digits)
+
+
+def test_science_data_ranks_by_the_metrics_direction_and_compares_confirmed_means(tmp_path):
+    run = invented_run(on_disk(tmp_path))
+    write_science_data(run)
+    data = json.loads(run.file("science_data.json").read_text())
+    assert [(one["config_id"], one["rank"]) for one in data["configurations"]] == [
+        ("cfg1", 3), ("cfg2", 2), ("cfg3", 4), ("cfg4", 1),
+    ]  # fmt: skip
+    assert data["per_key_summary"]["wall_time"] == {"best_value": 0.0287, "min": 0.0287, "max": 9.8714, "n": 4}
+    gain = data["numeric_assertions"][1]
+    assert (gain["id"], gain["formula"]) == ("NC2", "relative_reduction_percent")
+    assert gain["operands"]["baseline"] == {"node_id": "n1", "metric_path": "confirmed.wall_time.mean"}
+    assert gain["value"] == pytest.approx(100 * (0.4188 - 0.0301) / 0.4188)
+    assert [one["node_id"] for one in data["experiment_context"]["failures"]] == ["n9"]
+    assert "bytearray" in data["experiment_context"]["_best_node_source_code"]["primes.py"]
+
+
+@pytest.mark.parametrize("outcome", ["no_gain", "unconfirmed", "single"])
+def test_without_a_confirmed_gain_there_is_no_gain_to_print(tmp_path, outcome):
+    context = write_science_data(invented_run(on_disk(tmp_path), outcome=outcome))
+    assert context.outcome == outcome
+    assert {fact.assertion.formula for fact in context.facts} == {"identity"}
+
+
+def test_with_no_measurement_there_is_no_paper(tmp_path):
+    run = invented_run(on_disk(tmp_path), outcome="unconfirmed")
+    files.write_json(run.file("tree.json"), TreeFile(nodes=[Node(id="n", status="failed", error_log="gcc not found")]))
+    with pytest.raises(AriError, match=r"no node measured wall_time.*gcc not found"):
+        write_science_data(run)
+    assert not run.file("science_data.json").exists()
