@@ -166,3 +166,54 @@ pipeline:
     config: [claim_gate_policy]
     outputs: {file: full_paper.pdf}
     writes: [paper/full_paper.pdf]
+
+  - stage: ors_generate_rubric
+    tool: generate_rubric
+    depends_on: [finalize_paper]
+    reads: [full_paper.tex]
+    config: [ors.target_leaves, ors.rubric_temperature, ors.two_stage]
+    outputs: {file: ors_rubric.meta.json, rubric: ors_rubric.json}
+    optional: true
+
+  - stage: ors_audit_rubric
+    tool: audit_rubric
+    depends_on: [ors_generate_rubric]
+    reads: [ors_rubric.json, ors_rubric.meta.json]
+    outputs: {file: ors_rubric.json, meta: ors_rubric.meta.json}
+    optional: true
+
+  - stage: ors_seed_sandbox
+    tool: fetch_code_bundle
+    depends_on: [finalize_paper]
+    reads: [publish_record.json, repro_sandbox]
+    config: [ors.from_paper]
+    outputs: {file: ors_seed.json}
+    writes: [repro_sandbox]
+    optional: true
+
+  - stage: ors_build_reproduce
+    description: Without a bundle, an agent writes the code from the paper alone
+    tool: build_reproduce_sh
+    depends_on: [ors_seed_sandbox, ors_audit_rubric]
+    reads: [ors_seed.json, full_paper.tex]
+    outputs: {file: ors_replicator.json}
+    writes: [repro_sandbox]
+    optional: true
+
+  - stage: ors_run_reproduce
+    description: Phase 1, and the check of the paper's numbers. It waits for the PDF, whose build would upset timings
+    tool: run_reproduce
+    depends_on: [ors_build_reproduce, render_paper]
+    reads: [ors_seed.json, ors_replicator.json, ors_rubric.json, evaluation/claim_evidence_hard_gate_final.json]
+    config: [ors.sandbox, ors.docker_image, ors.apptainer_image, ors.repeats, ors.timing_tolerance]
+    outputs: {file: ors_phase1.json, report: reproducibility_report.json}
+    writes: [repro_sandbox/reproduce.log]
+    optional: true
+
+  - stage: ors_grade
+    tool: grade_with_simplejudge
+    depends_on: [ors_run_reproduce]
+    reads: [ors_rubric.json, ors_phase1.json, reproducibility_report.json]
+    config: [ors.judge_runs, llm.roles.judge]
+    outputs: {file: ors_grade.json, tree: ors_graded_tree.json, report: reproducibility_report.json}
+    optional: true
