@@ -1,6 +1,6 @@
 """How much faster four judge replicas grade a 200-leaf rubric than one, on real NATS, at 0.5 s a model call.
 
-    python -m benchmarks.judge_replicas [SLOTS]
+python -m benchmarks.judge_replicas [SLOTS]
 """
 
 import asyncio

@@ -22,6 +22,7 @@ from ari_shared.config.run import RunConfig, read_run_config, save_run_config
 from ari_shared.contracts import ors
 from ari_shared.contracts.inputs import RunMeta
 from ari_shared.errors import AriError, BadInput, NotFound
+from ari_shared.model.budget import ledger_of
 from ari_shared.text import now, one_line
 from ari_shared.workspace import Run, Workspace
 
@@ -126,7 +127,7 @@ def _new_checkpoint(
     workspace: Workspace, config: RunConfig, name: str, text: str, loaded: rubrics.Loaded | None, folder: Path | None
 ) -> Run:
     run = new_run(workspace, f"ors {name}")
-    files.write(run.file(papers.GIVEN_PAPER), text)
+    files.write(run.file(ors.GIVEN_PAPER), text)
     if loaded:
         files.write_json(run.file(ors.RUBRIC_FILE), rubrics.enveloped(loaded, papers.of_run(run)))
     if folder and (skipped := submit(run, folder, workspace.root)):
@@ -160,6 +161,8 @@ def _print_outcome(run: Run, *, as_json: bool) -> None:
     else:
         phase1 = run.read_optional(ors.PHASE1_FILE, ors.Phase1) or ors.Phase1()
         lines = [*_report_lines(report), *_grade_lines(graded), *(f"Note: {one}" for one in phase1.warnings)]
+        spent = ledger_of(run).summary()
+        lines.append(f"Spent: {spent.call_count:,} calls, {spent.total_tokens:,} tokens, ${spent.total_cost_usd:.2f}")
         typer.echo(display.printable("\n".join(lines)))
     if graded.void_reason:
         raise AriError(f"the score is void: {graded.void_reason}")

@@ -20,6 +20,7 @@ from ari_shared import files
 from ari_shared.config.process import Settings
 from ari_shared.config.run import RunConfig, read_run_config, save_run_config
 from ari_shared.contracts.events import Steering
+from ari_shared.contracts.ors import GIVEN_PAPER
 from ari_shared.errors import BadInput, Conflict
 from ari_shared.goal import MAX_GOAL_BYTES
 from ari_shared.runtime import Runtime
@@ -150,6 +151,8 @@ def carry_on(
     found, workspace = find_run(name)
     file, settings = configuring.read_file(config, load_settings(found.checkpoint))
     saved, owner = read_run_config(found), last_owner(found, settings.nats.lease_seconds)
+    if found.file(GIVEN_PAPER).exists():
+        raise BadInput(f"{found.id} is a grade, not a research run; carry on with `ari ors grade --run {found.id}`")
     if saved is None:
         raise BadInput(f"{found.id} was made by ARI 0.9; `ari import {found.checkpoint}` makes a checkpoint of it")
     if owner and owner.alive and not paper_only and read_state(found).paused:

@@ -11,6 +11,7 @@ from ari_shared.results import NUMBER
 from ari_shared.study import Study
 from ari_shared.workspace import Run
 
+MAIN_RESULT = "main_result"
 _TIMING = re.compile(
     r"(?<![a-z])([mnuµ]?s|m?secs?|(milli|micro|nano)?seconds?|(run|wall)?time|latency|elapsed|duration|throughput|"
     r"bandwidth|speedup|[kmgtp]?flops?|[kmgt]?bps|fps|qps)(?![a-z])"
@@ -101,7 +102,7 @@ def _main_result(study: Study) -> Claim:
     estimate = _estimate(study, best.id, key)
     path, value = (f"confirmed.{key}.mean", estimate.mean) if estimate else (key, best.value(key) or 0.0)
     source = _source(study, MeasuredOperand(role="value", node_id=best.id, metric_path=path, value=value))
-    return Claim("main_result", key, "identity", (source,), f"{value:.6g}", value, headline=True)
+    return Claim(MAIN_RESULT, key, "identity", (source,), f"{value:.6g}", value, headline=True)
 
 
 def _source(study: Study, operand: MeasuredOperand) -> Source:

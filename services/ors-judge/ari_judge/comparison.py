@@ -5,7 +5,7 @@ import statistics
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from ari_judge.claims import Claim, Source
+from ari_judge.claims import MAIN_RESULT, Claim, Source
 from ari_shared.contracts.ors import NumberCheck, ReproductionVerdict
 from ari_shared.errors import BadInput
 from ari_shared.formulas import apply_formula
@@ -68,16 +68,16 @@ def _compare(claim: Claim, reruns: Reruns, alpha: float, timing_tolerance: float
 
 
 def _margin(source: Source, values: list[float], alpha: float, timing_tolerance: float) -> float:
-    """Half of the prediction interval for the mean of the new runs. The claimed value is uncertain too."""
+    """Half of the prediction interval for the mean of the new runs. Both sides' spreads are pooled."""
     if source.noise and not source.noise.sd:
         return EXACT_TOLERANCE * abs(source.value)
     least = abs(source.value) * max(NOISY_TOLERANCE, timing_tolerance if source.is_timing else 0)
-    if source.noise:
-        sd, freedom = source.noise.sd, source.noise.n - 1
-    elif len(values) > 1:
-        sd, freedom = statistics.stdev(values), len(values) - 1
-    else:
+    spreads = [(len(values) - 1, statistics.stdev(values))] if len(values) > 1 else []
+    spreads += [(source.noise.n - 1, source.noise.sd)] if source.noise else []
+    if not spreads:
         return least
+    freedom = sum(count for count, _ in spreads)
+    sd = math.sqrt(sum(count * one**2 for count, one in spreads) / freedom)
     from scipy.special import stdtrit
 
     return max(least, float(stdtrit(freedom, 1 - alpha / 2)) * sd * math.sqrt(1 / source.samples + 1 / len(values)))
@@ -109,12 +109,12 @@ def failed(rows: Sequence[NumberCheck]) -> list[NumberCheck]:
 
 
 def describe(row: NumberCheck) -> str:
+    claimed = f"{row.metric}: the {'run measured' if row.id == MAIN_RESULT else 'paper says'} {row.printed}"
     if row.reproduced is None:
-        return f"{row.metric}: the paper says {row.printed}, but {row.note}"
+        return f"{claimed}, but {row.note}"
     where = "outside" if row.status == "mismatch" else "within"
-    return (
-        f"{row.metric}: the paper says {row.printed}, and the rerun gave {row.reproduced:.4g}, "
-        f"{where} {row.low:.4g} to {row.high:.4g}" + (f" ({row.note})" if row.note else "")
+    return f"{claimed}, and the rerun gave {row.reproduced:.4g}, {where} {row.low:.4g} to {row.high:.4g}" + (
+        f" ({row.note})" if row.note else ""
     )
 
 

@@ -4,13 +4,12 @@ import re
 from pathlib import Path
 
 from ari_shared.contracts.gate import MANUSCRIPT
+from ari_shared.contracts.ors import GIVEN_PAPER
 from ari_shared.errors import BadInput, NotFound
 from ari_shared.pdf import pdf_text
 from ari_shared.text import MAX_TEXT_BYTES, read_text
 from ari_shared.workspace import Run
 
-GIVEN_PAPER = "ors_paper.txt"
-"""The text of the paper, in a checkpoint that `ari ors grade` made."""
 MIN_WORDS = 20
 _COMMENT = re.compile(r"(\\.)|%.*(?:\n[ \t]*(?=\S))?")
 _INPUT = re.compile(r"\\(?:input|include)\{([^{}]+)\}")

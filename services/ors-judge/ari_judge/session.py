@@ -28,7 +28,7 @@ def open_session(run: Run, *, from_paper: bool, code_only: bool) -> Session:
     last = run.read_optional(SESSION_FILE, Session)
     if last and not last.finished and from_paper <= last.from_paper and code_only <= last.code_only:
         return last
-    rubric, given = rubrics.of_run(run), run.file(papers.GIVEN_PAPER).exists()
+    rubric, given = rubrics.of_run(run), run.file(ors.GIVEN_PAPER).exists()
     stale = rubric and not given and rubric.document.get("paper_sha256") != rubrics.sha256_of(papers.of_run(run))
     session = Session(
         id=uuid.uuid4().hex[:8],

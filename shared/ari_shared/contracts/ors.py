@@ -23,6 +23,8 @@ REPORT_FILE = "reproducibility_report.json"
 REPRODUCED_FILE = "reproduced.json"
 """Written by `reproduce.sh`, at the top of the bundle."""
 SANDBOX_FOLDER = "repro_sandbox"
+GIVEN_PAPER = "ors_paper.txt"
+"""The text of the paper, in a checkpoint that `ari ors grade` made."""
 
 
 class Rationale(Data):
