@@ -7,7 +7,7 @@ from pathlib import Path
 from ari_shared import node_files
 
 
-def members(source: Path) -> list[Path]:
+def dataset_members(source: Path) -> list[Path]:
     """The files that count, in order."""
     if source.is_file():
         return [source]
@@ -18,7 +18,7 @@ def members(source: Path) -> list[Path]:
 def content_hash(source: Path) -> str:
     """A file's SHA-256; for a folder, that of the lines which `sha256sum` prints for its files."""
     lines = []
-    for path in members(source):
+    for path in dataset_members(source):
         with path.open("rb") as file:
             sha256 = hashlib.file_digest(file, "sha256").hexdigest()
         if path == source:

@@ -20,7 +20,7 @@ from ari_shared.workspace import checked_name, digest
 INSTALL_SECONDS = 3600
 _VERSION = r"(===|[<>=!~]=|[<>]) *[\w.*+!-]+"
 _REQUIREMENT = re.compile(
-    rf"[A-Za-z0-9][\w.-]* *(\[[\w., -]*\])? *({_VERSION}( *, *{_VERSION})*)? *(;[\w .<>=!~'\"()]+)?", re.ASCII
+    rf"[A-Za-z0-9][\w.-]* *(\[[\w., -]*\])? *({_VERSION}( *, *{_VERSION})*)? *(;(?!.* -)[\w .<>=!~'\"()]+)?", re.ASCII
 )
 _ARCHIVE = re.compile(r"[\w.-]+\.(whl|zip|tar|tgz|gz|bz2|xz)\b(?![\w.-])")
 _INSTALL = """set -e

@@ -22,6 +22,8 @@ _MODULES = {
     "kubernetes": "ari_gateway.containers.kubernetes",
 } | dict.fromkeys(BATCH_KINDS, "ari_gateway.cluster.executor")
 """Each has `open_executor(runtime)`, an async context manager, and is imported only when it is used."""
+MAX_BYTES = 120_000
+"""Linux passes a program no longer argument than 128 KiB."""
 _VARIABLE = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
 
 
@@ -44,6 +46,9 @@ def find_site(config: RunConfig, settings: GatewaySettings, name: str | None, im
     if name not in config.targets and name not in get_args(Kind):
         known = sorted({*config.targets, *get_args(Kind)})
         raise BadInput(f"there is no target {name}{suggestion(name, known)}; the targets are {', '.join(known)}")
+    usual = config.jobs.target or ""
+    if name not in config.targets and usual in config.targets and config.targets[usual].kind == name:
+        name = usual  # naming its kind is no way around the limits of the run's target
     target = config.targets.get(name) or Target(kind=cast(Kind, name))
     if target.kind in BATCH_KINDS:
         target = with_run_resources(target, config.resources)
@@ -64,7 +69,7 @@ def _container_kind(config: RunConfig, settings: GatewaySettings, image: str) ->
     if mode != "auto":
         return mode
     kinds: list[Kind] = ["apptainer", "singularity"]
-    if not (image.endswith(".sif") or image.startswith(("/", "library://", "oras://"))):
+    if not (image.endswith((".sif", ".def")) or image.startswith(("/", "library://", "oras://"))):
         kinds.insert(0, "docker")
     for kind in kinds:
         if shutil.which(kind, path=settings.search_path):
@@ -79,6 +84,8 @@ def held_to_limits(request: JobRequest, site: Site) -> JobRequest:
             raise BadInput(f"{name!r} is not a valid environment variable")
     if "\0" in request.command:
         raise BadInput("a command cannot hold a NUL character")
+    if sum(len(text.encode(errors="replace")) for text in (request.command, *request.variables.values())) > MAX_BYTES:
+        raise BadInput(f"the command and its variables are too long: at most {MAX_BYTES:,} bytes; use a file")
     limits = site.target.limits
     granted: dict[str, Any] = site.target.defaults.model_dump() | request.resources.model_dump(exclude_defaults=True)
     granted["modules"] = list(dict.fromkeys(site.target.defaults.modules + request.resources.modules))

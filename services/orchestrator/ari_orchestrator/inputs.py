@@ -1,7 +1,6 @@
 """Finding the files that a goal names, and freezing them into the checkpoint."""
 
 import glob
-import hashlib
 import os
 import re
 from dataclasses import dataclass, field
@@ -9,6 +8,7 @@ from pathlib import Path
 
 from ari_shared import node_files
 from ari_shared.contracts.inputs import Dataset, FileSet, Goal, Inputs, UserCommand
+from ari_shared.datasets import content_hash, dataset_members
 from ari_shared.errors import BadInput, NotFound
 from ari_shared.snapshots import Entry, relative_path
 from ari_shared.text import suggestion
@@ -102,9 +102,7 @@ def _freeze(run: Run, sources: Sources) -> FileSet:
             inside = source.is_relative_to(run.checkpoint)
             place = source.relative_to(run.checkpoint) if inside else source
             datasets.append(
-                Dataset(
-                    name=name, source=str(place), sha256=_hash(members, source), size=size, is_folder=source.is_dir()
-                )
+                Dataset(name=name, source=str(place), sha256=content_hash(source), size=size, is_folder=source.is_dir())
             )
         else:
             entries |= {relative_path(member): run.snapshots.store_file(path) for member, path in members.items()}
@@ -116,18 +114,4 @@ def _members(name: str, source: Path) -> Sources:
         return {name: source}
     if not source.is_dir():
         raise BadInput(f"{source} is neither a file nor a folder")
-    paths = (path for path in sorted(source.rglob("*")) if path.is_file() and not node_files.is_secret(path.name))
-    members = {f"{name}/{path.relative_to(source)}": path for path in paths}
-    return {member: path for member, path in members.items() if {".git", "__pycache__"}.isdisjoint(member.split("/"))}
-
-
-def _hash(members: Sources, source: Path) -> str:
-    """A file's SHA-256; for a folder, that of the lines which `sha256sum` prints for its files."""
-    lines = []
-    for path in members.values():
-        with path.open("rb") as file:
-            sha256 = hashlib.file_digest(file, "sha256").hexdigest()
-        if path == source:
-            return sha256
-        lines.append(f"{sha256}  {path.relative_to(source)}\n")
-    return hashlib.sha256(os.fsencode("".join(lines))).hexdigest()
+    return {f"{name}/{path.relative_to(source)}": path for path in dataset_members(source)}

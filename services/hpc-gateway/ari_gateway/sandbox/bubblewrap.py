@@ -1,5 +1,6 @@
 """The first choice on Linux: new namespaces that hold only what the job may see."""
 
+from collections.abc import Sequence
 from glob import glob
 from pathlib import Path
 
@@ -11,9 +12,11 @@ _ISOLATION = "--unshare-all --cap-drop ALL --die-with-parent --proc /proc --dev 
 _PROLOGUE = '{{ echo 1000 > /proc/self/oom_score_adj; ulimit -c 0 -u {tasks}; }} 2>/dev/null; exec "$@"'
 
 
-def command(program: str, launch: Launch, readable: list[Path], variables: dict[str, str]) -> list[str]:
+def command(
+    program: str, launch: Launch, readable: list[Path], variables: dict[str, str], options: Sequence[str] = ()
+) -> list[str]:
     """bwrap must itself be started with an empty environment: the job can read that of its first process."""
-    words = [program, *_ISOLATION.split(), "--bind", str(launch.folder.temporary), TEMPORARY]
+    words = [program, *_ISOLATION.split(), *options, "--bind", str(launch.folder.temporary), TEMPORARY]
     if launch.network:
         words.append("--share-net")
     for path in readable:

@@ -1,0 +1,149 @@
+import asyncio
+import os
+
+import pytest
+
+from ari_shared.contracts.checks import CHECK_JOBS, CheckSetup
+from ari_shared.contracts.jobs import PREPARE_ENVIRONMENT, RUN_SERIES, EnvironmentRequest, JobRequest, SeriesRequest
+from ari_shared.errors import BadInput
+from tests.gateway.behaviour import KEY, ConfinesJobs, RunsJobs, SharesTheMachine
+from tests.gateway.index import package_index, publish
+from tests.gateway.killed import DiesWithTheGateway
+from tests.gateway.kubelet import JOBS, PODS, running_kubelet
+from tests.gateway.place import Sleeper, open_place
+from tests.support import lab
+from tests.support.processes import eventually
+
+pytestmark = pytest.mark.lab
+POLICIES = f"/apis/networking.k8s.io/v1/namespaces/{lab.NAMESPACE}/networkpolicies"
+
+
+@pytest.fixture(scope="module")
+def docker():
+    with lab.docker_daemon() as daemon:
+        yield daemon
+
+
+class InAnImage:
+    async def test_the_image_is_read_only_and_is_not_this_machine(self, place):
+        assert await place.output("touch /etc/x || echo fixed; command -v cc || echo bare") == "fixed\nbare\n"
+
+    async def test_an_environment_is_made_by_the_images_own_python(self, place):
+        environment = await place.call(PREPARE_ENVIRONMENT, EnvironmentRequest(requirements=[]))
+        said = await place.output("cd $PYTHONUSERBASE; ls -d site lib/python*/*", environment=environment.id)
+        assert said == "lib/python3.11/site-packages\nsite\n"
+
+
+class TestDocker(RunsJobs, ConfinesJobs, SharesTheMachine, DiesWithTheGateway, InAnImage):
+    @pytest.fixture
+    async def place(self, docker, tmp_path):
+        container = {"image": lab.BASE_IMAGE, "mode": "docker"}
+        async with open_place(tmp_path, {"gateway": {"docker_host": docker.url}}, container=container) as opened:
+            yield opened
+
+    async def test_a_job_is_unprivileged_and_leaves_no_container(self, place, docker):
+        before = docker.run("ps", "-aq").stdout
+        receipt = await place.job("id -u")
+        assert (place.log(receipt), receipt.executor) == ("65534\n", "docker")
+        assert docker.run("ps", "-aq").stdout == before
+
+    async def test_a_missing_image_is_not_pulled_offline(self, place):
+        with pytest.raises(BadInput, match="docker pull local/none"):
+            await place.job("true", resources={"image": "local/none"})
+
+    async def test_siblings_are_started_from_the_hosts_path(self, docker, tmp_path):
+        (tmp_path / "on-host").symlink_to(tmp_path / "workspace")
+        gateway = {"executor": "docker", "image": lab.BASE_IMAGE, "host_workspace": tmp_path / "on-host"}
+        async with open_place(tmp_path, {"gateway": gateway | {"docker_host": docker.url}}) as place:
+            assert (await place.job("touch made", purpose="paper")).executor == "docker"
+            (tmp_path / "on-host").unlink()
+            with pytest.raises(BadInput, match="on-host"):
+                await place.job("true")
+
+
+class TestApptainer(RunsJobs, ConfinesJobs, SharesTheMachine, DiesWithTheGateway, InAnImage):
+    def open(self, folder, offline=True, **gateway):
+        gateway["search_path"] = f"{lab.apptainer_programs()}:{os.environ['PATH']}"
+        blocks = {"jobs": {"target": "apptainer"}, "container": {"image": str(lab.rootfs())}}
+        return open_place(folder, {"gateway": gateway, "offline": offline}, **blocks)
+
+    @pytest.fixture
+    async def place(self, tmp_path):
+        async with self.open(tmp_path) as opened:
+            yield opened
+
+    async def test_a_definition_is_built_once_and_cannot_read_the_machine(self, place, tmp_path):
+        (tmp_path / ".env").write_text(KEY)
+        definition = (
+            f"Bootstrap: localimage\nFrom: {lab.base_sif()}\n%setup\ncat {tmp_path}/.env > $APPTAINER_ROOTFS/got || :\n"
+            "%files\nnote /note\n%post\nid -u >> /note\nrm -rf /usr/share /var/lib /usr/lib/python3* /usr/lib/*/perl*\n"
+        )
+        snapshot = place.run.snapshots.put(None, {"env.def": definition.encode(), "note": b"built by "})
+        fields = {"snapshot": snapshot, "resources": {"image": "env.def"}}
+        assert await place.output("cat /note /got", **fields) == "built by 0\n"
+        (image,) = place.runtime.workspace.cache("images").glob("*.sif")
+        made = image.stat().st_mtime_ns
+        await place.output("true", **fields)
+        assert image.stat().st_mtime_ns == made
+
+    @pytest.mark.parametrize(
+        ("image", "complaint"),
+        [
+            ("/etc", "not an image that a job may name"),
+            ("oci:///x", "not the name"),
+            ("local/x", "pulling is turned off"),
+        ],
+    )
+    async def test_a_job_cannot_name_just_any_image(self, place, image, complaint):
+        with pytest.raises(BadInput, match=complaint):
+            await place.job("true", resources={"image": image})
+
+    async def test_requirements_are_installed_in_the_image(self, tmp_path):
+        publish(tmp_path / "index", "1.0")
+        with package_index(tmp_path / "index") as (url, _):
+            async with self.open(tmp_path, offline=False, pip_index=url) as place:
+                environment = await place.call(PREPARE_ENVIRONMENT, EnvironmentRequest(requirements=["tiny-lib"]))
+                assert await place.output("tiny", environment=environment.id) == "tiny 1.0\n"
+
+
+class TestKubernetes(RunsJobs, ConfinesJobs, InAnImage):
+    @pytest.fixture(scope="class")
+    def api(self, tmp_path_factory):
+        with lab.kubernetes_api(tmp_path_factory.mktemp("kubernetes")) as server:
+            yield server
+
+    @pytest.fixture
+    def kubelet(self, api, docker, tmp_path):
+        with running_kubelet(api, docker, tmp_path / "workspace") as running:
+            yield running
+
+    @pytest.fixture
+    async def place(self, api, kubelet, tmp_path):
+        spec = {"podSelector": {"matchLabels": {"ari/network": "none"}}, "policyTypes": ["Ingress", "Egress"]}
+        api.http.post(POLICIES, json={"metadata": {"name": "offline-jobs"}, "spec": spec}).raise_for_status()
+        access = {"api": api.url, "account_folder": api.account_folder}
+        gateway = {"executor": "kubernetes", "image": lab.BASE_IMAGE, "kubernetes": access}
+        async with open_place(tmp_path, {"gateway": gateway}) as opened:
+            yield opened
+        api.http.delete(POLICIES)
+
+    async def test_a_series_stays_alone_on_one_node_and_leaves_no_job(self, place, api, kubelet):
+        job = JobRequest(command="true", resources={"gpus": 2})
+        receipts = (await place.call(RUN_SERIES, SeriesRequest(jobs=[job, job]))).receipts
+        assert [receipt.nodelist for receipt in receipts] == ["one", "one"]
+        assert set(kubelet.specs[-1]["affinity"]) == {"podAntiAffinity", "nodeAffinity"}
+        assert kubelet.specs[-1]["containers"][0]["resources"]["limits"]["nvidia.com/gpu"] == "2"
+        assert api.http.get(JOBS).json()["items"] == []
+
+    async def test_a_deleted_pod_is_a_preemption(self, place, api):
+        sleeper = Sleeper()
+        job = asyncio.create_task(place.job(f"{sleeper}; :"))
+        await eventually(sleeper.count)
+        await asyncio.sleep(1.5)  # the gateway has to see the pod before it can miss it
+        api.http.delete(PODS, params={"gracePeriodSeconds": 0})
+        assert (await job).state == "preempted"
+
+    async def test_without_a_network_policy_no_job_starts(self, place, api):
+        api.http.delete(POLICIES)
+        (check,) = (await place.call(CHECK_JOBS, CheckSetup(config=place.runtime.defaults))).checks
+        assert check.status == "failed" and "NetworkPolicy" in check.remedy
