@@ -17,6 +17,16 @@ from ari_shared.operations import Data
 
 Way = Literal["auto", "docker", "singularity", "pip"]
 START_SECONDS = 300
+# Letta's wheel comes without its migrations.
+_MAKE_TABLES = """
+import letta.orm, sqlalchemy
+from letta.settings import settings
+with sqlalchemy.create_engine(settings.letta_pg_uri).begin() as database:
+    database.execute(sqlalchemy.text("CREATE EXTENSION IF NOT EXISTS vector"))
+    letta.orm.Base.metadata.create_all(database)
+    database.execute(sqlalchemy.text("CREATE SEQUENCE IF NOT EXISTS message_order"))
+    database.execute(sqlalchemy.text("ALTER TABLE messages ALTER sequence_id SET DEFAULT nextval('message_order')"))
+"""
 
 
 class _Started(Data):
@@ -93,7 +103,10 @@ class LettaServer:
         venv, image = self._settings.venv, self._settings.image
         volume = f"{self._data}:/var/lib/postgresql/data"
         if way in ("auto", "pip") and venv and (venv / "bin" / "letta").exists():
-            return [str(venv.absolute() / "bin" / "letta"), "server", "--host", "127.0.0.1", "--port", str(port)]
+            if not self._settings.database:  # on SQLite, Letta starts but stores no passage
+                raise BadInput("Letta needs PostgreSQL with pgvector; set LETTA_PG_URI")
+            serve = f'"$0"/python -c "$1" && exec "$0"/letta server --host 127.0.0.1 --port {port}'
+            return ["sh", "-c", serve, str(venv.absolute() / "bin"), _MAKE_TABLES]
         if way in ("auto", "docker") and shutil.which("docker"):
             ports = f"127.0.0.1:{port}:8283"
             return ["docker", "run", "--rm", "--init", "-p", ports, "-v", volume, "-e", "OPENAI_API_KEY", image]
@@ -102,5 +115,5 @@ class LettaServer:
             return [program, "run", *options, f"docker://{image}"]
         raise BadInput(
             f"there is no way to start Letta by --path {way}: install Docker or Apptainer, or set ARI_LETTA_VENV to a "
-            "virtual environment made with `pip install 'letta[server,sqlite]==0.11.7' asyncpg`"
+            "virtual environment that holds Letta's server, as docs/memory.md describes"
         )

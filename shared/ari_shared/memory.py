@@ -74,7 +74,9 @@ class MemoryStore:
             f"Tried: {one_line(node.original_direction, 220)}" if node.original_direction else "",
             one_line((node.error_log if value is None else "") or node.eval_summary or "", 1000),
         ]
-        self.add(node.id, RESULT_SUMMARY, " ".join(filter(None, parts)), {"type": RESULT_SUMMARY, "value": value})
+        text = " ".join(filter(None, parts))
+        kept = self.add(node.id, f"{RESULT_SUMMARY}/{text}", text, {"type": RESULT_SUMMARY, "value": value})
+        self.remove(entry for entry in self.of(node.id) if entry.is_result and entry != kept)  # a node tried again
 
     def exported(self, node_id: str) -> list[dict[str, JsonValue]]:
         """A node's `memory` in `nodes_tree.json`."""

@@ -103,6 +103,8 @@ async def test_collecting_keeps_the_surveys_keys_and_only_real_papers(online, mo
         model.script("LiteratureQueries", lambda _: {"queries": [f"reordering {next(fresh)}"]})
         model.script("RelevantPapers", {"keys": ["li2002sparse", "invented2020paper"]})
         collected = await runtime.call(COLLECT_REFERENCES, CollectRequest(max_rounds=5), run_id=run.id)
+        site.routes = {}
+        assert (await runtime.call(COLLECT_REFERENCES, CollectRequest(), run_id=run.id)).notices
     keys = [paper.key for paper in run.read("related_refs.json", References).papers]
     assert keys == [surveyed.papers[0].key, "li2002sparse"]
     assert collected.rounds == 2, "a round that finds nothing new is the last"

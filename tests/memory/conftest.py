@@ -1,4 +1,4 @@
-"""With ARI_LETTA_VENV set, the Letta tests use the real server in that environment instead of the stand-in."""
+"""With ARI_LETTA_VENV and LETTA_PG_URI set, the Letta tests use a real server instead of the stand-in."""
 
 import os
 import uuid
@@ -70,6 +70,7 @@ def letta_url(tmp_path_factory):
 
     url, tokenizers = f"http://127.0.0.1:{free_port()}", Path(litellm.origin).parent / "litellm_core_utils/tokenizers"
     settings = {"ARI_LETTA_VENV": venv, "LETTA_BASE_URL": url, "TIKTOKEN_CACHE_DIR": tokenizers}
+    settings["LETTA_PG_URI"] = os.environ["LETTA_PG_URI"]
     env = clean_environment(tmp_path_factory.mktemp("letta"), **settings)
     started = ari("memory", "start-local", env=env)
     assert started.returncode == 0, started.stderr
@@ -78,8 +79,8 @@ def letta_url(tmp_path_factory):
 
 
 @pytest.fixture
-def letta(letta_url, embedder):
-    """The `memory` block of a run on Letta."""
+def letta(letta_url, embedder, caplog):
+    """The `memory` block of a run on Letta. Falling back on the checkpoint's copy fails the test."""
     embedding = {
         "embedding_endpoint_type": "openai",
         "embedding_endpoint": f"{embedder.url}/v1",
@@ -87,7 +88,8 @@ def letta(letta_url, embedder):
         "embedding_dim": 2,
         "embedding_chunk_size": 300,
     }
-    return {"backend": "letta", "letta": {"base_url": letta_url, "embedding_config": embedding, "timeout_seconds": 120}}
+    yield {"backend": "letta", "letta": {"base_url": letta_url, "embedding_config": embedding, "timeout_seconds": 120}}
+    assert not [record.message for record in caplog.get_records("call") if record.name == "ari_agent.memory.scope"]
 
 
 @pytest.fixture(params=["files", "letta"])

@@ -152,7 +152,8 @@ async def test_the_working_context_is_bounded_and_reads_only_ancestors(runtime):
     tree = await Tree(runtime).fill()
     for at, name in enumerate(ANCESTORS):
         node = Node(id=name, has_real_data=True, metrics={"rate": at + 0.5}, eval_summary="long " * 999)
-        tree.store.remember_result(node, "rate")
+        for attempt in (Node(id=name, error_log="crashed"), node, node):
+            tree.store.remember_result(attempt, "rate")
     for number in range(9):
         tree.store.add("root", str(number), f"tiling note {number} " + "x" * 999, {})
     tree.store.add("root", "other", "about something else", {})

@@ -54,5 +54,7 @@ class LettaSettings(Section):
     """Its key or password, if it has one."""
     venv: Annotated[Path | None, Env("ARI_LETTA_VENV")] = None
     """A virtual environment with Letta's server in it, for `ari memory start-local`."""
+    database: Annotated[SecretStr | None, Env("LETTA_PG_URI")] = None
+    """The PostgreSQL database, with pgvector, of the server in `venv`."""
     image: Annotated[str, Env("ARI_LETTA_IMAGE")] = "letta/letta:0.11.7"
     """The container image for `ari memory start-local`."""

@@ -13,7 +13,7 @@ from ari_agent.ranking import words
 from ari_shared import files
 from ari_shared.config.literature import Source
 from ari_shared.contracts.literature import OFFLINE, Collected, CollectRequest, Reference, References, SurveyRequest
-from ari_shared.errors import BadReply, BudgetSpent
+from ari_shared.errors import BadInput, BadReply, BudgetSpent
 from ari_shared.operations import Data
 from ari_shared.prompts import templates
 from ari_shared.study import Study
@@ -62,7 +62,7 @@ async def survey(task: Task, request: SurveyRequest) -> References:
 
 async def collect(task: Task, request: CollectRequest) -> Collected:
     """Start from the survey, then search for what the finished study still needs to cite."""
-    earlier = task.run.read_optional("survey.json", References) or await _own(task)
+    earlier = await task.once("earlier", References, lambda: _known(task))
     result = References()
     shelf, sources, topic = Shelf(earlier.papers), _sources(task, result), _what_was_studied(Study(task.run))
     kept, rounds = list(shelf.papers), 0
@@ -81,6 +81,17 @@ async def collect(task: Task, request: CollectRequest) -> Collected:
         sources = [source for source in sources if source not in found.down] if candidates else []
     files.write_json(task.run.file("related_refs.json"), result)
     return Collected(papers=len(kept), rounds=rounds, notices=result.notices)
+
+
+async def _known(task: Task) -> References:
+    """An earlier collection stays, since a manuscript may cite it and the sources may be down now."""
+    surveyed = task.run.read_optional("survey.json", References) or await _own(task)
+    try:
+        collected = task.run.read_optional("related_refs.json", References) or References()
+    except BadInput as error:
+        log.warning("gathering the references afresh: %s", error)
+        return surveyed
+    return References(papers=[*collected.papers, *surveyed.papers])
 
 
 async def _search_round(task: Task, step: str, sources: list[Source], queries: list[str]) -> Found:

@@ -7,6 +7,7 @@ message, so it cannot edit what is stored.
 from collections.abc import AsyncIterator, Iterable, Sequence
 from contextlib import asynccontextmanager
 from typing import Any
+from urllib.parse import urlsplit
 
 import httpx
 
@@ -109,6 +110,8 @@ class Letta:
         return str((await self._send("POST", "agents/", dict, json=agent))["id"])
 
     async def _send(self, method: str, path: str, kind: type, **content: Any) -> Any:
+        if self._task.settings.offline and urlsplit(self.url).hostname not in ("localhost", "127.0.0.1", "::1"):
+            raise LettaDown(f"Letta at {self.url} is not called, since ARI is offline")
         try:
             response = await self._client.request(
                 method, f"{self.url}/v1/{path}", headers=self._headers, timeout=self._config.timeout_seconds, **content
