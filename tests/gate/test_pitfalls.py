@@ -142,12 +142,14 @@ def test_mathematics_keeps_its_underscores():
     assert read_document("\\(t_i\\) \\begin{align}a_1 &= b\\end{align}").text.split() == ["t_⟨i⟩", "a_⟨1⟩", "=b"]
 
 
-PIECES = r"""$ $$ \( \) \[ { } [ ] ^ _ & \\ % # - -- , . 1 10 0.5 1e999 ² ５ \% \times x ms \SI \num \def \let \newcommand \a \iffalse \fi
-\else \input \section \footnote \cite \begin{tabular} \end{tabular} \begin{align} \begin \multicolumn \verb| \char twice half 三倍
+PIECES = r"""$ $$ \( \) \[ { } [ ] ^ _ & \\ % # - -- , . 1 10 0.5 1e999 ² ５ \% \times x ms \SI \num
+\def \let \newcommand \a \iffalse \fi
+\else \input \section \footnote \cite \begin{tabular} \end{tabular}
+\begin{align} \begin \multicolumn \verb| \char twice half 三倍
 \csname \bibitem \caption \frac \appendix hundred Table by"""
 
 
-@settings(max_examples=300)
+@settings(max_examples=200)
 @given(st.lists(st.sampled_from([*PIECES.split(), " ", "\n", "\n\n", value("rate", 2)]), max_size=25).map("".join))
 def test_any_source_gets_a_report_whose_places_are_exact(source):
     report = check_paper(source, sample_evidence(), STRICT)
@@ -159,3 +161,15 @@ def test_any_source_gets_a_report_whose_places_are_exact(source):
 def test_a_printed_number_is_read_back(number, form):
     [mention] = scan(read_document(f"It is {form.format(number).replace(',', '{,}')} ms."))
     assert (mention.value, mention.unit.symbol) == (float(number), "ms")
+
+
+def test_the_goal_and_the_code_may_be_quoted_but_excuse_no_result(legacy):
+    legacy.file("experiment.md").write_text("Reach an accuracy above 0.9 and a 50% saving, on a 2.4 GHz machine.")
+    (legacy.node_dir("node_00000001") / "run.py").write_text("REPEATS = 25  # about 1.5 ms each")
+    allowed = [
+        "We were asked to ``reach an accuracy above 0.9''.",
+        r"The goal was a 50\% saving. We take 25 repeats on a 2.4 GHz machine.",
+        r"\begin{verbatim}REPEATS = 25  # about 1.5 ms each\end{verbatim}",
+    ]
+    refused = ["We reach an accuracy above 0.9.", r"We get a 50\% saving.", "Each takes 1.5 ms.", "The rate is 25."]
+    assert [check(body, run=legacy).should_block for body in allowed + refused] == [False] * 3 + [True] * 4

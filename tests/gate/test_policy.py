@@ -123,6 +123,13 @@ def test_only_recorded_works_can_be_cited(legacy):
     assert findings(r"See \cite{lam91}.", "@misc{broken") == ["citation_unknown"]
 
 
+def test_records_without_keys_are_matched_by_title(legacy):
+    edit_json(legacy.file("related_refs.json"), lambda data: data.update(papers=[{"title": "Blocked Algorithms"}]))
+    cited = r"\cite{a} \begin{thebibliography}{9} \bibitem{a} Lam. TITLE. 12(3):63--74, 1991. \end{thebibliography}"
+    assert errors(check(cited.replace("TITLE", "Blocked algorithms"), run=legacy)) == []
+    assert errors(check(cited.replace("TITLE", "Magic tiles"), run=legacy)) == ["citation_unknown"]
+
+
 def test_related_work_may_quote_others():
     report = check("\\section{Related Work}\nLam et al.\\ report a 30\\% gain.")
     assert (report.should_block, report.warnings[0].type) == (False, "quoted_numeric")

@@ -53,6 +53,10 @@ def check_citations(document: Document, evidence: Evidence, bibliography: Mappin
         elif records and key in bibliography and not _same_work(records[key].title, bibliography[key]):
             message = f'the bibliography gives {key} another title than its record, "{records[key].title}"'
             yield _at(document, mark, "citation_unknown", message)
+        elif records is None and not evidence.known_titles:
+            yield _at(document, mark, "citation_unchecked", f"the run has no literature to check {key} against")
+        elif records is None and not any(_same_work(title, bibliography[key]) for title in evidence.known_titles):
+            yield _at(document, mark, "citation_unknown", f"the reference {key} is not among the run's references")
 
 
 def _same_work(title: str, entry: str) -> bool:

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from itertools import takewhile
 from typing import Literal
 
 from ari_evaluator.gate.document import Document
@@ -32,6 +33,7 @@ _OUTCOMES = re.compile(
 _SET_UP = _stems(
     "trial run rerun iteration core thread node gpu cpu rank process processes seed warmup repetition repeat epoch"
     " size batch tile block width depth length layer step fold sample point element dimension worker parameter n k"
+    " kernel implementation program version method"
     " alpha α threshold tolerance limit timeout budget target goal cap dropout momentum decay noise probability split"
     " held training train test validation subset cache ram configuration candidate variant finalist experiment window"
     " significance default set fixed chosen radius stride degree order level lr temperature coefficient input matrix"
@@ -42,8 +44,15 @@ _LIMITS = _stems(
     " training train validation test subset alpha α significance interval period window aim require required asked"
     " sparsity density fraction overlap deadline step reserve trim"
 )
+_CAPS = _stems("timeout limit threshold budget dropout tolerance split")
+_EFFORT = re.compile(
+    r"\b(?:(?:converg|finish|complet|terminat|solv)\w* (?:in|after|within)"
+    r"|(?<![Ww]e )(?:needs?|needed|requires?|required|takes?|took))(?: only| just| about)? \Z"
+)
 _PHRASES = re.compile(
-    r"\b(?:learning|sampling|mutation|dropout|decay|cooling|crossover) rate|\b(?:unroll\w*|scal\w+|blocking|load|damping|relaxation|discount) factor|\btime (?=limit|step|budget)|\berror (?=tolerance|threshold)"
+    r"\b(?:learning|sampling|mutation|dropout|decay|cooling|crossover) rate"
+    r"|\b(?:unroll\w*|scal\w+|blocking|load|damping|relaxation|discount) factor"
+    r"|\btime (?=limit|step|budget)|\berror (?=tolerance|threshold)"
 )
 _HAN_RESULT = (
     "精度|正解率|誤差|損失|達成|向上|改善|削減|短縮|高速|速度|性能|遅延|レイテンシ|スループット|スコア|実行時間|平均"
@@ -60,7 +69,9 @@ _LINKS = _stems(
     "a an and are as at be but by for from in is it its of on or over than that the to versus vs was were when where"
     " which while with against after before per across under using compared respectively instead"
 )
-_INDEX_HEADING = re.compile(r"#|no\.?|id|index|rank|depth|year|step|version|順位|番号|序号", re.I)
+_INDEX_HEADING = re.compile(
+    r"#|no\.?|id|index|rank|depth|year|step|version|config(?:\.|uration)?|node|run|trial|順位|番号|序号", re.I
+)
 _PLAIN_NAME = re.compile(r"[\w,;)] (?P<name>[A-Z][A-Za-z]+)(?:\((?:R|TM)\))? \Z")
 
 
@@ -83,7 +94,7 @@ class Classifier:
     def __init__(self, document: Document, settings: Settings, metric_names: list[str]) -> None:
         self.document = document
         self.settings = settings
-        self.metric_names = metric_names
+        self.metric_words = {stem(word) for name in metric_names for word in name_words(name)}
         words = {stem(word) for name in metric_names for word in name_words(name) if word not in UNITS}
         self.measures = _MEASURES | {word for word in words - _LINKS - _SET_UP if len(word) > 2 and word != "max"}
         self.whole_metrics = {stem(name) for name in metric_names} - set(settings.parameters)
@@ -91,6 +102,8 @@ class Classifier:
     def role(self, mention: Mention) -> Role:
         if kind := structural_kind(mention, self.document):
             return Role(kind)
+        if self._is_reproduced(mention):
+            return Role(SETTING, recorded=True)
         if is_confidence_level(mention) and mention.value in self.settings.confidence_levels:
             return Role(SETTING, recorded=True)
         if mention.form == "dimension":
@@ -104,9 +117,20 @@ class Classifier:
             return Role(RESULT)
         if cue is None and (kind := self._idiom(mention)):
             return Role(kind)
+        if cue is None and mention.unit.describes_equipment:
+            return Role(AMBIGUOUS, self.settings.records_quantity(mention))
         recorded = self.settings.records(mention, word if word in self.settings.parameters else None)
         is_origin = mention.form == "integer" and mention.value in (0, 1) and word not in self.settings.parameters
         return Role(SETTING if cue or recorded else AMBIGUOUS, recorded or is_origin)
+
+    def _is_reproduced(self, mention: Mention) -> bool:
+        """It stands in a listing of the run's own code, or in a quotation of the user's goal."""
+        text = self.document.text
+        before, after = text[max(mention.start - 600, 0) : mention.start], text[mention.end : mention.end + 30]
+        if self.document.origins[mention.start].literal:
+            return self.settings.quotes_code(before[-30:], mention.printed, after)
+        quoted = re.search(r"(?:“|「|``)((?:(?!”|」|'').)*)\Z", before)
+        return bool(quoted and self.settings.quotes_goal(quoted[1], mention.printed, re.split("”|」|''", after)[0]))
 
     def _idiom(self, mention: Mention) -> str | None:
         if looks_like_a_year(mention):
@@ -153,6 +177,10 @@ class Classifier:
                 return Role(RESULT)
             if named := [word for cue, word in cues if cue == "setting"]:
                 parameter = next((word for word in named if word in self.settings.parameters), None)
+                if mention.unit != NONE and not (
+                    mention.unit.describes_equipment or parameter or _CAPS.intersection(named)
+                ):
+                    break
                 if title == label or self.settings.records(mention, parameter) or parameter:
                     return Role(SETTING, self.settings.records(mention, parameter))
         if mention.unit.describes_equipment or (not heading and mention.form == "integer" and not label):
@@ -163,16 +191,14 @@ class Classifier:
         """The noun that the number counts decides; else the nearest telling word before it."""
         if _COUNTER.match(mention.after):
             return "setting", ""
-        counted = re.match(r"(?:(?:,|,? and|,? or| to|[-–]) ?[\d.,]*\d)*((?:[ -][A-Za-z]+){1,2})", mention.after)
-        nouns = []
-        for word in _words(counted[1]) if counted else ():
-            if stem(word) in _LINKS:
-                break
-            nouns.append(word)
+        before = _words(re.split(r"[;；]", mention.before)[-1])
+        is_named = bool(before) and self._word_cue(before[-1]) == "setting"
+        nouns = [] if is_named and mention.after.startswith(",") else _counted_nouns(mention.after)
         for word in reversed(nouns):
             if (cue := self._word_cue(word)) and not _OUTCOMES.fullmatch(word):
-                return cue, stem(word)
-        before = _words(re.split(r"[;；]", mention.before)[-1])
+                # What a method needed, or won by, is a result even if it is counted in iterations or points.
+                is_outcome = _EFFORT.search(mention.before) or (before[-1:], word) == (["by"], "points")
+                return "result" if is_outcome and stem(word) not in self.settings.parameters else cue, stem(word)
         if nouns and before[-1:] and before[-1] in ("with", "using", "on", "over", "across", "for", "all", "the", "in"):
             return "setting", ""
         for index, word in enumerate(reversed(before[-8:])):
@@ -208,9 +234,11 @@ class Classifier:
             return "setting"
         return "result" if root in self.measures else None
 
-    @property
-    def metric_words(self) -> set[str]:
-        return {stem(word) for name in self.metric_names for word in name_words(name)}
+
+def _counted_nouns(after: str) -> list[str]:
+    """The words after a number, or after the list of numbers that it is in."""
+    found = re.match(r"(?:(?:,|,? and|,? or| to|[-–]) ?[\d.,]*\d)*(-[A-Za-z]+|(?: [A-Za-z]+){1,2})", after)
+    return list(takewhile(lambda word: stem(word) not in _LINKS, _words(found[1]) if found else []))
 
 
 def _words(text: str) -> list[str]:

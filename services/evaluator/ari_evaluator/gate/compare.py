@@ -21,7 +21,12 @@ _IS_A_FRACTION = re.compile(
     r"acc|prob|frac|recall|precision|f1|auc|rate|share|coverage|ratio|err|efficiency|util", re.I
 )
 _COMPARES = re.compile(rf" (?:{COMPARATIVE}|gain|improvement|reduction|increase|decrease|speedup)\b")
-_LINK = r"(?:of|is|was|=|:|reaches|reached)"
+_IS_A_TIME = re.compile(r"\b(?:time|runtime|latency|duration|elapsed|timeout)$")
+_IS_A_RATE = re.compile(r"\b(?:rate|throughput|bandwidth)$")
+_HAS_NO_UNIT = re.compile(r"\b(?:accuracy|acc|prob|probability|f1|auc|recall|precision|speedup)$")
+_NAME = r"((?:[A-Za-z]+[ _-]){0,3}[A-Za-z]+)"
+_SUBJECT_OF_A_VALUE = re.compile(rf"{_NAME} ?(?:of|is|was|=|:|reaches|reached) ?\Z")
+_SUBJECT_OF_A_CHANGE = re.compile(rf"{_NAME}(?<![ds]) by \Z|{_NAME} (?:\w+[ds]|fell|rose|grew) by \Z")
 
 
 @dataclass(frozen=True)
@@ -80,10 +85,10 @@ class Comparer:
 
     def _other_metric(self, mention: Mention, truth: Truth) -> str | None:
         """The metric that the text names just before the number, if the anchor is about another."""
-        subject = re.search(rf"((?:[A-Za-z]+[ _-]){{0,3}}[A-Za-z]+) ?{_LINK} ?\Z", mention.before)
-        if subject is None or truth.gives != "metric" or truth.metric not in self.evidence.metric_names:
+        subject = (_SUBJECT_OF_A_VALUE if truth.formula == "identity" else _SUBJECT_OF_A_CHANGE).search(mention.before)
+        if subject is None or truth.gives == "ratio" or truth.metric not in self.evidence.metric_names:
             return None
-        said, own = _name(subject[1]), _name(truth.metric)
+        said, own = _name(subject[subject.lastindex or 1]), _name(truth.metric)
         named = [name for name in self.evidence.metric_names if (words := _name(name)) and said[-len(words) :] == words]
         if set(said) & set(own) or truth.operands[0].metric_path.endswith(".n"):
             return None
@@ -108,13 +113,24 @@ def _scales(mention: Mention, unit: Unit, truth: Truth) -> list[float]:
     if unit == TIMES:
         return [1] if _IS_A_RATIO.search(truth.metric) else []
     if unit.dimension != "percent":
-        return [1]
+        return [1] if _could_be_in(unit, truth) else []
     is_fraction = all(abs(operand.value) <= 1 for operand in truth.operands)
     if truth.formula == "identity" and _COMPARES.match(mention.after) and not _IS_A_CHANGE.search(truth.metric):
         return []
     if is_fraction:
         return [100 / unit.scale] if _IS_A_FRACTION.search(truth.metric) else [100 / unit.scale, 1 / unit.scale]
     return [1 / unit.scale]
+
+
+def _could_be_in(unit: Unit, truth: Truth) -> bool:
+    """A name that gives no unit can still rule one out: an accuracy is not in seconds, nor a latency in GB/s."""
+    words = " ".join(name_words(truth.metric))
+    if unit.describes_equipment:
+        return not _HAS_NO_UNIT.search(words)
+    if _IS_A_TIME.search(words):
+        return unit.dimension == "time" or "per" in words.split()
+    is_setting = truth.operands[0].metric_path.startswith("params.")
+    return not (is_setting or _HAS_NO_UNIT.search(words) or (unit.dimension == "time" and _IS_A_RATE.search(words)))
 
 
 def shown(truth: Truth, mention: Mention | None = None) -> str:

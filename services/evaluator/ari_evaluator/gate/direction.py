@@ -12,22 +12,30 @@ Way = Literal["up", "down", "better", "worse"]
 
 _WAYS: dict[Way, str] = {
     "up": r"increas\w+|rises?|rose|risen|rais\w+|grows?|grew|growth|climb\w*|boost\w*|higher|larger|greater|longer"
-    r"|more|above|up|増加|増大|上昇|高い|高く|多い|增加|上升|增长|高",
+    r"|more|above|up|増加|増大|上昇|高い|高く|多い|增加|上升|增长|提高|提升|高",
     "down": r"decreas\w+|falls?|fell|fallen|drop(?:s|ped)?|reduc\w+|cuts?|lower\w*|shr[iau]nk\w*|declin\w+|shorte\w+"
-    r"|smaller|less|fewer|below|down|減少|削減|短縮|低減|低下|低い|低く|少ない|降低|减少|下降|缩短|低",
+    r"|sav(?:es?|ed|ings?)|smaller|less|fewer|below|down|減少|削減|短縮|低減|低下|低い|低く|少ない|降低|减少|下降|缩短|低",
     "better": r"faster|quicker|better|cheaper|improv\w+|speed-?ups?|speeds up|accelerat\w+|outperform\w*|beats?"
-    r"|more (?:accurate|efficient)|高速|速い|速く|向上|改善|加速|快",
+    r"|gain(?:s|ed)?|more (?:accurate|efficient)|高速|速い|速く|向上|改善|加速|快",
     "worse": r"slower|worse\w*|slow-?downs?|slows?|slowed|degrad\w+|regress(?:es|ed|ion)|deteriorat\w+|underperform\w*"
-    r"|less (?:accurate|efficient)|遅い|遅く|低速|悪化|恶化|慢",
+    r"|los(?:es?|t)|costs?(?= ?\Z)|less (?:accurate|efficient)|遅い|遅く|低速|悪化|恶化|慢",
 }
-_WAYS["up"] += "|提高|提升"
 _ANY = "|".join(f"(?P<{way}>{_WAYS[way]})" for way in ("better", "worse", "up", "down"))
 _WORD = re.compile(rf"(?<![A-Za-z])(?:{_ANY}|(?P<neutral>chang\w+|differ\w*|varie[sd]|変化|变化))(?![A-Za-z])", re.I)
-_HEDGE = r"(?:(?:about|around|roughly|approximately|nearly|almost|only|just|over|up to|as much as|at least|at most|more than|less than|a further|a factor of) |≈)*"
+_HEDGE = (
+    r"(?:(?:about|around|roughly|approximately|nearly|almost|only|just|over|up to|as much as"
+    r"|at least|at most|more than|less than|a further|a factor of) |≈)*"
+)
 _GOVERNED = re.compile(rf"\b(?P<link>by|of) {_HEDGE}\Z", re.I)
 _CLAUSE = re.compile(r"[,;:，、；]|\b(?:and|but|while|whereas|which|yet)\b")
-_COST = r"time|runtime|latenc|second|duration|elapsed|err|loss|cost|energy|memory|overhead|residual|perplexity|rmse|mse|mae|miss|regret|ms$|ns$|us$"
-_BENEFIT = r"rate|throughput|speed|accura|score|bandwidth|flops|gflop|performance|efficien|recall|precision|f1|auc|reward|gbps|ops$"
+_COST = (
+    r"time|runtime|latenc|second|duration|elapsed|err|loss|cost|energy|memory|overhead"
+    r"|residual|perplexity|rmse|mse|mae|miss|regret|ms$|ns$|us$"
+)
+_BENEFIT = (
+    r"rate|throughput|speed|accura|score|bandwidth|flops|gflop|performance|efficien"
+    r"|recall|precision|f1|auc|reward|gbps|ops$"
+)
 _BASELINE = re.compile(r"\b(?:baseline|plain|naive|naïve|original|reference|untiled|unoptimi[sz]ed|initial)\b", re.I)
 
 
@@ -76,7 +84,9 @@ def _following(after: str) -> re.Match[str] | None:
         adjacent = re.fullmatch(
             r" ?(?:(?!(?:with|on|for|at|in|of|to|when|as|than|over|after|from|using)\b)[a-z]+ )?", gap
         )
-        is_noun = re.search(r"(?:tion|ment|crease|up|down|drop|rise|cut)$", found[0]) and len(found[0]) > 2
+        is_noun = (
+            re.search(r"(?:tion|ment|crease|up|down|drop|rise|cut|gain|savings?)$", found[0]) and len(found[0]) > 2
+        )
         return found if adjacent and (not gap.strip() or is_noun) else None
     return found if re.fullmatch(r" ?(?:の|的|も|ほど|程度|だけ)?", gap) else None
 

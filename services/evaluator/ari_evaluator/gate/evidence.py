@@ -8,11 +8,10 @@ from typing import Any
 
 from pydantic import Field, JsonValue
 
-from ari_evaluator.gate.readings import Inline, JsonObject, Reading, Readings, Receipts, ResultFiles
+from ari_evaluator.gate.readings import Inline, Reading, Readings, Receipts, ResultFiles
 from ari_shared.contract_checks import near_miss
 from ari_shared.contracts.evaluation import MetricContract
 from ari_shared.contracts.gate import Assertion, Claim, GateRequest, MeasuredOperand, Operand
-from ari_shared.contracts.literature import Reference
 from ari_shared.contracts.nodes import Results
 from ari_shared.errors import BadInput
 from ari_shared.operations import Data
@@ -27,6 +26,16 @@ _SECTIONS = ("measurements", "scores", "params", "predictions")
 class _Configuration(Data):
     node_id: str
     environment: dict[str, JsonValue] | None = None
+
+
+class CitableWork(Data):
+    key: str = ""
+    title: str = ""
+    abstract: str | None = None
+
+
+class _Literature(Data):
+    papers: list[CitableWork] = []
 
 
 class _ScienceData(Data):
@@ -51,8 +60,10 @@ class Evidence:
     assertions: list[Assertion] = field(default_factory=list)
     baseline_id: str | None = None
     study: Study | None = None
-    references: dict[str, Reference] | None = None
+    references: dict[str, CitableWork] | None = None
     """What may be cited, by key. None when the run keeps no such list."""
+    known_titles: list[str] = field(default_factory=list)
+    """The same for ARI 0.9, whose records have no keys."""
 
     @classmethod
     def of_run(cls, run: Run) -> "Evidence":
@@ -65,6 +76,8 @@ class Evidence:
         own = [node.id for node in nodes if node.is_user_baseline]
         baseline = [study.confirmation.baseline.node_id] if study.confirmation else own + with_data
         nested = [one.model_copy(update={"claim_id": c.id}) for c in science.claims for one in c.numeric_assertions]
+        papers = (run.read_optional("related_refs.json", _Literature) or _Literature()).papers
+        keyed = {paper.key: paper for paper in papers if paper.key}
         return cls(
             readings=Receipts(study) if has_jobs and not study.meta.supplied else ResultFiles(study, environments),
             valid={node.id: node.has_real_data for node in nodes},
@@ -75,7 +88,8 @@ class Evidence:
             assertions=list({(one.claim_id, one.id): one for one in nested + science.numeric_assertions}.values()),
             baseline_id=next(iter(baseline), None),
             study=study,
-            references=_references(run, required=has_jobs or study.meta.supplied),
+            references=keyed if keyed or has_jobs or study.meta.supplied else None,
+            known_titles=[paper.title for paper in papers if paper.title],
         )
 
     @classmethod
@@ -88,7 +102,7 @@ class Evidence:
             contract=request.contract or MetricContract(),
             assertions=request.assertions,
             baseline_id=next(iter(results), None),
-            references=None if keys is None else {key: Reference(key=key, title="", source="") for key in keys},
+            references=None if keys is None else {key: CitableWork(key=key) for key in keys},
         )
 
     @cached_property
@@ -179,11 +193,3 @@ def _contract(run: Run, science: _ScienceData) -> MetricContract:
     if "higher_is_better" not in contract.model_fields_set and stats.get("direction"):
         known["higher_is_better"] = stats["direction"] == "higher_is_better"
     return contract.model_copy(update=known)
-
-
-def _references(run: Run, *, required: bool) -> dict[str, Reference] | None:
-    """The records of ARI 0.9 have no keys, so there only the bibliography can be asked."""
-    found = run.read_optional("related_refs.json", JsonObject)
-    papers = (found.root.get("papers") or []) if found else []
-    keyed = [Reference.model_validate({"source": ""} | paper) for paper in papers if "key" in paper]
-    return {reference.key: reference for reference in keyed} if keyed or required else None

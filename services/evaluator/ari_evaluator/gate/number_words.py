@@ -1,4 +1,4 @@
-"""Results stated in words: "twice as fast", "ninety percent", "二倍". A count in words, as in "two ways", is not one."""
+"""Results stated in words: "twice as fast", "ninety percent", "二倍". A mere count, as in "two ways", is none."""
 
 import re
 from collections.abc import Iterator
@@ -18,7 +18,7 @@ _OF_A_MEASURE = (
 )
 _AS_GOOD = r"as (?:fast|slow|quick|quickly|accurate|efficient|high|long|expensive|costly|good|much)\b"
 _CHANGE = r"speed-?up|slowdown|gain|improvement|increase|reduction|decrease|drop"
-_COMPARED = rf"(?= (?:{_AS_GOOD}|(?:faster|slower|quicker|higher|lower|better|worse|cheaper|less|more|{_CHANGE})\b|{_OF_A_MEASURE}))"
+_COMPARED = rf"(?= (?:{_AS_GOOD}|(?:{COMPARATIVE}|{_CHANGE})\b|{_OF_A_MEASURE}))"
 
 _SMALL = "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen"
 _WORDS = {word: value for value, word in enumerate(f"{_SMALL} seventeen eighteen nineteen".split())}

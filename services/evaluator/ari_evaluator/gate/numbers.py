@@ -16,7 +16,8 @@ _NUMBER = re.compile(
     rf"""
     (?P<label>\d{{4}}-\d\d-\d\d(?:T[\d:.]+Z?)? | \d+(?:\.\d+){{2,}} | \d\d?:\d\d:\d\d)
     | (?P<base>10|2)\^⟨?(?P<power>[-−+]?\d{{1,5}})(?:⟩|(?![\d.A-Za-z+-]))
-    | (?P<digits>(?:(?<![\[{{])[1-9]\d{{0,2}}(?:[,\u2009]\d{{3}})+(?!\d)|\d+)(?:\.\d+(?:\u2009\d+)*)?|(?<![\w.)])\.\d+)
+    | (?P<digits>(?:(?!(?<=[\[{{])[\d,]+[\]}}])  # [100,200] is a list
+      [1-9]\d{{0,2}}(?:[,\u2009]\d{{3}})+(?!\d)|\d+)(?:\.\d+(?:\u2009\d+)*)?|(?<![\w.)])\.\d+)
       (?:[eE](?P<e>[-−+]?\d+)(?![A-Za-z\d]) | {_GAP}[×x·*]{_GAP}10\^⟨?(?P<exponent>[-−+]?\d+)⟩?)?
       (?P<scale>(?:[kKMG]|[ ](?:thousand|million|billion|trillion))(?![A-Za-z\d/]) | [ ]?[千万億亿])?
     """,
@@ -111,7 +112,9 @@ def _mention(text: str, found: re.Match[str]) -> Mention | None:
     if sign := _SIGN.search(before):
         mention.start, mention.signed = start - len(sign[0]), True
         mention.value = value if sign[0] == "+" else -value
-    elif unit == NONE and re.search(r"(?<![\w)⟩])(?<![\w)⟩] )×\Z|(?<=[a-z] )[×x]\Z|(?i:factor of) \Z", before):
+    elif unit == NONE and re.search(
+        r"(?<![\w)⟩])(?<![\w)⟩] )×\Z|(?<=[a-z] )[×x]\Z|(?i:factor|speed-?up) of \Z", before
+    ):
         mention.unit = TIMES
     elif before.endswith("百分之"):
         mention.unit = unit_at("%", 0)[0]

@@ -16,6 +16,7 @@ from ari_shared.text import read_text
 MAX_SOURCE_BYTES = 2**20
 _LITERAL = re.compile(r"(?<![\w.])(?:\d[\d_]*\.?\d*|\.\d+)(?:[eE][-+]?\d{1,3})?")
 _SHIFT_OR_POWER = re.compile(r"(?<![\w.])(\d{1,4}) ?(<<|\*\*) ?(\d{1,2})\b")
+_CODE = (".py", ".c", ".cc", ".cpp", ".h", ".hpp", ".cu", ".f90", ".rs", ".go", ".jl", ".java", ".sh", ".R")
 FILLER = {"n", "num", "number", "of", "size", "count", "max", "min", "total"}
 
 
@@ -30,6 +31,8 @@ class Settings:
         self.general: set[float] = set()
         """From the goal, the code and the hardware, where numbers have no name."""
         self.counts: set[float] = {len(evidence.valid), sum(evidence.valid.values()), len(evidence.handles)}
+        self._goal = ""
+        self._code: list[str] = []
         self.quantities: list[tuple[float, Unit]] = []
         self.confidence_levels = (95,) if evidence.readings.origin == "receipts" else (90, 95, 99)
         self.counts.add(len(evidence.valid) - sum(evidence.valid.values()))
@@ -61,9 +64,9 @@ class Settings:
     def _read_study(self, study: Study, evidence: Evidence) -> None:
         goal = study.run.file("experiment.md")
         has_inputs = study.run.file("inputs.json").exists()
-        self.general |= self._take(
-            "", study.inputs.goal.text if has_inputs else read_text(goal) if goal.exists() else ""
-        )
+        wanted = study.inputs.goal.text if has_inputs else read_text(goal) if goal.exists() else ""
+        self._goal = _bare(wanted)
+        self.general |= self._take("", wanted)
         self.counts |= set(Counter(node.status for node in study.nodes.values()).values())
         if has_inputs and study.machine:
             self.general |= self._take("", study.machine.hardware.model_dump())
@@ -72,6 +75,7 @@ class Settings:
             self.general |= {confirmation.runs, confirmation.runs_planned, alpha, alpha / (finalists or 1)}
             self.counts.add(finalists)
         for text in _sources(study) if evidence.readings.origin == "receipts" else _loose_sources(study):
+            self._code.append(_bare(text))
             self.general |= {float(literal.replace("_", "")) for literal in _LITERAL.findall(text)}
             for base, operator, exponent in _SHIFT_OR_POWER.findall(text):
                 self.general.add(int(base) << int(exponent) if operator == "<<" else int(base) ** int(exponent))
@@ -87,12 +91,33 @@ class Settings:
             readings += [stated * unit.scale, stated * 1024 ** round(math.log(unit.scale, 1024))]
         if any(math.isclose(one, value, rel_tol=1e-9) for one in readings for value in values):
             return True
+        return self.records_quantity(mention)
+
+    def quotes_goal(self, before: str, printed: str, after: str) -> bool:
+        return _quotes(self._goal, before, printed, after)
+
+    def quotes_code(self, before: str, printed: str, after: str) -> bool:
+        return any(_quotes(text, before, printed, after) for text in self._code)
+
+    def records_quantity(self, mention: Mention) -> bool:
+        """The run records this very amount, in some unit of the same kind."""
+        stated, unit = abs(mention.value), mention.unit
         return any(
             abs(number * scale / unit.scale - stated) <= (mention.step / 2 if unit.describes_equipment else 1e-9)
             for number, known in self.quantities
             if known.dimension == unit.dimension
             for scale in _scales(known, unit)
         )
+
+
+def _bare(text: str) -> str:
+    return re.sub(r"[\W_]", "", text.lower())
+
+
+def _quotes(source: str, before: str, printed: str, after: str) -> bool:
+    """The number stands in the source beside the same words."""
+    sides = (_bare(before)[-8:] + _bare(printed), _bare(printed) + _bare(after)[:8])
+    return any(side in source for side in sides if len(side) >= len(_bare(printed)) + 4)
 
 
 def _scales(known: Unit, stated: Unit) -> list[float]:
@@ -112,9 +137,6 @@ def _sources(study: Study) -> list[str]:
     digests = {entry.sha256 for entry in entries if entry.size <= MAX_SOURCE_BYTES}
     commands = [node.measurement.recipe.command for node in measured if node.measurement]
     return commands + [store.object_path(digest).read_bytes().decode(errors="replace") for digest in digests]
-
-
-_CODE = (".py", ".c", ".cc", ".cpp", ".h", ".hpp", ".cu", ".f90", ".rs", ".go", ".jl", ".java", ".sh", ".R")
 
 
 def _loose_sources(study: Study) -> list[str]:

@@ -2,7 +2,7 @@
 
 import re
 
-from ari_evaluator.gate.commands import CITATION, CLOSE, OPEN
+from ari_evaluator.gate.commands import CITATION, CLOSE, OPEN, THIN_SPACE
 from ari_evaluator.gate.document import Document
 from ari_evaluator.gate.numbers import Mention
 from ari_evaluator.gate.units import NONE, PERCENT, TIMES
@@ -30,17 +30,21 @@ _SOFTWARE = re.compile(
 )
 _MONTH = r"(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)(?:uary|ruary|ch|il|e|y|ust|tember|ober|ember|\.)?"
 _YEAR_BEFORE = re.compile(
-    rf"(?:et al\.?,? ?[(\[]?|\b(?:[Ii]n|[Ss]ince|[Uu]ntil|year|circa|{_MONTH}(?: \d+,)?) |\b[A-Z][\w'’.-]+,? ?[(\[]|\b[A-Z][\w'’.-]+, |©\s?)\Z"
+    rf"(?:et al\.?,? ?[(\[]?|\b(?:[Ii]n|[Ss]ince|[Uu]ntil|year|circa|{_MONTH}(?: \d+,)?) "
+    r"|\b[A-Z][\w'’.-]+,? ?[(\[]|\b[A-Z][\w'’.-]+, |©\s?)\Z"
 )
 _NOT_A_YEAR = re.compile(r" ?-?(?:[a-z]+(?<![siua])s(?<!shows)(?<!uses)(?<!reports)(?<!describes)\b|[回個件次个])")
 _DISCOURSE = re.compile(
     r"[ -](?:(?:main|key|further|simple|research|open) )?(?:contributions?|ways?|reasons?|questions?|parts?|sections?"
     r"|phases?|stages?|steps?|dimensions?|dimensional|observations?|findings?|limitations?|ideas?|respects?|lessons?"
-    r"|hypothes[ei]s|levels?|norm|sided|tailed|nested loops|decimal places|significant (?:digits|figures))\b|つ|次元|维|段階"
+    r"|hypothes[ei]s|levels?|norm|sided|tailed"
+    r"|nested loops|decimal places|significant (?:digits|figures))\b|つ|次元|维|段階"
 )
 _RELATION = r"=≈<>≤≥→"
+_LETTER = re.compile(r"[^\W\d_]")
 _LEVEL = re.compile(
-    r"[ -]?(?:(?:Student|two-sided|bootstrap)\S* )*(?:t[ -])?(?:confidence|credible|CIs?\b|intervals?\b|信頼|置信|区間|区间|的置信|の信頼)",
+    r"[ -]?(?:(?:Student|two-sided|bootstrap)\S* )*(?:t[ -])?"
+    r"(?:confidence|credible|CIs?\b|intervals?\b|信頼|置信|区間|区间|的置信|の信頼)",
     re.I,
 )
 
@@ -93,6 +97,8 @@ def _name_or_term(mention: Mention, document: Document, previous: str) -> str | 
     """What looks like a unit may be a letter of a name, a variable or a product: `7950X`, `2x`, `2\\times n`."""
     if mention.form == "integer" and mention.unit != PERCENT and re.search(r"[A-Za-z_]\Z", previous):
         return "name"
+    if mention.printed == "100%" and previous.endswith(("×", "·")) and document.styles[mention.start] == "math":
+        return "formula"
     if mention.unit == TIMES and re.search(r"\d{4}X\Z", mention.printed):
         return "name"
     if document.styles[mention.end - 1] == "math" and (mention.unit == TIMES or len(mention.unit.symbol) == 1):
@@ -117,9 +123,12 @@ def _in_a_script(mention: Mention, text: str) -> bool:
 def _is_part_of_a_name(mention: Mention, previous: str, following: str) -> bool:
     if mention.signed:
         return False
-    if re.search(r"[A-Za-z_@]\Z|[A-Za-z]-\Z", previous) and not re.search(r"\b(?:sub|by|of)-?\Z", mention.before):
+    if re.search(r"[A-Za-z_]\Z|[A-Za-z]-\Z|[A-Z]\.\Z", previous) and not re.search(
+        r"\b(?:sub|by|of)-?\Z", mention.before
+    ):
         return True
-    if mention.form == "integer" and re.match(r"[A-Za-z_]", following) and mention.unit == NONE:
+    is_glued = previous.endswith("@") or re.match(r"(?!m\b)[A-Za-z_]|-[Dd]\b", following + mention.after[2:3])
+    if mention.form == "integer" and mention.unit == NONE and is_glued:
         return True
     if (
         mention.form == "integer"
@@ -136,6 +145,8 @@ def _numbering(mention: Mention) -> str | None:
         return "citation_year"
     if _REFERENCE.search(before) and (mention.form == "integer" or _DOTTED_PART.search(before)):
         return None if re.search(r"\b(?:per|each|a) \w+ \Z", before) else "figure_table_ref"
+    if re.search(r"between 0 and 1(?![.,]?\d)", mention.sentence) and mention.printed in ("0", "1"):
+        return "formula"
     if re.match(r" ?[節节章]", after):
         return "figure_table_ref"
     if mention.form != "integer":
@@ -143,11 +154,13 @@ def _numbering(mention: Mention) -> str | None:
     if mention.value <= 31 and (re.match(rf" {_MONTH}\b|[月日]", after) or re.search(rf"\b{_MONTH} \Z", before)):
         return "citation_year"
     listed = re.search(r"\[[\d, –-]*\Z", before) and re.match(r"[\d, –-]*\]", after)
-    if listed and not re.search(r"(?:interval|CI|range|\d|区間|区间)\W*(?:of |is )?\[[\d, –-]*\Z", before):
+    if listed and not re.search(
+        r"(?:interval|CI|range|\d|区間|区间|\b(?:is|are|was|were)|=)\W*(?:of |is )?\[[\d, –-]*\Z", before
+    ):
         return "figure_table_ref"
-    opens = re.search(rf"(?:\A|[:;,：、]|\band|\bor|{CITATION}) ?\(?\Z|[a-z] \(\Z", before) and re.match(
-        r"\) ?\w", after
-    )
+    opens = re.search(
+        rf"(?:\A|[:;,：、]|\band|\bor|{CITATION}) ?\(?\Z|[a-z](?<!\bis)(?<!\bwas)(?<!\bof) \(\Z", before
+    ) and re.match(r"\) ?\w", after)
     starts = not before.strip() and not mention.cell and re.match(r"\.(?: |\Z)", after)
     if mention.value <= 12 and (opens or starts or _DISCOURSE.match(after)):
         return "enumeration"
@@ -159,10 +172,12 @@ def _is_a_term(mention: Mention, document: Document) -> bool:
     if document.styles[mention.digits_end - 1] != "math":
         return False
     start, end = document.formula(mention.digits_end - 1)
-    left = re.split(f"[{_RELATION}\n]", document.text[start : mention.start])[-1]
-    right = re.split(f"[{_RELATION}\n]", document.text[mention.end : end])[0]
-    left, right = re.split(r",\s| in ", left)[-1] if "(" not in left else left, re.split(r",\s", right)[0]
-    if re.search(r"[^\W\d_]", left + right):
+    head = document.text[start : mention.start]
+    left = re.split(f"[{_RELATION}\n]", head)[-1]
+    left = left if "(" in left else re.split(r",\s| in ", left)[-1]
+    right = re.split(rf"[{_RELATION}±\n{THIN_SPACE}]|,\s", document.text[mention.end : end])[0]
+    if _LETTER.search(left + right) or mention.printed.endswith("k"):
         return True
-    symbolic = re.search(r"[^\W\d_]", document.text[start:end])
-    return bool(symbolic) and mention.form == "integer" and mention.value <= 2 and "/" in left + right
+    is_small = mention.form == "integer" and abs(mention.value) <= 2
+    is_equated = head.endswith(("=", "≈")) and not right.strip()
+    return is_small and not is_equated and bool(_LETTER.search(document.text[start:end]))

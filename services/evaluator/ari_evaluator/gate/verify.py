@@ -126,6 +126,10 @@ def _judge(
             yield result.about_anchor(anchor, "operand_unresolved", f"{message}, and the sentence does not say so")
             return
         yield result.about_anchor(anchor, "predicted_value", message)
+    if len(metrics := {metric_of(operand.metric_path) for operand in truth.operands}) > 1:
+        yield result.about_anchor(
+            anchor, "mixed_metrics", f"{mention.printed} compares {' with '.join(sorted(metrics))}"
+        )
     result.verified[mention] = _record(result, mention, anchor, truth)
 
 
