@@ -6,6 +6,8 @@ from ari_paper.build import repair
 from ari_paper.build.editing import synchronise
 from ari_shared import files
 from ari_shared.clearance import manuscript_digest
+from ari_shared.config.paper import TEX_FOR_LANGUAGE, PaperConfig
+from ari_shared.contracts.checks import CHECK_JOBS, CheckSetup
 from ari_shared.contracts.gate import CLAIM_GATE, GateRequest
 from ari_shared.contracts.paper import (
     CHECK_FORMAT,
@@ -49,7 +51,7 @@ def edit(run, old, new, name="paper/full_paper.tex"):
 
 async def test_in_warn_mode_awkward_text_compiles_and_the_invented_number_is_flagged(runtime, model):
     model.script("text:Draft this section now", lambda p: AWKWARD if section_of(p) == "discussion" else draft(p))
-    run = invented_run(runtime, outcome="unconfirmed")
+    run = invented_run(runtime, outcome="unconfirmed", supplied=True)
     publish(run)
     await runtime.call(WRITE_PAPER, WritePaper(), run_id=run.id)
     await runtime.call(CLAIM_GATE, GateRequest(), run_id=run.id)
@@ -76,7 +78,7 @@ async def test_japanese_and_chinese(runtime, language, words):
 
 
 async def test_strict_mode_builds_nothing_that_the_gate_has_not_passed(runtime):
-    run = with_paper(invented_run(runtime, outcome="unconfirmed", claim_gate_policy={"mode": "strict"}))
+    run = with_paper(invented_run(runtime, outcome="unconfirmed", supplied=True, claim_gate_policy={"mode": "strict"}))
     with pytest.raises(Blocked, match="has not passed"):
         await runtime.call(COMPILE_PAPER, CompilePaper(), run_id=run.id)
     await runtime.call(CLAIM_GATE, GateRequest(), run_id=run.id)
@@ -159,3 +161,11 @@ async def test_code_availability(runtime, record, ref, language):
         run.file(name).unlink()
     await runtime.call(INJECT_CODE_AVAILABILITY, Nothing(), run_id=run.id)
     assert run.file("full_paper.tex").read_text() == before
+
+
+async def test_the_preflight_names_the_packages_that_a_language_lacks(runtime, monkeypatch):
+    config = runtime.defaults.model_copy(update={"paper": PaperConfig(language="ja")})
+    assert (await runtime.call(CHECK_JOBS, CheckSetup(config=config))).checks[-1].status == "ok"
+    monkeypatch.setitem(TEX_FOR_LANGUAGE["ja"], "absent.fd", "some-fonts")
+    check = (await runtime.call(CHECK_JOBS, CheckSetup(config=config))).checks[-1]
+    assert check.status == "failed" and "apt-get install some-fonts" in check.remedy

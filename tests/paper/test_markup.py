@@ -19,6 +19,7 @@ from ari_paper.writing.statements import literal
         (r"\begin{center} open", r"\textbackslash{}begin\{center\} open"),
         (r"a \textbf{b} `--c_d`", r"a \textbf{b} \texttt{-{}-c\_d}"),
         ("known [@sieve1981; @invented] and not [@invented].", r"known~\citep{sieve1981} and not."),
+        ("in Table `[[table.search]]`", r"in Table~\ref{tab:search}"),
         ("see /home/ada/runs/a.py", "see …/a.py"),
         ("by [[gain.percent]]% here", "by\n92.8\\%% CLAIM:C2:NC2\n{} here"),
         ("([[best]] s).", "(%\n0.0301\\,s% CLAIM:C1:NC1\n)."),

@@ -66,7 +66,7 @@ def test_every_language_has_every_phrase():
     assert sources("en").keys() == sources("ja").keys() == sources("zh").keys()
 
 
-async def test_an_untouched_paper_about_a_real_run_passes_the_strict_gate_in_each_language(runtime):
+async def test_a_real_runs_paper_passes_the_strict_gate_in_each_language(runtime):
     run = await searched_run(runtime)
     for language in ("en", "ja", "zh"):
         await runtime.call(WRITE_PAPER, WritePaper(language=language), run_id=run.id)

@@ -4,6 +4,7 @@ from ari_gateway.environments import checked_requirements
 from ari_gateway.executor import Site
 from ari_gateway.probe import describe
 from ari_gateway.targets import executor_for, find_site, own_site
+from ari_shared.config.paper import TEX_FOR_LANGUAGE
 from ari_shared.contracts.checks import CHECK_JOBS, Check, Checks, CheckSetup
 from ari_shared.contracts.jobs import (
     PREPARE_ENVIRONMENT,
@@ -18,7 +19,8 @@ from ari_shared.service import handles
 from ari_shared.task import Task
 
 _INSTALL_TEX = (
-    "sudo apt-get install latexmk texlive-latex-recommended lmodern (macOS: brew install --cask mactex-no-gui)"
+    "sudo apt-get install latexmk texlive-latex-recommended texlive-fonts-recommended lmodern"
+    " (macOS: brew install --cask mactex-no-gui)"
 )
 
 
@@ -57,4 +59,8 @@ async def _check_tex(task: Task, site: Site) -> Check:
     if missing := [name for name in ("latexmk", "pdflatex") if name not in tools]:
         remedy = _INSTALL_TEX if site.target.kind == "local" else "set ARI_JOB_IMAGE to an image that has TeX Live"
         return Check(name="TeX", status="failed", detail=f"jobs do not find {' or '.join(missing)}", remedy=remedy)
+    language = site.config.paper.language
+    if packages := [package for name, package in TEX_FOR_LANGUAGE[language].items() if f"latex:{name}" not in tools]:
+        remedy = f"sudo apt-get install {' '.join(packages)}, wherever jobs run"
+        return Check(name="TeX", status="failed", detail=f"it cannot set a paper in {language}", remedy=remedy)
     return Check(name="TeX", status="ok", detail="latexmk and pdflatex")

@@ -56,7 +56,8 @@ async def latexmk(task: Task, step: str, contents: Mapping[str, bytes], *, force
         return Attempt(
             None, log, "BibTeX failed" if "full_paper.blg" in store.entries(receipt.output) else receipt.reason
         )
-    return Attempt(None, log, error["message"], int(error["line"]) if error["file"] == "full_paper.tex" else None)
+    lines = (int(one["line"]) for one in _ERROR.finditer(log) if one["file"] == "full_paper.tex")
+    return Attempt(None, log, error["message"], next(lines, None))
 
 
 async def refused_formulas(task: Task, formulas: Sequence[str]) -> list[str]:

@@ -11,6 +11,8 @@ from ari_shared.formulas import FORMULAS, PAIR
 from ari_shared.operations import Data
 
 _CONFIGURATION = re.compile(r"\bcfg\d+\b", re.ASCII)
+_SCALES = (1, 100, 1e3, 1e6, 1e9, 1e-3, 1e-6, 1e-9)
+"""Under another unit's name, milliseconds may be drawn for seconds, and percentages for fractions."""
 
 
 class Drawn(Data):
@@ -47,6 +49,8 @@ def _series_problem(series: Series, panel: Panel, context: Context) -> str:
     """A point must belong to one configuration: to the one under whose name it is drawn, if it has a name."""
     titles = f"{panel.x_label} {panel.y_label} {series.label}"
     pools = {one.id: _values(one, context, _metrics_named(titles, context)) for one in context.configurations}
+    if f"({context.metric.unit})" not in titles:
+        pools = {id: [value * scale for value in pool for scale in _SCALES] for id, pool in pools.items()}
     everything = [value for pool in pools.values() for value in pool]
     if series.kind.startswith("level"):
         level = series.y[0] if series.kind == "level_y" else series.x[0]
@@ -100,12 +104,7 @@ def _values(one: Configuration, context: Context, metrics: Iterable[str] = ()) -
 
 
 def _among(value: float, pool: Iterable[float]) -> bool:
-    """Milliseconds may be drawn for seconds, and percentages for fractions."""
-    return any(
-        math.isclose(value, known * scale, rel_tol=1e-6, abs_tol=1e-12)
-        for known in pool
-        for scale in (1, 100, 1e3, 1e6, 1e-3, 1e-6, 1e-9)
-    )
+    return any(math.isclose(value, known, rel_tol=1e-6, abs_tol=1e-12) for known in pool)
 
 
 def _rounds_from(text: str, measured: list[float]) -> bool:

@@ -140,7 +140,7 @@ class Layout:
                 "\\begin{figure}[htbp]",
                 "\\centering",
                 f"\\includegraphics[width={width},height=0.4\\textheight,keepaspectratio]{{{figure.pdf}}}",
-                f"\\caption{{{renderer.inline(figure.caption)}}}",
+                f"\\caption{{{renderer.inline(self.settings.without_unsupported(figure.caption))}}}",
                 f"\\label{{{_label(figure)}}}",
                 "\\end{figure}",
             ]

@@ -107,6 +107,10 @@ class Renderer:
 
     def _prepare(self, markup: str) -> str:
         markup = clean(markup).replace("⟦", "[").replace("⟧", "]")
+        markup = re.sub(r"`(\[\[[a-z][\w.(), ]+\]\]|\[@\w+\])`", r"\1", markup)
+        markup = re.sub(
+            r"(?i)(?:\b(?:table|figure|fig\.|appendix)|[表図图])[ ~]?(?=\[\[(?:table|fig_|appendix))", "", markup
+        )
         markup = re.sub(r"\[\[([^\[\]\n]+)\]\](\s?(?:\\?%|[x×](?!\w)|[\w/µ]+))", self._one_unit, markup)
         markup = _SPECIAL.sub(self._hold, markup)
         for habit, replacement in _LATEX_HABITS:

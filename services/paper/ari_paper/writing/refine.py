@@ -65,9 +65,9 @@ async def _revised(task: Task, layout: Layout, tex: str) -> Manuscript:
         requests = _by_section(merged.suggested_revisions, manuscript, tex)
         texts = await asyncio.gather(*(_revise(task, layout, name, asked) for name, asked in requests.items()))
         manuscript.sections |= {name: text for name, text in zip(requests, texts, strict=True) if text}
+    manuscript.refused = _refused_numbers(task.run)
     if task.config.llm.small or gate_policy(task.run).mode == "strict":
         # Losing a sentence is better than losing the paper.
-        manuscript.refused = _refused_numbers(task.run)
         settings = layout_of(task.run, manuscript).settings
         manuscript.sections = {name: settings.without_unsupported(text) for name, text in manuscript.sections.items()}
     return manuscript
