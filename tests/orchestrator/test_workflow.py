@@ -139,6 +139,14 @@ async def test_a_stage_that_reruns_sees_the_manuscript_as_it_first_did(paper):
     assert await paper.go() == []
 
 
+async def test_an_edit_survives_an_earlier_stage_running_again(paper):
+    paper.put("paper/full_paper.tex", "mine")
+    await paper.go()
+    paper.configure(review={"rubric": "sc"})
+    assert await paper.go() == ["review"]
+    assert paper.text() == "mine, finished"
+
+
 async def test_a_changed_gate_mode_gates_again_and_a_block_holds_back_what_follows(paper):
     paper.configure(claim_gate_policy={"mode": "strict"})
     paper.tools["gate"] = raises(Blocked("94.2% is unverified"))

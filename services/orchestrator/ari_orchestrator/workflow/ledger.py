@@ -74,18 +74,17 @@ class Ledger:
     def outputs_stand(self, stage: Stage, record: StageRecord) -> bool:
         """Whether what the stage made is still there. Its rewrite of a file that was wound back is done again."""
         made = {path: value for path, value in record.after.items() if value}
-        current = self._undone(self.on_disk(stage.products), {stage.stage, *self._graph.ancestors[stage.stage]})
+        found: Hashes = {path: _hash(self._run.file(path)) for path in made}
+        current = self._undone(found, {stage.stage, *self._graph.ancestors[stage.stage]})
         for path, value in made.items():
             if current.get(path) == value:
                 continue
-            if not self._run.file(path).is_file():
+            if not found[path]:
                 return False
-            if path not in stage.outputs.values():
-                continue
-            if current.get(path) == record.before.get(path):
+            if path in record.before and current.get(path) == record.before[path]:
                 if not self._restore(path, value):
                     return False
-            elif not path.endswith(_EDITABLE):
+            elif path in stage.outputs.values() and not path.endswith(_EDITABLE):
                 return False
         return True
 
