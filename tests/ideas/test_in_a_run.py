@@ -17,6 +17,8 @@ from tests.support.runs import drive, launched_run
 from tests.support.system import open_system
 from tests.support.websites import Reply, Website
 
+PIPELINE = "pipeline: [{stage: search_related_work, tool: collect_references_iterative}]"
+
 
 async def test_the_approved_idea_and_the_memory_reach_the_nodes_though_no_source_answers(tmp_path, model):
     turns = model.scripts["tool:emit_results"]
@@ -27,14 +29,16 @@ async def test_the_approved_idea_and_the_memory_reach_the_nodes_though_no_source
         urls |= {"arxiv_interval": 0, "semantic_scholar_interval": 0}
         async with open_system(tmp_path, model, offline=False, literature=urls) as runtime:
             blocks = {"bfts": {"max_total_nodes": 2, "allow_web": True}, "confirmation": {"runs": 0}}
-            run = launched_run(runtime, pipeline="pipeline: []", approve_idea=True, **blocks)
+            run = launched_run(runtime, pipeline=PIPELINE, approve_idea=True, **blocks)
             driving = asyncio.create_task(drive(runtime, run))
             await eventually(lambda: driving.done() or read_state(run).status == "waiting")
             assert "AUTO-APPENDED" not in run.file("experiment.md").read_text()
+            site.routes["/"] = Reply(status=404)
             give_order(run, Steering(action="approve", idea_index=2))
             assert (await driving).status == "done"
 
-    assert "Every literature source is down" in read_state(run).notices[0]
+    before, after = [notice for notice in read_state(run).notices if "Every literature source is down" in notice]
+    assert ("HTTP 403" in before, "HTTP 404" in after) == (True, True)
     assert f"**{TITLES[2]}**" in run.file("experiment.md").read_text()
     [decision], _ = files.read_lines(run.file("lineage_decisions.jsonl"))
     assert decision["decision"]["action"] == "root_keep"

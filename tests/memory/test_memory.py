@@ -3,10 +3,13 @@
 import gzip
 import json
 import shutil
+from concurrent.futures import ThreadPoolExecutor
 
 import httpx
 import pytest
+from typer.testing import CliRunner
 
+from ari.commands.memory import app
 from ari_agent.memory.context import ancestors_context
 from ari_agent.memory.scope import NodeMemory
 from ari_agent.memory.tools import memory_tools
@@ -19,7 +22,7 @@ from ari_shared.errors import BadInput
 from ari_shared.memory import BACKUP, MemoryStore
 from ari_shared.operations import Nothing
 from tests.support.goals import run_with_goal, use_tool
-from tests.support.processes import ari, free_port
+from tests.support.processes import free_port
 from tests.support.system import task_in
 from tests.support.websites import Reply
 
@@ -190,14 +193,18 @@ async def test_a_bad_backup_changes_nothing(runtime, data):
     assert len(tree.store.everything()) == 4
 
 
-async def test_the_command_line(runtime, env):
+async def test_the_command_line(runtime, tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.setattr("ari_shared.logs.configure_logging", lambda *_, **__: None)
     tree = await Tree(runtime, {"access_log_max_mb": 1e-4}).fill()
     old = {"nodes": [{"id": "left", "memory": [{"text": "from an older version", "ts": 1}], "trace_log": ["ran"]}]}
     files.write_json(tree.run.file("nodes_tree.json"), old)
 
     def memory(*arguments):
-        done = ari("memory", *arguments, "--checkpoint", tree.run.checkpoint, env=env)
-        assert done.returncode == 0, done.stderr
+        with ThreadPoolExecutor(1) as thread:  # a command runs an event loop of its own
+            words = ["memory", *arguments, "--checkpoint", str(tree.run.checkpoint)]
+            done = thread.submit(CliRunner().invoke, app, words).result()
+        assert done.exit_code == 0, done.exception
         return done.stdout
 
     assert "Imported 2 of 2" in memory("migrate", "--react")

@@ -80,7 +80,7 @@ async def collect(task: Task, request: CollectRequest) -> Collected:
         result.notices += _outage(found, sources)
         sources = [source for source in sources if source not in found.down] if candidates else []
     files.write_json(task.run.file("related_refs.json"), result)
-    return Collected(papers=len(kept), rounds=rounds, notices=result.notices)
+    return Collected(papers=len(kept), rounds=rounds, notices=[one for one in result.notices if one != OFFLINE])
 
 
 async def _known(task: Task) -> References:

@@ -166,6 +166,9 @@ class _Runner:
             status = "blocked" if isinstance(error, Blocked) else "failed"
             await asyncio.to_thread(self._close, stage, record, reads, status=status, message=str(error))
             raise
+        notices = result.get("notices")
+        for notice in notices if isinstance(notices, list) else ():
+            await self._journal.notice(str(notice))
         reason = str(result.get("skipped_reason") or "")
         status = "skipped" if reason else "done"
         return await asyncio.to_thread(self._close, stage, record, reads, status=status, message=reason, result=result)
