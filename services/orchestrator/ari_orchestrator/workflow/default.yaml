@@ -152,9 +152,26 @@ pipeline:
     config: [claim_gate_policy]
     outputs: {file: evaluation/claim_evidence_hard_gate_final.json}
 
+  - stage: ear_curate
+    tool: curate_ear
+    depends_on: [claim_evidence_hard_gate_final]
+    inputs: {best_effort: true}
+    reads: [ear]
+    config: [publish]
+    writes: [ear_published]
+
+  - stage: ear_publish
+    description: Always staged, and only as a local tarball unless publish.yaml names a backend
+    tool: publish_ear
+    depends_on: [ear_curate]
+    inputs: {best_effort: true}
+    reads: [ear_published/manifest.lock, ear/publish.yaml]
+    config: [publish]
+    writes: [publish_record.json, bundle.tar.gz]
+
   - stage: finalize_paper
     tool: inject_code_availability
-    depends_on: [take_edits, claim_evidence_hard_gate_final, link_paper_claims_final]
+    depends_on: [ear_publish, take_edits, claim_evidence_hard_gate_final, link_paper_claims_final]
     reads: [full_paper.tex, publish_record.json, ear_published/manifest.lock]
     outputs: {file: finalize_paper.json, manuscript: full_paper.tex}
 
