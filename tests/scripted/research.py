@@ -4,6 +4,7 @@ import itertools
 import re
 
 from tests.scripted import answers, call
+from tests.scripted.examples import DIRECTIONS, example_node
 
 HARNESS = """
 import json, math, time
@@ -85,9 +86,10 @@ _attempts = itertools.count(1)
 
 
 @answers("Proposal")
-def proposal(_):
-    attempt = next(_attempts)
-    return {"label": "improve", "direction": f"Use {list(METHODS)[1 + attempt % 2]} (attempt {attempt})."}
+def proposal(prompt):
+    attempt, metric = next(_attempts), re.search(r"Primary metric: (\w+)", prompt.text)
+    change = DIRECTIONS.get(metric and metric[1], f"Use {list(METHODS)[1 + attempt % 2]}")
+    return {"label": "improve", "direction": f"{change} (attempt {attempt})."}
 
 
 @answers("ShortProposal")
@@ -115,7 +117,9 @@ def node(prompt):
     if prompt.tools == ["emit_results"]:
         return [call("emit_results", command="python3 experiment.py")]
     metric, way = re.search(r"Primary metric: (\w+).*; (\w+) is better", prompt.text).groups()
-    steps = measuring(_program(direction_of(prompt), metric, way == "higher"))
+    steps = example_node(metric, attempt_of(prompt)) or measuring(
+        _program(direction_of(prompt), metric, way == "higher")
+    )
     return steps[prompt.turn : prompt.turn + 1] or "Finished."
 
 

@@ -1,0 +1,138 @@
+"""The formulas: frontier, composites, significance and stagnation."""
+
+import math
+import random
+from collections import Counter
+
+import pytest
+
+from ari_evaluator.axes import choose_axes, composite, plan_axes
+from ari_orchestrator import frontier, significance
+from ari_orchestrator.confirm import conclude
+from ari_orchestrator.lineage import is_stagnant
+from ari_orchestrator.state import RunState
+from ari_shared.config.search import Axis, EvaluatorConfig, LineageConfig, SearchConfig
+from ari_shared.contracts.evaluation import MetricContract
+from ari_shared.contracts.events import NodeFinished, NodeStarted
+from ari_shared.contracts.nodes import Measurement, Node, Recipe
+
+CONTRACT = MetricContract(key="x")
+
+
+def tree(*nodes):
+    """From (id, parent, score, value)."""
+    state = RunState()
+    for node_id, parent, score, value in nodes:
+        state.apply(NodeStarted(node_id=node_id, parent_id=parent))
+        result = {
+            "status": "success",
+            "has_real_data": value is not None,
+            "metrics": {"x": value, "_scientific_score": score},
+        }
+        state.apply(NodeFinished(node=state.nodes[node_id].model_copy(update=result)))
+    return state
+
+
+def order(state, **config):
+    return "".join(node.id for node in frontier.candidates(state, SearchConfig(**config), CONTRACT))
+
+
+@pytest.mark.parametrize(
+    ("strategy", "score"),
+    [
+        ("scientific_only", 0.5),
+        ("scientific_plus_diversity", 0.55),
+        ("depth_penalized", 0.45),
+        ("ucb_like", 0.55 + 0.5 * math.sqrt(math.log(10) / 2)),
+    ],
+)
+def test_frontier_scores(strategy, score):
+    node = Node(id="a", depth=2, label="debug", children=["b"], metrics={"_scientific_score": 0.5})
+    bonus = frontier.diversity_bonus(node, Counter(improve=4, debug=2))
+    assert frontier.frontier_score(node, SearchConfig(frontier_score=strategy), bonus, 10) == pytest.approx(score)
+    assert frontier.diversity_bonus(node, Counter(improve=3, debug=2)) == 0
+
+
+def test_parents_retire_and_are_pruned():
+    state = tree(("a", None, 0.5, 1), ("b", "a", 0.7, 2), ("c", "a", 0.7, 3), ("d", "a", 0.9, None), ("e", "c", 0.8, 0))
+    assert order(state) == "ecb"  # c is outscored by its child, but holds the best measurement
+    assert order(state, max_depth=2) == "cb"
+    assert order(state, max_expansions_per_node=1) == "eb"
+    state.pruned.add("c")
+    assert order(state) == "b"
+    state.favoured.add("d")
+    assert order(state) == "d"
+
+
+@pytest.mark.parametrize(
+    ("kind", "value"),
+    [
+        ("harmonic_mean", 4 / (3 / 0.8 + 1 / 0.2)),
+        ("arithmetic_mean", 0.65),
+        ("geometric_mean", (0.8**3 * 0.2) ** 0.25),
+        ("weighted_min", 0.2),
+    ],
+)
+def test_composites_leave_out_unscored_and_weightless_axes(kind, value):
+    axes = [Axis(name=name, weight=weight) for name, weight in {"a": 3, "b": 1, "omitted": 1, "off": 0}.items()]
+    assert composite(kind, axes, {"a": 0.8, "b": 0.2, "off": 0}) == pytest.approx(value, abs=1e-6)
+
+
+def test_axes_follow_the_mode_the_venue_and_the_plan():
+    extras = [("Overall", ""), ("Technical Depth", ""), *plan_axes("An ablation, a roofline, k-fold.", "HPC").items()]
+    dynamic = {axis.name: axis.weight for axis in choose_axes(EvaluatorConfig(), {}, extras)}
+    assert list(dynamic)[5:] == [
+        "claim_implementation_alignment",
+        "technical_depth",
+        "ablation_present",
+        "model_validation_present",
+    ]
+    assert (dynamic["novelty"], dynamic["technical_depth"]) == (0.2, 0.05)
+    legacy = choose_axes(EvaluatorConfig(axis_mode="legacy", axis_weights={"novelty": 0}), {}, extras)
+    assert len(legacy) == 4
+    assert choose_axes(EvaluatorConfig(axis_mode="custom", custom_axes=[Axis(name="mine")]), {}, extras) == [
+        Axis(name="mine")
+    ]
+
+
+def share_reporting_a_gain(true_gain):
+    """A search of 30 nodes, one of which is truly better by `true_gain` standard deviations; then 7 reruns."""
+    rng, recipe, gains = random.Random(2026), Recipe(command="x", snapshot=None), 0
+    for _ in range(2000):
+        means = [true_gain] + [0] * 29
+        finalists = sorted(range(30), key=lambda node: rng.gauss(means[node], 1), reverse=True)[:3]
+        arms = {"baseline": 0} | {str(node): means[node] for node in finalists}
+        reruns = {
+            name: [Measurement(recipe=recipe, job_id="j", measurements={"x": rng.gauss(mean, 1)}) for _ in range(7)]
+            for name, mean in arms.items()
+        }
+        gains += conclude(reruns, CONTRACT, 7, 0.025).gain
+    return gains / 2000
+
+
+def test_noise_is_rarely_a_gain():
+    assert share_reporting_a_gain(0) <= 0.05
+
+
+def test_a_true_gain_is_usually_found():
+    assert share_reporting_a_gain(3) >= 0.9
+
+
+def test_welch_agrees_with_scipy():
+    from scipy import stats
+
+    ours, theirs = [5.1, 4.9, 5.6, 5.8], [4.0, 4.9, 3.2, 4.4, 5.0]
+    expected = stats.ttest_ind(ours, theirs, equal_var=False, alternative="greater").pvalue
+    assert significance.welch_p(ours, theirs) == pytest.approx(expected)
+    assert [significance.affordable_runs(7, seconds, 100) for seconds in (1, 20, 500)] == [7, 5, 3]
+
+
+def test_stagnation_needs_flat_scores_and_no_new_best():
+    def stagnant(scores, values):
+        nodes = [(str(n), "0" if n else None, *pair) for n, pair in enumerate(zip(scores, values, strict=True))]
+        return is_stagnant(tree(*nodes), LineageConfig(stagnation_window=3), CONTRACT)
+
+    assert stagnant([0.9, 0.5, 0.52, 0.54], [9, 1, 2, 3])
+    assert not stagnant([0.9, 0.5, 0.52, 0.56], [9, 1, 2, 3])
+    assert not stagnant([0.9, 0.5, 0.52, 0.54], [1, 1, 2, 3])
+    assert not stagnant([0.5, 0.5], [9, 1])

@@ -1,0 +1,141 @@
+"""How the tree grows, and what its nodes are given."""
+
+import json
+import threading
+
+import pytest
+
+from ari_orchestrator.inputs import locate
+from ari_orchestrator.journal import read_state
+from ari_shared import node_files
+from ari_shared.errors import BadInput
+from ari_shared.goal import parse_goal
+from ari_shared.model.budget import ledger_of
+from ari_shared.model.messages import count_tokens, message_tokens
+from ari_shared.study import Study
+from tests.scripted import Raw, call
+from tests.scripted.research import attempt_of, measuring
+from tests.support.nodes import GOAL, NO_RERUNS, printing, script_nodes
+from tests.support.processes import ROOT
+from tests.support.runs import drive, launched_run, searched_run
+
+
+async def test_a_slow_node_holds_up_no_other(runtime, model):
+    started, rest_started = [], threading.Event()
+
+    def node(prompt):
+        started.append(prompt)
+        if len(started) == 2:
+            assert rest_started.wait(120)
+        if len(started) == 5:
+            rest_started.set()
+        return measuring(printing(f"{attempt_of(prompt)} + 1 / 2"))
+
+    model.script("tool:emit_results", node)
+    run = await searched_run(runtime, GOAL, bfts={"max_total_nodes": 5, "max_parallel_nodes": 2}, **NO_RERUNS)
+    assert [node.status for node in Study(run).nodes.values()] == ["success"] * 5
+
+
+async def test_a_child_inherits_code_but_no_outputs_and_must_change_something(runtime, model):
+    leave_outputs = "mkdir data; echo 1 | tee results.csv run.log data/results.csv notes.md"
+    sizes = script_nodes(
+        model,
+        [call("run_bash", command=leave_outputs), *measuring(printing("1 / 8"))],
+        [call("emit_results", command="python3 experiment.py")],
+        Raw("no", status=400),
+        [call("run_bash", command="find . -type f | sort > seen.md"), *measuring(printing("3 / 8"))],
+    )
+    study = Study(await searched_run(runtime, GOAL, **sizes, **NO_RERUNS))
+    root, sterile, broken, last = study.nodes.values()
+    assert (sterile.sterile, sterile.has_real_data, broken.status, last.parent_id) == (True, False, "failed", root.id)
+    seen = (study.run.node_dir(last.id) / "seen.md").read_text().split()
+    assert seen == ["./data/results.csv", "./experiment.py", "./notes.md", "./seen.md"]
+    report = study.report(last.id)
+    assert (report.files_changed.written, report.files_changed.deleted) == (["seen.md", "experiment.py"], [])
+    assert report.delta_vs_parent == "score: 0.125 → 0.375; added seen.md; modified experiment.py"
+    assert all([report.what_was_done, report.next_steps_hints, report.run_command, report.cpu_info, report.trace_id])
+    assert last.original_direction in model.asked("tool:emit_results")[-1].text
+
+
+async def test_provided_files_reach_every_node_and_large_ones_are_mounted(runtime, model, tmp_path):
+    (base := tmp_path / "my gôal").mkdir()
+    (base / "results.csv").write_text("a,b\n")
+    (base / "meta.json").write_text("{}")
+    with (base / "big.bin").open("wb") as big:
+        big.truncate(node_files.LARGE_BYTES + 1)
+    look = call("run_bash", command="ls > seen.md; wc -c < big.bin >> seen.md; echo > big.bin; rm results.csv")
+    sizes = script_nodes(model, *([look, *measuring(printing(f"{n} / 8"))] for n in (1, 3)))
+    goal = f"{GOAL}\n## Provided Files\n- results.csv\n- big.bin\n- meta.json"
+    run = await searched_run(runtime, goal, base=base, **sizes, **NO_RERUNS)
+    for node_id in Study(run).nodes:
+        seen = set((run.node_dir(node_id) / "seen.md").read_text().split())
+        assert {"results.csv", "big.bin", str(node_files.LARGE_BYTES + 1)} <= seen
+        assert "meta.json" not in seen
+    assert (base / "big.bin").stat().st_size == node_files.LARGE_BYTES + 1
+    assert sum(path.stat().st_size for path in runtime.workspace.root.rglob("*")) < node_files.LARGE_BYTES
+
+
+def test_a_missing_provided_file_names_the_nearest(tmp_path):
+
+    (tmp_path / "data.csv").touch()
+    with pytest.raises(BadInput, match=r"date\.csv.*did you mean data\.csv"):
+        locate(parse_goal("Go.\n## Files\ndate.csv"), tmp_path, [])
+
+
+async def test_limits_on_steps_and_time_are_hard(runtime, model):
+    model.script(
+        "tool:emit_results", lambda prompt: [call("run_bash", command="sleep 600" if attempt_of(prompt) else "true")]
+    )
+    run = launched_run(runtime, GOAL, bfts={"max_total_nodes": 2, "max_react_steps": 2, "timeout_per_node": 4})
+    await drive(runtime, run)
+    root, child = Study(run).nodes.values()
+    assert (len(root.trace_log), "used all its steps" in root.error_log) == (2, True)
+    assert "ran out of time" in child.error_log
+
+
+async def test_the_search_leaves_the_paper_its_share_of_the_budget(runtime):
+    run = await searched_run(runtime, bfts={"max_total_nodes": 50}, budget={"tokens": 60_000}, **NO_RERUNS)
+    assert 0 < ledger_of(run).summary().total_tokens <= 42_000
+    assert "ended early" in read_state(run).notices[-1]
+    assert "running" not in {node.status for node in Study(run).nodes.values()}
+
+
+async def test_a_small_context_never_overflows(runtime, model):
+    """200 nodes, and a job that prints 5 MB."""
+
+    def node(prompt):
+        attempt = attempt_of(prompt)
+        if not attempt and prompt.turn < 4:
+            return [call("run_bash", command="seq 750000")]
+        flood = "" if attempt else "seq 750000; "
+        return [
+            call("write_code", path="attempt.txt", content=f"x{attempt}"),
+            call("emit_results", command=f'{flood}echo {{\\"score\\": $((RANDOM + 1000))}}'),
+        ]
+
+    model.script("tool:emit_results", node)
+    sizes = {"bfts": {"max_total_nodes": 200, "max_depth": 30}, "lineage_decision": {"mode": "off"}}
+    run = await searched_run(runtime, GOAL, llm={"context_tokens": 8192}, **sizes, **NO_RERUNS)
+    assert sum(node.has_real_data for node in Study(run).nodes.values()) == 200
+    for prompt in model.prompts:
+        tools = count_tokens(json.dumps(prompt.body.get("tools", "")))
+        assert sum(map(message_tokens, prompt.messages)) + tools + prompt.body["max_tokens"] <= 8192
+
+
+async def test_a_small_model_takes_the_same_path(runtime, model):
+    study = Study(await searched_run(runtime, llm={"small": True}))
+    assert [node.has_real_data for node in study.nodes.values()] == [True] * 3
+    assert max(len(prompt.text) for prompt in model.prompts) < 2500
+    assert not any("tools" in prompt.body for prompt in model.prompts)
+
+
+@pytest.mark.parametrize(
+    ("example", "metric"),
+    [("kernel.md", "gflops"), ("circles/experiment.md", "sum_of_radii"), ("tuning/experiment.md", "accuracy")],
+)
+async def test_examples_from_unrelated_fields_run(runtime, example, metric):
+    goal = ROOT / "examples" / example
+    study = Study(await searched_run(runtime, goal.read_text(), base=goal.parent))
+    assert (study.contract.key, study.contract.higher_is_better) == (metric, True)
+    assert all(node.has_real_data for node in study.nodes.values())
+    assert study.confirmation.finalists[0].estimates[metric].mean > study.confirmation.baseline.estimates[metric].mean

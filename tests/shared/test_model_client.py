@@ -1,0 +1,155 @@
+import asyncio
+import itertools
+import json
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from pydantic import BaseModel
+
+from ari_shared.errors import BadReply, BudgetSpent, ModelRefused
+from ari_shared.model.budget import ledger_of
+from ari_shared.model.messages import (
+    ToolCall,
+    ToolSpec,
+    Turn,
+    assistant,
+    fit,
+    message_tokens,
+    system,
+    tool_result,
+    user,
+)
+from ari_shared.model.replies import read_object
+from tests.scripted import Raw, call
+from tests.support.system import empty_run, task_in
+
+LOOK = ToolSpec("look", "Look at a file.", {"type": "object", "properties": {"path": {"type": "string"}}})
+GOOD = {"colour": "red"}
+
+
+class Colour(BaseModel):
+    colour: str
+
+
+def in_turn(*replies):
+    """The last reply repeats."""
+    queue = itertools.chain(replies, itertools.repeat(replies[-1]))
+    return lambda _: next(queue)
+
+
+def client(runtime, **blocks):
+    return task_in(runtime, empty_run(runtime, **blocks)).model("eval")
+
+
+@pytest.mark.parametrize(
+    "replies",
+    [
+        ['<think>{"colour": "blue"}?</think>{"colour": "red"}'],
+        ['Here you are:\n```json\n{"colour": "red"}\n```\nAnything else?'],
+        ["{colour: 'red',}"],
+        ["", GOOD],
+        [Raw('{"colour": "re', finish_reason="length"), GOOD],
+        [{"color": "red"}, GOOD],
+        [Raw("slow down", status=429), Raw("oops", status=503), GOOD],
+    ],
+)
+async def test_untidy_replies_are_read_or_asked_again(runtime, model, replies):
+    model.script("*", in_turn(*replies))
+    assert await client(runtime).ask("a", "Which colour?", Colour) == Colour(colour="red")
+    assert len(model.prompts) == len(replies)
+
+
+async def test_asking_again_is_bounded(runtime, model):
+    model.script("*", "no idea")
+    with pytest.raises(BadReply, match="no usable Colour"):
+        await client(runtime).ask("a", "Which colour?", Colour)
+    assert len(model.prompts) == 3
+
+
+@pytest.mark.parametrize("parameter", ["temperature", "max_tokens", "response_format"])
+async def test_a_rejected_parameter_is_left_out_from_then_on(runtime, model, parameter):
+    model.script(
+        "*", lambda prompt: Raw(f"Unsupported: '{parameter}'", status=400) if parameter in prompt.body else GOOD
+    )
+    asker = client(runtime)
+    assert [(await asker.ask(step, "Which colour?", Colour)).colour for step in "ab"] == ["red", "red"]
+    assert len(model.prompts) == 3
+
+
+async def test_a_model_without_tool_calls_uses_json(runtime, model):
+    refusal = Raw("this model does not support tools", status=400)
+    model.script("*", lambda prompt: refusal if "tools" in prompt.body else [call("look", path="a.txt")])
+    earlier = ToolCall(id="1", name="look", arguments={})
+    turn = await client(runtime).act(
+        "a", [user("Go."), assistant(Turn(calls=[earlier])), tool_result(earlier, "no")], [LOOK]
+    )
+    assert [(one.name, one.arguments) for one in turn.calls] == [("look", {"path": "a.txt"})]
+    assert "tool" not in [message["role"] for message in model.prompts[-1].messages]
+
+
+async def test_context_overflow_shrinks_the_prompt(runtime, model):
+    overflow = Raw("This model's maximum context length is 4096 tokens", status=400)
+    model.script("*", lambda prompt: overflow if len(prompt.text) > 12_000 else GOOD)
+    assert (await client(runtime).ask("a", "first " + "word " * 20_000 + "last", Colour)).colour == "red"
+    assert "characters cut" in model.prompts[-1].last
+    assert model.prompts[-1].last.endswith("last")
+
+
+@pytest.mark.parametrize(("status", "message"), [(401, "refused the API key"), (404, "there is no model")])
+async def test_a_wrong_key_or_name_fails_at_once(runtime, model, status, message):
+    model.script("*", Raw("Incorrect key sk-abcdef123456", status=status))
+    with pytest.raises(ModelRefused, match=message) as raised:
+        await client(runtime).write("a", "Hello")
+    assert len(model.prompts) == 1
+    assert "abcdef" not in str(raised.value)
+
+
+async def test_retries_have_a_deadline(runtime, model):
+    model.script("*", Raw("overloaded", status=503))
+    with pytest.raises(ModelRefused, match="gave up"):
+        await client(runtime, llm={"retry_seconds": 0.5}).write("a", "Hello")
+
+
+async def test_a_recorded_step_is_not_paid_again(runtime, model):
+    model.script("*", in_turn("one", "two"))
+    run = empty_run(runtime, llm={"roles": {"eval": "openai/other"}})
+    assert [await task_in(runtime, run).model("eval").write("a", "Hello") for _ in range(2)] == ["one", "one"]
+    (line,) = map(json.loads, run.file("cost_trace.jsonl").read_text().splitlines())
+    assert (line["model"], line["priced"], model.prompts[0].body["model"]) == ("openai/other", False, "other")
+
+
+@pytest.mark.parametrize(("name", "budget"), [("openai/scripted", {"tokens": 3000}), ("openai/gpt-4o", {"usd": 0.02})])
+async def test_parallel_calls_never_pass_the_budget(runtime, model, name, budget):
+    model.script("*", "word " * 300)
+    run = empty_run(runtime, budget=budget, llm={"model": name})
+    calls = (task_in(runtime, run, f"t{n}").model("eval").write("a", "Hello", max_tokens=500) for n in range(20))
+    outcomes = await asyncio.gather(*calls, return_exceptions=True)
+    spent = ledger_of(run).summary()
+    assert {type(outcome) for outcome in outcomes} == {str, BudgetSpent}
+    assert 0.7 < spent.unpriced_tokens / 3000 + spent.total_cost_usd / 0.02 <= 1
+
+
+@given(st.lists(st.tuples(st.integers(0, 9000), st.sampled_from("a1語")), max_size=12), st.integers(1500, 9000))
+def test_any_history_is_made_to_fit(turns, limit):
+    messages = [system("Rules."), user("The goal.")]
+    for number, (size, char) in enumerate(turns):
+        made = ToolCall(id=str(number), name="look", arguments={"path": char * size})
+        messages += [assistant(Turn(calls=[made])), tool_result(made, char * size, pinned=number == 1)]
+    fitted = fit(messages, limit)
+    results = [message["tool_call_id"] for message in fitted if message["role"] == "tool"]
+    assert sum(map(message_tokens, fitted)) <= limit
+    assert fitted[:2] == messages[:2]
+    assert results == [made["id"] for message in fitted for made in message.get("tool_calls", ())]
+    assert len(turns) < 2 or "1" in results
+
+
+@given(
+    st.dictionaries(st.text(), st.text() | st.integers()), st.sampled_from(["{}", "```json\n{}\n```", "Sure! {} Done."])
+)
+def test_wrapped_json_reads_back_exactly(value, wrapper):
+    assert read_object(wrapper.replace("{}", json.dumps(value))) == value
+
+
+def test_a_stray_backslash_is_kept():
+    assert read_object(r'{"formula": "\alpha + \sum"}') == {"formula": r"\alpha + \sum"}
