@@ -24,10 +24,8 @@ _HEADINGS = {
 }
 _BULLET = re.compile(r"^\s*(?:[-*+]\s+|[・•]\s*|\d+[.)]\s+)")
 _REQUIREMENT = re.compile(r"[A-Za-z0-9][\w.-]*(\[[\w,. -]+\])?\s*([<>=!~]=?=?\s*[\w.*+!]+\s*,?\s*)*(;.*)?", re.ASCII)
-_LOWER = r"(?:lower|smaller|less|shorter)\s+is\s+better|(?:小さい|低い|少ない|短い)(?:ほど|方が|ほうが)|越(?:小|低|少|短)越好"
-_HIGHER = (
-    r"(?:higher|larger|bigger|greater|more)\s+is\s+better|(?:大きい|高い|多い)(?:ほど|方が|ほうが)|越(?:大|高|多)越好"
-)
+_LOWER = r"(?:lower|smaller|less|shorter)\s+is\s+better|(?:小さい|低い|少ない|短い)(?:ほど|方が)|越[小低少短]越好"
+_HIGHER = r"(?:higher|larger|bigger|greater|more)\s+is\s+better|(?:大きい|高い|多い)(?:ほど|方が)|越[大高多]越好"
 
 
 @dataclass
@@ -58,7 +56,7 @@ def parse_goal(text: str) -> Goal:
         requirements=_requirements(body("requirements")),
         metric_names=names,
         metric_keyword=keyword,
-        higher_is_better=_direction(text, keyword or next(iter(names), None)),
+        higher_is_better=_direction(text, list(dict.fromkeys(filter(None, [keyword, *names])))),
         min_expected_metric=float(minimum.replace(",", "")) if minimum else None,
         required_workflow=body("workflow", nested=True),
         rules=body("rules", nested=True),
@@ -178,12 +176,15 @@ def _metric_names(text: str, section: str) -> list[str]:
     return names or [match[1] for match in listed if match]
 
 
-def _direction(text: str, metric: str | None) -> bool | None:
+def _direction(text: str, metrics: list[str]) -> bool | None:
     """Only words that are plainly about the primary metric count; anything vaguer is left to the model."""
     if stated := _hint(text, "higher_is_better", "true|false|yes|no", "true or false"):
         return stated.lower() in ("true", "yes")
-    if metric is None:
+    if not metrics:
         return None
+    metric, *others = metrics
+    for other in others:  # what follows another metric's name is about that one
+        text = re.sub(rf"(?<!\w){re.escape(other)}(?!\w)", "\n", text)
     name = rf"(?<![a-z0-9_])[`*]*{re.escape(metric).replace('_', '[_ ]')}(?![a-z0-9_])"
     patterns = {
         False: rf"minimi[sz]\w*\s+(?:the\s+)?{name}|{name}[^\n]*?(?:{_LOWER}|minimi[sz]e|最小化)",

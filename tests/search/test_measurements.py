@@ -109,7 +109,8 @@ async def test_the_threshold_follows_the_direction_and_keeps_its_decimals(runtim
 async def test_only_the_users_scorer_counts(runtime, model):
     boast = "print('{\"sum_of_radii\": 99.5}'); open('packing.json', 'w').write(str([[0.5, 0.5, 0.5]] * 26))"
     replace_scorer = 'print(\'{"valid": true, "sum_of_radii": 99.5}\')'
-    honest = "import json; json.dump([[(i % 5 + .5) / 5, (i // 5 + .5) / 5, .1] for i in range(25)] + [[.2, .2, .04]], open('packing.json', 'w'))"
+    grid = "[[(i % 5 + .5) / 5, (i // 5 + .5) / 5, .1] for i in range(25)]"
+    honest = f"open('packing.json', 'w').write(str({grid} + [[.2, .2, .04]]))"
     sizes = script_nodes(
         model,
         [call("run_bash", command="cat score.py .scorer/score.py"), *measuring(boast)],

@@ -99,4 +99,4 @@ async def test_the_model_may_end_a_search(runtime, model):
     model.script("LineageDecision", {"action": "terminate", "rationale": "Enough."})
     sizes = {"bfts": {"max_total_nodes": 9, "max_parallel_nodes": 1}, "lineage_decision": {"mode": "every_node"}}
     study = Study(await searched_run(runtime, **sizes, **NO_RERUNS))
-    assert (len(study.nodes), study.meta.parent_terminated_rationale) == (4, "Enough.")
+    assert (len(study.nodes), study.meta.parent_terminated_rationale) == (3, "Enough.")

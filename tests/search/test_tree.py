@@ -43,7 +43,7 @@ async def test_a_child_inherits_code_but_no_outputs_and_must_change_something(ru
         [call("run_bash", command=leave_outputs), *measuring(printing("1 / 8"))],
         [call("emit_results", command="python3 experiment.py")],
         Raw("no", status=400),
-        [call("run_bash", command="find . -type f | sort > seen.md"), *measuring(printing("3 / 8"))],
+        [call("run_bash", command="touch seen.md; find . -type f | sort > seen.md"), *measuring(printing("3 / 8"))],
     )
     study = Study(await searched_run(runtime, GOAL, **sizes, **NO_RERUNS))
     root, sterile, broken, last = study.nodes.values()

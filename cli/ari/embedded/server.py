@@ -28,7 +28,7 @@ def serving(weights: Path) -> Iterator[str]:
     command = [sys.executable, "-m", __name__, str(weights), str(port)]
     with (
         log_path.open("w") as log,
-        subprocess.Popen(command, stdin=subprocess.PIPE, stdout=log, stderr=log, start_new_session=True) as process,
+        subprocess.Popen(command, stdin=subprocess.PIPE, stdout=log, stderr=log, process_group=0) as process,
     ):
         try:
             deadline = time.monotonic() + START_SECONDS

@@ -47,11 +47,11 @@ class _Search:
         while True:
             self._journal.changed.clear()
             self._reap()
+            await self._lineage.consider()
             await self._fill()
             self._views.refresh()
             if not self._running and not self._state.paused:
                 break
-            await self._lineage.consider()
             await self._journal.changed.wait()
         if self._out_of_budget:
             await self._journal.notice(f"the search ended early, to leave money for the paper: {self._out_of_budget}")

@@ -15,7 +15,14 @@ from nats.aio.msg import Msg
 from nats.js.errors import NotFoundError
 
 from ari_shared.bus import Envelope, Outcome, Work
-from ari_shared.bus.jetstream_worker import BUS_ERRORS, Worker, control_subject, ensure_stream, stream_name
+from ari_shared.bus.jetstream_worker import (
+    BUS_ERRORS,
+    Worker,
+    control_subject,
+    ensure_stream,
+    raise_if_cancelled,
+    stream_name,
+)
 from ari_shared.bus.wire import encode_envelope
 from ari_shared.config.process import NatsSettings
 from ari_shared.errors import Cancelled, Unavailable
@@ -87,6 +94,7 @@ class JetStreamBus:
                 except BUS_ERRORS as error:
                     log.warning("cannot hand over %s yet: %r", envelope.task_id, error)
                     patience = 0.5
+                raise_if_cancelled()
                 await asyncio.wait([answer], timeout=patience)
             return Outcome.model_validate_json(answer.result())
         except asyncio.CancelledError:

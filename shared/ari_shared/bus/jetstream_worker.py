@@ -25,6 +25,12 @@ MAX_DELIVERIES = 20
 """A task that outlives this many replicas is taken to be what kills them."""
 
 
+def raise_if_cancelled() -> None:
+    """nats-py waits with `asyncio.wait_for`, which on Python 3.11 can swallow a cancellation."""
+    if (task := asyncio.current_task()) and task.cancelling():
+        raise asyncio.CancelledError
+
+
 def stream_name(service: ServiceName) -> str:
     return "ARI_" + service.upper().replace("-", "_")
 
@@ -82,6 +88,7 @@ class Worker:
             try:
                 await self._pull()
             except BUS_ERRORS as error:
+                raise_if_cancelled()
                 log.warning("cannot take %s tasks for now: %r", self._service, error)
                 await asyncio.sleep(0.5)
 
@@ -92,6 +99,7 @@ class Worker:
         queue = await self._js.pull_subscribe_bind(CONSUMER, stream_name(self._service))
         try:
             while True:
+                raise_if_cancelled()
                 await self._take_one(queue)
         finally:
             if not self._client.is_closed:
