@@ -2,17 +2,23 @@
 
 import asyncio
 import os
+from contextlib import ExitStack
 
 import pytest
 
+from ari_gateway.cluster.login_node import LoginNode
+from ari_gateway.cluster.polling import Poller
 from ari_gateway.cluster.ssh import SshShell
+from ari_shared.config.jobs import Target
 from ari_shared.contracts.checks import CHECK_JOBS, CheckSetup
 from ari_shared.contracts.cluster import LIST_QUEUE, QueueRequest
 from ari_shared.contracts.jobs import (
     CANCEL_JOBS,
+    PREPARE_ENVIRONMENT,
     PROBE_TARGET,
     RUN_JOB,
     RUN_SERIES,
+    EnvironmentRequest,
     JobRequest,
     ProbeRequest,
     SeriesRequest,
@@ -20,6 +26,9 @@ from ari_shared.contracts.jobs import (
 from ari_shared.errors import BadInput, Cancelled
 from ari_shared.operations import Nothing
 from ari_shared.results import job_output
+from tests.gateway.behaviour import RunsJobs
+from tests.gateway.index import package_index, publish
+from tests.gateway.place import open_place
 from tests.support.processes import eventually
 from tests.support.system import empty_run, open_system, scripted_config
 
@@ -37,6 +46,13 @@ def start(runtime, run, command, task_id=None, **fields):
 
 async def until_running(cluster):
     await eventually(lambda: list(cluster.home.glob(".ari/scratch/runs/*/*/0/began")), "the job to start")
+
+
+class TestSlurm(RunsJobs):
+    @pytest.fixture
+    async def place(self, tmp_path, cluster):
+        async with open_place(tmp_path, jobs={"target": "lab"}, targets={"lab": cluster.target}) as opened:
+            yield opened
 
 
 async def test_a_job_gets_its_files_and_resources_and_leaves_nothing(runtime, cluster):
@@ -57,13 +73,18 @@ async def test_a_job_gets_its_files_and_resources_and_leaves_nothing(runtime, cl
 
 async def test_only_changed_files_travel(runtime, cluster, monkeypatch):
     moved = []
-    for name in ("upload", "download"):
 
-        async def counting(shell, files, real=getattr(SshShell, name), name=name):
+    def count(name):
+        real = getattr(SshShell, name)
+
+        async def counting(shell, files):
             moved.extend(name for path in files if not path.endswith(".kept"))
             await real(shell, files)
 
         monkeypatch.setattr(SshShell, name, counting)
+
+    count("upload")
+    count("download")
     run = on(runtime, cluster)
     first = await start(runtime, run, "seq 9 >made", snapshot=run.snapshots.put(None, {"a": b"a", "b": b"b"}))
     assert moved == ["upload", "upload", "download"]
@@ -128,13 +149,51 @@ async def test_stopping_a_run_cancels_its_jobs_and_no_others_even_from_a_new_pro
     assert not cluster.leftovers()
 
 
-@pytest.mark.parametrize("squeue", ["echo 'slurm_load_jobs error: Socket timed out' >&2; exit 1", "true"])
-async def test_a_failed_or_empty_poll_does_not_end_a_job(runtime, cluster, squeue):
-    cluster.install("squeue", f"#!/bin/sh\necho >>~/polls; {squeue}\n")
-    polls, run = cluster.home / "polls", on(runtime, cluster)
-    polls.unlink(missing_ok=True)
-    receipt = await start(runtime, run, f"until [ $(wc -l <{polls}) -ge 3 ]; do sleep 0.1; done 2>/dev/null")
-    assert receipt.state == "completed"
+async def test_a_failed_or_empty_poll_does_not_end_a_job(runtime, cluster):
+    failing = "[ $(wc -l <~/polls) = 2 ] || { echo 'slurm_load_jobs error: Socket timed out' >&2; exit 1; }"
+    cluster.install("squeue", f"#!/bin/sh\necho >>~/polls; {failing}\n")
+    until = f"until [ $(wc -l <{cluster.home}/polls) -ge 3 ]; do sleep 0.1; done"
+    assert (await start(runtime, on(runtime, cluster), until)).state == "completed"
+
+
+async def test_two_hundred_queued_jobs_cost_one_status_command_per_poll(cluster):
+    node = LoginNode("lab", "slurm", Target.model_validate(cluster.target))
+    ids = (await node.run("for n in $(seq 200); do sbatch --parsable -p closed --wrap true; done")).stdout.split()
+    for name in ("squeue", "sacct", "scontrol"):
+        cluster.install(name, f'#!/bin/sh\necho {name} >>~/asked; exec /usr/bin/{name} "$@"\n')
+    poller = Poller(node)
+    with ExitStack() as stack:
+        watches = [stack.enter_context(poller.watching(job_id, "nowhere")) for job_id in ids]
+        await poller.news(watches[0])
+    await node.shell.close()
+    assert [watch.status.state for watch in watches] == ["pending"] * 200
+    assert (cluster.home / "asked").read_text() == "squeue\n"
+
+
+async def test_packages_are_installed_once_on_the_login_node(tmp_path, model, cluster):
+    publish(tmp_path / "index", "1.0")
+    with package_index(tmp_path / "index") as (url, asked):
+        async with open_system(tmp_path / "workspace", model, offline=False) as runtime:
+            run = on(runtime, cluster, setup=[f"export PIP_CONFIG_FILE=/dev/null PIP_INDEX_URL={url}"])
+            wanted = EnvironmentRequest(requirements=["tiny-lib"])
+            environment = await runtime.call(PREPARE_ENVIRONMENT, wanted, run_id=run.id)
+            asked.clear()
+            assert await runtime.call(PREPARE_ENVIRONMENT, wanted, run_id=run.id) == environment
+            receipt = await start(runtime, run, "tiny", environment=environment.id)
+    assert (environment.pins, job_output(run, receipt.job_id), asked) == (["tiny-lib==1.0"], "tiny 1.0\n", [])
+
+
+async def test_a_dataset_is_sent_once_without_its_secrets(tmp_path, cluster):
+    async with open_place(tmp_path, jobs={"target": "lab"}, targets={"lab": cluster.target}) as place:
+        source = place.run.file("uploads/da[t]a")
+        source.mkdir(parents=True)
+        (source / "rows").write_text("1,2\n")
+        (source / ".env").write_text("key")
+        place.add_dataset(source)
+        jobs = [JobRequest(command="echo 3 >>d*/rows; ls -A d*/; cat d*/rows", datasets=[source.name])] * 2
+        for receipt in (await place.call(RUN_SERIES, SeriesRequest(jobs=jobs))).receipts:
+            assert (place.log(receipt), receipt.skipped_files) == ("rows\n1,2\n", [])
+    assert len(list(cluster.home.glob(".ari/scratch/datasets/*"))) == 1
 
 
 async def test_listed_build_commands_skip_the_queue(runtime, cluster):

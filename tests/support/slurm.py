@@ -85,14 +85,14 @@ class Cluster:
         return {job_id: state for job_id, state in listed if job_id not in self.known}
 
     def leftovers(self):
-        return [path for path in (self.home / ".ari/scratch/runs").glob("*/ari*")]
+        return list(self.home.glob(".ari/scratch/runs/*/ari*"))
 
     def install(self, name, script):
         (self.bin / name).write_text(script)
         (self.bin / name).chmod(0o755)
 
-    def start_sshd(self):
-        command = [program("sshd"), "-D", "-e", "-f", self.folder / "sshd_config"]
+    def start_sshd(self, *options):
+        command = [program("sshd"), "-D", "-e", "-f", self.folder / "sshd_config", *(f"-o{one}" for one in options)]
         self._sshd = subprocess.Popen(command, stderr=self.log, env={})
         wait_until(lambda: listening(self.port), "sshd")
 
@@ -106,6 +106,10 @@ class Cluster:
                 if with_commands or process.name().startswith("sshd"):
                     process.kill()
         self._sshd.wait()
+
+    def restart_sshd(self, *options, with_commands=False):
+        self.kill_sshd(with_commands=with_commands)
+        self.start_sshd(*options)
 
     def prepare_sshd(self):
         for key in ("host", "client"):
@@ -142,7 +146,7 @@ class Cluster:
 
 
 @contextmanager
-def open_cluster(*, slurm=True):
+def open_cluster():
     with ExitStack() as stack:
         folder = Path(tempfile.mkdtemp(prefix="ari-cluster-"))  # pytest's own folders are closed to other users
         stack.callback(shutil.rmtree, folder, ignore_errors=True)
@@ -156,8 +160,7 @@ def open_cluster(*, slurm=True):
         stack.callback(subprocess.run, [program("userdel"), "-f", cluster.user], capture_output=True)
         os.chown(cluster.home, pwd.getpwnam(cluster.user).pw_uid, -1)
         (cluster.home / ".bashrc").write_text("echo 'Welcome | 12 | RUNNING'; echo 'quota: 42' >&2\n")
-        if slurm:
-            cluster.start_slurm(stack)
+        cluster.start_slurm(stack)
         cluster.prepare_sshd()
         cluster.start_sshd()
         stack.callback(cluster.kill_sshd, with_commands=True)

@@ -17,7 +17,7 @@ _LOGIN_VARIABLES = re.compile(
 
 
 def login_variables() -> dict[str, str]:
-    """What the scheduler's commands get of ARI's own environment. Some pass theirs on to the job, so no key is in it."""
+    """What a scheduler's commands get of our environment. Some pass theirs on to the job, so it holds no key."""
     return {name: value for name, value in os.environ.items() if _LOGIN_VARIABLES.fullmatch(name)}
 
 

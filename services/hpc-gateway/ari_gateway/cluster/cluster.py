@@ -21,6 +21,8 @@ from ari_shared.workspace import Run
 
 log = logging.getLogger(__name__)
 CANCEL_SECONDS = 30
+DATASET_DAYS = 30
+"""A copy of a dataset that no job has used for this long is removed."""
 TAIL_BYTES = 20_000
 _q = shlex.quote
 
@@ -178,7 +180,9 @@ class Cluster:
         """What was kept to save transfers goes when the run has no job left."""
         if not tickets.outstanding(run, self.node.name):
             folder = _q(await self._run_folder(run))
-            await self.node.run(f"rm -rf {folder}/objects; rmdir {folder}")
+            datasets = _q(f"{await self.node.root()}/datasets")
+            unused = f"find {datasets} -mindepth 1 -maxdepth 1 -mtime +{DATASET_DAYS} -exec rm -rf {{}} +"
+            await self.node.run(f"rm -rf {folder}/objects; rmdir {folder}; {unused}")
 
     async def close(self) -> None:
         try:

@@ -15,6 +15,11 @@ from ari_gateway.cluster.shell import Lost
 FIRST_WAIT = 0.3
 LEAST_GAP = 5
 """Seconds between questions to the scheduler. Looking for a job's own marker costs it nothing, and is done sooner."""
+_DISOWNED = ("unknown_job", "already_finished")
+_MARKERS = """\
+for job in {folders}; do
+  word= pulse=; read -r word <"$job/finished"; read -r pulse <"$job/pulse"; echo "$word $pulse"
+done 2>/dev/null"""
 
 
 @dataclass
@@ -27,6 +32,8 @@ class Watch:
     status: Status | None = None
     marker: str = ""
     """What the job wrote last of all: `ok` or `failed`."""
+    pulse: str = ""
+    """Changes every few seconds while it runs."""
     heard_at: float = field(default_factory=time.monotonic)
     """When the login node last answered."""
     absent_seconds: float = 0
@@ -97,10 +104,12 @@ class Poller:
 
     async def poll(self, watches: list[Watch]) -> None:
         folders = shlex.join(watch.folder for watch in watches)
-        script = f'for job in {folders}; do word=; read -r word 2>/dev/null <"$job/finished"; echo "$word"; done'
-        markers = (await self._node.run(script)).stdout.split("\n")
+        markers = (await self._node.run(_MARKERS.format(folders=folders))).stdout.split("\n")
         now, gap = time.monotonic(), min(LEAST_GAP, self._node.config.poll_seconds)
-        for watch, marker in zip(watches, markers, strict=False):
+        for watch, line in zip(watches, markers, strict=False):
+            marker, _, pulse = line.partition(" ")
+            if pulse and pulse != watch.pulse:  # whatever the scheduler leaves out, it is running
+                watch.pulse, watch.absent_seconds = pulse, 0
             if marker == "failed" and not watch.marker:
                 gap = 0  # only the scheduler knows why
             watch.marker, watch.heard_at = marker, now
@@ -116,7 +125,7 @@ class Poller:
         history = dialect.history([watch.job_id for watch in absent]) if absent else None
         if history and dialect.trouble(output) != "server_unreachable":
             older = await self._node.run(history)
-            absent, answered = self._note(absent, older), answered or (dialect.answered(older) and not older.code)
+            absent, answered = self._note(absent, older), answered or dialect.trouble(older) in _DISOWNED
         if not answered:
             self._node.complain(f"its scheduler gives no status: {output.complaint}")
         for watch in absent:

@@ -16,27 +16,43 @@ echo "$id" >started/id
 printf '%s\n' "queue=${{ dialect.queue_variable }}" "nodes={{ dialect.nodes_expression }}" "start=$(date +%s.%N)" >facts
 export SLURM_EXPORT_ENV=ALL ${SLURM_CPUS_PER_TASK:+SRUN_CPUS_PER_TASK=$SLURM_CPUS_PER_TASK}
 umask 077
-trap 'kill -KILL -- -$step $guard 2>/dev/null; end failed 143' TERM INT USR2 XCPU
+
+# A command's processes carry this mark, even those that leave its process group.
+mark=ARI_BATCH_JOB={{ name }}
+end_processes() {
+  for file in $(grep -lzsxF "$mark" /proc/[0-9]*/environ); do kill -KILL "${file//[^0-9]/}" 2>/dev/null; done
+}
+trap 'end_processes; kill $guard 2>/dev/null; end failed 143' TERM INT USR2 XCPU
+trap : USR1
+
+run_command() {
+  date +%s.%N >"$1/began"
+  env "$mark" timeout -k 2 "$2" bash "$1/enter.sh" command.sh </dev/null 3>&- &
+  wait $! 2>/dev/null
+  echo "$? $(date +%s.%N)" >"$1/ended"
+  kill -KILL -- -$! 2>/dev/null
+  end_processes
+}
 
 watch_over() {
   while sleep 1; do
-    [ -d "$PWD/started" ] || kill -TERM $$
-    [ -z "$(find "$1/stdout" "$1/stderr" -size +{{ flood_bytes }}c)" ] || { touch "$1/flooded"; kill -KILL -- -$step; }
+    (( ticks++ % 10 )) || echo "$SECONDS" >pulse
+    [ -d "$PWD/started" ] || kill -TERM $$  # the job was withdrawn
+    [ -z "$(find "$1/stdout" "$1/stderr" -size +{{ flood_bytes }}c)" ] || { touch "$1/flooded"; end_processes; }
+    [ ! -e "$1/ended" ] || { sleep 5; kill -USR1 $$; }  # something still holds its output open
   done
 }
 
 run_step() {
-  date +%s.%N >"$1/began"
-  timeout -k 5 "$2" bash "$1/enter.sh" command.sh </dev/null >"$1/stdout" 2>"$1/stderr" &
-  step=$!
   watch_over "$1" >/dev/null 2>&1 &
   guard=$!
-  wait $step 2>/dev/null
-  code=$?
-  echo "$code $(date +%s.%N)" >"$1/ended"
-  kill -KILL -- -$step 2>/dev/null
+  # Through pipes, since a command that opens /dev/stderr would empty a file.
+  { run_command "$@" 2>&1 >&3 | cat >"$1/stderr"; } 3>&1 | cat >"$1/stdout" &
+  wait $!
+  while [ ! -e "$1/ended" ] && kill -0 $! 2>/dev/null; do wait $!; done
   kill $guard 2>/dev/null
-  [ $code = 0 ] || worst=$code
+  read -r code _ <"$1/ended" || code=1
+  [ "$code" = 0 ] || worst=$code
 }
 
 timeout 30 bash 0/enter.sh probe.sh >hardware 2>/dev/null

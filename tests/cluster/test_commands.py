@@ -1,0 +1,83 @@
+"""`ari job`, and a whole `ari run`."""
+
+import json
+import subprocess
+
+import pytest
+import yaml
+
+from tests.scripted import call
+from tests.scripted.research import HARNESS, METHODS
+from tests.support.processes import ARI, ROOT, ari, running, wait_until
+
+pytestmark = pytest.mark.xdist_group("cluster")
+
+
+@pytest.fixture
+def login_node(cluster, env, tmp_path):
+    """ARI on the login node, with no configuration."""
+    (tmp_path / "work").mkdir()
+    return {"env": env | {"SLURM_CONF": str(cluster.conf), "OPENAI_API_KEY": "sk-made-up"}, "cwd": tmp_path / "work"}
+
+
+def test_a_job_runs_on_this_directory_and_gives_its_exit_code(login_node):
+    work = login_node["cwd"]
+    (work / "in put").write_text("data\n")
+    (work / ".env").write_text("SECRET=sk-made-up\n")
+    script = 'cat "$0" .env | tee out; env | grep sk-made; echo $SLURM_CPUS_PER_TASK >&2; exit 3'
+    done = ari("job", "run", "--target", "slurm", "--cpus", 2, "--", "sh", "-c", script, "in put", **login_node)
+    assert (done.returncode, done.stdout, done.stderr[-2:]) == (3, "data\n", "2\n")
+    assert (work / "out").read_text() == "data\n"
+    [listed] = json.loads(ari("job", "status", "--json", **login_node).stdout)
+    assert (listed["state"], listed["exit_code"]) == ("failed", 3)
+    assert ari("job", "logs", listed["id"], **login_node).stdout == "data\n"
+
+
+def test_a_queued_job_is_listed_and_cancelled(cluster, login_node):
+    words = ["job", "run", "--target", "slurm", "--queue", "closed", "true"]
+    with running([*ARI, *words], stderr=subprocess.DEVNULL, **login_node) as waiting:
+        wait_until(cluster.jobs)
+        [listed] = json.loads(ari("job", "status", "--json", **login_node).stdout)
+        assert (listed["state"], listed["reason"]) == ("pending", "PartitionDown")
+        assert ari("job", "cancel", listed["id"], **login_node).returncode == 0
+        assert waiting.wait(60) == 130
+    assert cluster.jobs() == {listed["scheduler_job_id"]: "CANCELLED"}
+
+
+def test_a_whole_run(cluster, env, model, tmp_path):
+    def agent(prompt):
+        program = HARNESS.format(method=next(iter(METHODS.values())), metric="seconds", value="elapsed")
+        turns = [
+            [
+                call("submit_job", command="echo $SLURM_CPUS_PER_TASK >cpus", resources={"cpus": 64}, wait=False),
+                call("submit_job", command="true", resources={"queue": "closed"}, wait=False),
+                call("write_code", path="experiment.py", content=program),
+            ],
+            [
+                call(name, job_id=job)
+                for name, job in zip(("job_status", "job_cancel"), submitted(prompt), strict=False)
+            ],
+            [call("read_file", path="cpus"), call("emit_results", command="python3 experiment.py")],
+        ]
+        return turns[prompt.turn] if prompt.turn < 3 else "Finished."
+
+    def submitted(prompt):
+        return [word for word in prompt.text.split() if word.startswith("batch_")]
+
+    model.script("tool:submit_job", lambda prompt: agent(prompt) if not model.asked("Proposal") else None)
+    blocks = {"targets": {"lab": cluster.target}, "confirmation": {"runs": 3}, "pipeline": []}
+    (tmp_path / "lab.yaml").write_text(yaml.safe_dump(blocks))
+    goal = tmp_path / "goal.md"
+    goal.write_text((ROOT / "examples" / "primes.md").read_text() + "\nPartition: other\nMax CPUs: 2\n")
+    done = ari("run", goal, "--config", tmp_path / "lab.yaml", "--nodes", 2, env=env | {"ARI_SLURM_PARTITION": "debug"})
+    assert done.returncode == 0, done.stderr
+    assert "all your rights" in done.stderr
+    receipts = [json.loads(path.read_text()) for path in tmp_path.glob("workspace/checkpoints/*/jobs/*/receipt.json")]
+    assert {(one["executor"], one["queue"], one["request"]["resources"]["cpus"]) for one in receipts} == {
+        ("slurm", "other", 2)
+    }
+    allocations = [one["scheduler_job_id"] for one in receipts]
+    assert max(map(allocations.count, allocations)) >= 6, "the confirmation's reruns share an allocation"
+    assert any("is cancelled" in prompt.text and "exit 0" in prompt.text for prompt in model.asked("tool:submit_job"))
+    assert not {"PENDING", "RUNNING"} & set(cluster.jobs().values())
+    assert not list(cluster.home.glob(f".ari/scratch/runs/*{next(tmp_path.glob('workspace/checkpoints/*')).name}"))

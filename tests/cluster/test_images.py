@@ -1,0 +1,44 @@
+"""Real Apptainer inside a real batch job, as an ordinary user."""
+
+import subprocess
+
+import pytest
+
+from tests.gateway.place import open_place
+from tests.support.lab import apptainer_programs, base_sif, rootfs
+
+pytestmark = [pytest.mark.lab, pytest.mark.xdist_group("cluster"), pytest.mark.timeout(1200)]
+
+
+@pytest.fixture
+async def place(cluster, tmp_path):
+    """The cached copies are in root's home, which the cluster's user cannot enter."""
+    for name, source in {"apptainer": apptainer_programs().parent, "rootfs": rootfs(), "base.sif": base_sif()}.items():
+        if not (cluster.folder / name).exists():
+            subprocess.run(["cp", "-a", source, cluster.folder / name], check=True)
+    setup = [f"export PATH={cluster.folder}/apptainer/bin:$PATH"]
+    target = cluster.target | {
+        "setup": setup,
+        "container_options": ["--unsquash"],
+        "defaults": {"image": str(cluster.folder / "rootfs")},
+    }
+    async with open_place(tmp_path, jobs={"target": "lab"}, targets={"lab": target}) as opened:
+        yield opened
+
+
+async def test_a_job_in_an_image_sees_only_its_directory(place, cluster):
+    (cluster.home / "scorer.py").write_text("answers")
+    source = place.run.file("uploads/rows")
+    source.parent.mkdir()
+    source.write_text("1,2\n")
+    place.add_dataset(source)
+    command = f"cat {cluster.home}/scorer.py; echo 3 >>rows; pwd; cat rows | tee out; ls /sys/class/net; echo $A"
+    receipt = await place.job(command, datasets=["rows"], variables={"A": "a,'b"})
+    assert (place.log(receipt), receipt.sandbox) == ("/job\n1,2\nlo\na,'b\n", "apptainer"), place.log(receipt, "stderr")
+    assert list(place.run.snapshots.entries(receipt.output)) == ["out"]
+
+
+async def test_a_definition_is_built_on_the_login_node(place, cluster):
+    definition = f"Bootstrap: localimage\nFrom: {cluster.folder}/base.sif\n%post\necho built >/opt/mark\n"
+    snapshot = place.run.snapshots.put(None, {"own.def": definition.encode()})
+    assert await place.output("cat /opt/mark", snapshot=snapshot, resources={"image": "own.def"}) == "built\n"

@@ -1,0 +1,39 @@
+"""PBS Pro, Torque and LSF, through the real sshd, against commands that answer in their captured formats."""
+
+import asyncio
+from pathlib import Path
+
+import pytest
+
+from ari_shared.errors import BadInput
+from tests.gateway.behaviour import RunsJobs
+from tests.gateway.place import open_place
+
+pytestmark = pytest.mark.xdist_group("cluster")
+STAND_IN = Path(__file__).with_name("stand_in.py").read_text()
+
+
+@pytest.fixture(params=["pbs", "torque", "lsf"])
+async def place(request, tmp_path, cluster):
+    (cluster.home / "flavour").write_text(request.param)
+    for name in ("qsub", "qstat", "qselect", "qdel", "bsub", "bjobs", "bhist", "bkill"):
+        cluster.install(name, STAND_IN)
+    target = cluster.target | {"kind": request.param}
+    async with open_place(tmp_path, jobs={"target": "lab"}, targets={"lab": target}) as opened:
+        yield opened
+
+
+@pytest.mark.lab
+class TestAtLength(RunsJobs):
+    """Slow only because it runs three times over."""
+
+
+class TestBriefly:
+    test_files_go_in_and_come_out = RunsJobs.test_a_snapshot_goes_in_and_a_snapshot_comes_out
+    test_cancelling_ends_the_jobs_of_one_run = RunsJobs.test_cancelling_ends_the_jobs_of_one_run
+
+    async def test_a_failure_and_a_refusal_are_told_apart(self, place):
+        jobs = place.job("exit 7"), place.job("true", resources={"queue": "nowhere"})
+        failed, refused = await asyncio.gather(*jobs, return_exceptions=True)
+        assert (failed.state, failed.exit_code, failed.queue) == ("failed", 7, "test")
+        assert isinstance(refused, BadInput) and "queue" in str(refused)
