@@ -52,7 +52,7 @@ def edit(run, old, new, name="paper/full_paper.tex"):
 async def test_in_warn_mode_awkward_text_compiles_and_the_invented_number_is_flagged(runtime, model):
     model.script("text:Draft this section now", lambda p: AWKWARD if section_of(p) == "discussion" else draft(p))
     run = invented_run(runtime, outcome="unconfirmed", supplied=True)
-    publish(run)
+    publish(run, extra={"registry_url": "https://me:pw@bundles.example.org"})
     await runtime.call(WRITE_PAPER, WritePaper(), run_id=run.id)
     await runtime.call(CLAIM_GATE, GateRequest(), run_id=run.id)
     await runtime.call(INJECT_CODE_AVAILABILITY, Nothing(), run_id=run.id)
@@ -61,6 +61,7 @@ async def test_in_warn_mode_awkward_text_compiles_and_the_invented_number_is_fla
     assert r"$t_i \le \sqrt{n}$, broken x\_a\_b" in run.file("full_paper.tex").read_text()
     text = pdf_text(run.file("full_paper.pdf"))
     assert re.search(r"94\.2% ?\[unverified\] faster\.", text) and "has not passed its automatic check" in text
+    assert "https://bundles.example.org" in text
     assert "val_loss, R&D #one and CO2" in text
     assert f"ari clone {REF} --expect-sha256 {DIGEST}" in text
     assert run.file("paper/full_paper.pdf").read_bytes() == run.file("full_paper.pdf").read_bytes()

@@ -2,6 +2,7 @@
 
 import re
 import shlex
+from urllib.parse import urlsplit
 
 from ari_paper.build.repair import language_of
 from ari_paper.writing.escape import escape_code
@@ -10,7 +11,7 @@ from ari_shared import files
 from ari_shared.clearance import CODE_AVAILABILITY, CODE_AVAILABILITY_BEGIN, CODE_AVAILABILITY_END
 from ari_shared.contracts.gate import MANUSCRIPT
 from ari_shared.contracts.paper import INJECT_CODE_AVAILABILITY, Availability
-from ari_shared.contracts.publishing import BundlePaths
+from ari_shared.contracts.publishing import BundlePaths, PublishRecord
 from ari_shared.operations import Data, Nothing
 from ari_shared.service import handles
 from ari_shared.task import Task
@@ -42,16 +43,25 @@ async def inject_code_availability(task: Task, request: Nothing) -> Availability
         found.ref, found.doi = record.citable_ref, record.doi
     tex = read_text(task.run.file(MANUSCRIPT))
     staged = bool(record and record.visibility not in ("public", "unlisted"))
-    block = availability_block(found, tex, license=lock.publish.license, staged=staged) if digest else ""
+    terms = {"license": lock.publish.license, "staged": staged, "registry": _registry(record)}
+    block = availability_block(found, tex, **terms) if digest else ""
     files.write(task.run.file(MANUSCRIPT), with_block(tex, block))
     files.write_json(task.run.file("finalize_paper.json"), found)
     return found
 
 
-def availability_block(found: Availability, tex: str, *, license: str | None = None, staged: bool = False) -> str:
+def _registry(record: PublishRecord | None) -> str | None:
+    """A reader needs it to resolve an `ari://` ref. One on this very machine is of no use to them."""
+    url = urlsplit(record.extra.get("registry_url") or "") if record else urlsplit("")
+    if not url.hostname or re.fullmatch(r"localhost|127\.[\d.]+|::1", url.hostname):
+        return None
+    return f"{url.scheme}://{url.netloc.rpartition('@')[2]}{url.path}"
+
+
+def availability_block(found: Availability, tex: str, **terms: object) -> str:
     language = language_of(tex)
     values = {"coderef": found.ref, "codedigest": found.bundle_sha256, "codeavailability": found.doi}
-    prose = phrase(language, "availability", ref=found.ref, doi=found.doi, license=license, staged=staged)
+    prose = phrase(language, "availability", ref=found.ref, doi=found.doi, **terms)
     parts = (f"\\texttt{{{escape_code(part)}}}" if at % 2 else part for at, part in enumerate(prose.split("`")))
     return "\n".join(
         [

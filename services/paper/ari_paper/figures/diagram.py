@@ -33,7 +33,7 @@ def _element(axes: Any, element: ElementTree.Element, inherited: dict[str, str],
         return next(iter(_numbers(style.get(name, ""))), default)
 
     fill, stroke, weight = style.get("fill", "black"), style.get("stroke", "none"), size("stroke-width", 1) * points
-    paint = {"facecolor": fill, "edgecolor": stroke, "linewidth": weight, "clip_on": False}
+    paint: dict[str, Any] = {"facecolor": fill, "edgecolor": stroke, "linewidth": weight, "clip_on": False}
     if "transform" in element.attrib:
         raise ValueError("the transform attribute is not supported; give absolute coordinates")
     if tag in ("svg", "g"):

@@ -60,7 +60,7 @@ def series(axes: Any, kind: str, artist: Any, points: Any) -> dict[str, Any]:
     }
 
 
-def bar_end(bar: Any, orientation: str) -> tuple[float, float]:
+def bar_end(bar: Any, orientation: str | None) -> tuple[float, float]:
     x, y = bar.get_center()
     return (bar.get_width(), y) if orientation == "horizontal" else (x, bar.get_height())
 
@@ -80,7 +80,8 @@ def collection_series(axes: Any, drawn: Any) -> dict[str, Any]:
     if isinstance(drawn, collections.LineCollection):
         return series(axes, "interval", drawn, [point for segment in drawn.get_segments() for point in segment])
     if isinstance(drawn, collections.PolyCollection):
-        return series(axes, "band", drawn, [point for path in drawn.get_paths() for point in path.vertices])
+        paths: Any = drawn.get_paths()
+        return series(axes, "band", drawn, [point for path in paths for point in path.vertices])
     return {"kind": f"unchecked {type(drawn).__name__}"}
 
 

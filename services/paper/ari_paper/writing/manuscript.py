@@ -78,7 +78,9 @@ class Layout:
         if bib:
             body.append("\\bibliographystyle{unsrtnat}\n\\bibliography{refs}")
         body += self._appendix(renderer.width)
-        title = self.statements.quote(self.manuscript.title) or self.statements.title or self._say("title")
+        titles = (self.manuscript.title, self.context.title)
+        whole = (self.statements.quote(one.rstrip(".")) for one in titles if not self.settings.unsupported(one))
+        title = next(filter(None, whole), self._say("title"))
         author = self._say("anonymous") if self.venue.anonymous else self.manuscript.author or self._say("author")
         language, author = self.manuscript.language, escape(" ".join(author.split()))
         tex = document(self.venue, language, renderer.inline(title), author, "\n\n".join(body), bib)

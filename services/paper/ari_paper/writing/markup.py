@@ -173,7 +173,7 @@ class Renderer:
     def _node(self, node: SyntaxTreeNode) -> str:
         if node.type == "text":
             quoted = re.sub(r'(^|[\s(])"', "\\1“", node.content).replace('"', "”")
-            return escape(quoted)
+            return re.sub(r"(\d+)\\textasciicircum\{\}(-?\d+)", r"$\1^{\2}$", escape(quoted))
         if node.type == "code_inline":
             breakable = re.sub(r"(?<=\w\w)(\\_|/)(?=\w)", r"\1\\allowbreak{}", escape_code(node.content))
             return f"\\texttt{{{breakable}}}"

@@ -8,12 +8,13 @@ from ari_paper.science.context import Context
 MASK = "[…]"
 NUMBER = re.compile(
     r"(?<![A-Za-z0-9_.])(?P<number>(?:\d{1,3}(?:,\d{3})+(?!\d)|\d+|(?=\.\d))(?:\.(?P<fraction>\d+))?"
-    r"(?:[eE](?P<exponent>[-+]?\d{1,3}))?)"
+    r"(?:[eE](?P<exponent>[-+]?\d{1,3}))?)(?:(?<=(?<!\d)10)\^(?P<power>\d{1,2}|\{-?\d{1,2}\}))?"
 )
 _POWER = re.compile(r"(\d{1,3})\s*(?:\^|\*\*)\s*\{?(\d{1,2})\b\}?")
+_REST_OF_WORD = re.compile(r"^(?:[.^]?[A-Za-z0-9])+")
 _SUPPORTED = re.compile(
     r"\[\[.*?\]\]|\[@[^\]]*\]|^\s*\d+[.)] |https?://\S+|95\s?\\?%(?=.{0,20}(?:interval|CI|区間|区间))"
-    r"|(?<=[A-Za-z])-\d+\b(?![.%]\d)",
+    r"|(?<=[A-Za-z]{2})-\d+\b(?![.%]\d)",
     re.MULTILINE,
 )
 _MATH = re.compile(r"\$\$.+?\$\$|\$[^$\n]+\$|\\\(.+?\\\)|\\\[.+?\\\]|\\begin\{(\w+\*?)\}.+?\\end\{\1\}", re.DOTALL)
@@ -47,7 +48,7 @@ def sentences(paragraph: str) -> list[str]:
 
 
 def _value(found: re.Match[str]) -> float:
-    return float(found["number"].replace(",", ""))
+    return float(f"1e{found['power'].strip('{}')}" if found["power"] else found["number"].replace(",", ""))
 
 
 class Settings:
@@ -58,7 +59,9 @@ class Settings:
         counts = [context.node_count, len(context.configurations), context.reruns.runs if context.reruns else 0]
         self._known, self._refused = set(numbers_in([recorded, counts])), refused
         names = [re.escape(name).replace("_", r"[_ ]") for name in [context.metric.key, *context.other_metrics]]
-        units = "|".join([_RESULT_UNITS, *([re.escape(context.metric.unit)] if context.metric.unit else [])])
+        units = "|".join(
+            [_RESULT_UNITS, *([rf"{re.escape(context.metric.unit)}(?![A-Za-z0-9])"] if context.metric.unit else [])]
+        )
         self._unit = re.compile(rf"[\s$]*(?:\\,)?(?:{units})")
         self._metric = re.compile(rf"\b(?:{'|'.join(names)})`?\s*(?:of|is|was|to|from|at|[=:])\W*$", re.IGNORECASE)
 
@@ -68,8 +71,8 @@ class Settings:
     def masked(self, text: str) -> str:
         """For quoting a name or an error message, whose numbers nothing verifies."""
         for start, end in reversed(self._spans(text)):
-            text = f"{text[:start]}{MASK}{text[end:]}"
-        return re.sub(rf"{re.escape(MASK)}(?:\.\d+)+", MASK, text)
+            text = f"{text[:start]}{MASK}{_REST_OF_WORD.sub('', text[end:])}"
+        return text
 
     def without_unsupported(self, text: str) -> str:
         """Less each sentence that holds such a number."""
@@ -89,7 +92,7 @@ class Settings:
         for found in NUMBER.finditer(bare):
             unit = self._unit.match(bare, found.end())
             in_formula = any(start < found.start() < end for start, end in formulas)
-            structural = in_formula and found["number"].isdigit() and _value(found) <= 10
+            structural = in_formula and _value(found) in range(11)
             is_result = unit or self._metric.search(bare[max(found.start() - 60, 0) : found.start()])
             if is_result or _value(found) in self._refused or not (structural or _value(found) in self._known):
                 spans.append((found.start(), unit.end() if unit and "$" not in unit[0] else found.end()))

@@ -92,8 +92,9 @@ class Statements:
         return self.quote(" ".join(kept), 700)
 
     @property
-    def references(self) -> list[tuple[str, str]]:
-        return [(title, paper.key) for paper in self._papers[:LISTED] if (title := self.quote(paper.title))]
+    def references(self) -> str:
+        keys = "; ".join(f"@{paper.key}" for paper in self._papers[:LISTED])
+        return f"[{keys}]" if keys else ""
 
     @property
     def figures(self) -> str:

@@ -91,9 +91,8 @@ approach: |
   reruns made after the search had ended.{% endif %}
   {% endif %}
 related_work: |
-  A literature search for this goal returned the following works. They are listed for orientation, and our results
-  were not compared with theirs.¶
-  {% for title, key in s.references %}• {{ title }} [@{{ key }}]{% endfor %}
+  A literature search for this goal returned related work {{ s.references }}. It is cited for
+  orientation only: our results were not compared with it.
 method: |
   {% set base = c.by_id[c.baseline] %}
   The baseline, {{ c.baseline }}, is
@@ -173,6 +172,7 @@ statement: |
 availability: |
   {% if ref %}The code and data behind this paper are published as {{ ref | code }}.
   {% if doi %}Their DOI is {{ doi | code }}.{% endif %}
+  {% if registry %}The registry is {{ registry | code }}; set `ARI_REGISTRY_URL` to it.{% endif %}
   {% if staged %}Access may be restricted until the authors release them.{% endif %}
   {% else %}The code and data behind this paper are packed as a bundle, which has not been deposited publicly.{% endif %}
   {% if license %}The licence is {{ license | code }}.{% endif %}

@@ -82,8 +82,7 @@ approach: |
   {% if c.confirmed %}ノイズを含む多数の測定の最良値は実力より良く見えるため、結論は探索終了後の再測定に基づいて述べる。{% endif %}
   {% endif %}
 related_work: |
-  この目標に関する文献検索では以下の研究が得られた。参考として挙げるものであり、本研究の結果との比較は行っていない。¶
-  {% for title, key in s.references %}• {{ title }} [@{{ key }}]{% endfor %}
+  この目標に関する文献検索では関連する研究が得られた{{ s.references }}。参考として挙げるものであり、本研究の結果との比較は行っていない。
 method: |
   {% set base = c.by_id[c.baseline] %}
   ベースライン {{ c.baseline }} は、{{ "利用者自身のプログラム" if base.is_user_baseline else "最初に有効な結果が得られた構成" }}である。
@@ -151,6 +150,7 @@ statement: |
 availability: |
   {% if ref %}本論文のコードとデータは {{ ref | code }} として登録されている。
   {% if doi %}DOI は {{ doi | code }} である。{% endif %}
+  {% if registry %}レジストリは {{ registry | code }} であり、これを `ARI_REGISTRY_URL` に設定する。{% endif %}
   {% if staged %}著者が公開するまではアクセスが制限される場合がある。{% endif %}
   {% else %}本論文のコードとデータはバンドルにまとめられているが、公開はされていない。{% endif %}
   {% if license %}ライセンスは {{ license | code }} である。{% endif %}

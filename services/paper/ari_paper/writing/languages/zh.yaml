@@ -81,8 +81,7 @@ approach: |
   {% if c.confirmed %}多次含噪测量中的最佳值会高估程序的真实水平，因此结论以搜索结束后的复测为依据。{% endif %}
   {% endif %}
 related_work: |
-  针对该目标的文献检索得到以下工作。此处列出仅供参考，本文未与其结果进行比较。¶
-  {% for title, key in s.references %}• {{ title }} [@{{ key }}]{% endfor %}
+  针对该目标的文献检索得到了相关工作{{ s.references }}。此处引用仅供参考，本文未与其结果进行比较。
 method: |
   {% set base = c.by_id[c.baseline] %}
   基线 {{ c.baseline }} 是{{ "用户自己的程序" if base.is_user_baseline else "最先得到有效结果的配置" }}。
@@ -148,6 +147,7 @@ statement: |
 availability: |
   {% if ref %}本文的代码和数据已发布为 {{ ref | code }}。
   {% if doi %}其 DOI 为 {{ doi | code }}。{% endif %}
+  {% if registry %}注册服务器为 {{ registry | code }}，请将其设为 `ARI_REGISTRY_URL`。{% endif %}
   {% if staged %}在作者正式公开之前，访问可能受到限制。{% endif %}
   {% else %}本文的代码和数据已打包，但尚未公开存档。{% endif %}
   {% if license %}许可证为 {{ license | code }}。{% endif %}
