@@ -73,7 +73,8 @@ def _blocks(pieces: Iterable[bytes]) -> Iterator[bytes]:
     """Cut at fixed offsets, so that the result does not depend on how the reads fell."""
     parts: list[memoryview] = []
     room = _BLOCK
-    for view in map(memoryview, pieces):
+    for piece in pieces:
+        view = memoryview(piece)
         while len(view) >= room:
             yield b"".join([*parts, view[:room]])
             parts, view, room = [], view[room:], _BLOCK

@@ -234,3 +234,12 @@ pipeline:
     config: [ors.judge_runs, llm.roles.judge]
     outputs: {file: ors_grade.json, tree: ors_graded_tree.json, report: reproducibility_report.json}
     optional: true
+
+  - stage: ear_promote
+    description: Only with auto_promote, and only a bundle that was reproduced
+    tool: promote_ear
+    depends_on: [ear_publish, ors_grade]
+    inputs: {automatic: true, best_effort: true}
+    reads: [publish_record.json, reproducibility_report.json, ear/publish.yaml]
+    config: [publish]
+    writes: [publish_record.json]
