@@ -1,10 +1,19 @@
-"""A package index on loopback, with one tiny package."""
+"""A package index and an image registry on loopback, each with one tiny thing in it."""
 
 import functools
+import hashlib
 import http.server
+import io
+import json
+import os
+import re
+import subprocess
+import tarfile
 import threading
 import zipfile
 from contextlib import contextmanager
+
+MANIFEST = "application/vnd.oci.image.manifest.v1+json"
 
 
 def publish(folder, version):
@@ -18,12 +27,38 @@ def publish(folder, version):
         wheel.writestr(f"{info}/RECORD", "")
 
 
+def publish_image(folder):
+    """`tiny:1` holds bash and env."""
+    programs, layer = ["/bin/bash", "/usr/bin/env"], io.BytesIO()
+    libraries = re.findall(r"(/\S+) \(", subprocess.check_output(["ldd", *programs], text=True))
+    with tarfile.open(fileobj=layer, mode="w", dereference=True) as archive:
+        for path in {*programs, *libraries}:
+            archive.add(path)
+        archive.add("/bin/bash", "bin/sh")
+
+    def blob(kind, data):
+        name = f"sha256:{hashlib.sha256(data).hexdigest()}"
+        (folder / "v2/tiny/blobs" / name).write_bytes(data)
+        return {"mediaType": f"application/vnd.oci.image.{kind}", "digest": name, "size": len(data)}
+
+    for part in ("blobs", "manifests"):
+        (folder / "v2/tiny" / part).mkdir(parents=True)
+    files = blob("layer.v1.tar", layer.getvalue())
+    architecture = {"x86_64": "amd64", "aarch64": "arm64"}[os.uname().machine]
+    config = {"architecture": architecture, "os": "linux", "rootfs": {"type": "layers", "diff_ids": [files["digest"]]}}
+    manifest = {"schemaVersion": 2, "config": blob("config.v1+json", json.dumps(config).encode()), "layers": [files]}
+    (folder / "v2/tiny/manifests/1").write_text(json.dumps(manifest | {"mediaType": MANIFEST}))
+
+
 @contextmanager
-def package_index(folder):
+def serving(folder):
     """Yields its URL, and the list of paths that it is asked for."""
     asked = []
 
     class Handler(http.server.SimpleHTTPRequestHandler):
+        def guess_type(self, path):
+            return MANIFEST if "/manifests/" in path else super().guess_type(path)
+
         def log_message(self, *_):
             asked.append(self.path)
 

@@ -7,7 +7,7 @@ from ari_shared.contracts.checks import CHECK_JOBS, CheckSetup
 from ari_shared.contracts.jobs import PREPARE_ENVIRONMENT, RUN_SERIES, EnvironmentRequest, JobRequest, SeriesRequest
 from ari_shared.errors import BadInput
 from tests.gateway.behaviour import KEY, ConfinesJobs, RunsJobs, SharesTheMachine
-from tests.gateway.index import package_index, publish
+from tests.gateway.index import publish, publish_image, serving
 from tests.gateway.killed import DiesWithTheGateway
 from tests.gateway.kubelet import JOBS, PODS, running_kubelet
 from tests.gateway.place import Sleeper, open_place
@@ -98,9 +98,18 @@ class TestApptainer(RunsJobs, ConfinesJobs, SharesTheMachine, DiesWithTheGateway
         with pytest.raises(BadInput, match=complaint):
             await place.job("true", resources={"image": image})
 
+    async def test_an_image_is_pulled_once(self, tmp_path):
+        publish_image(tmp_path / "registry")
+        with serving(tmp_path / "registry") as (url, _):
+            image = {"image": f"{url.replace('http', 'docker')}tiny:1"}
+            async with self.open(tmp_path, offline=False) as place:
+                assert await place.output("echo /usr/bin/*", resources=image) == "/usr/bin/env\n"
+        async with self.open(tmp_path) as offline:
+            assert await offline.output("echo cached", resources=image) == "cached\n"
+
     async def test_requirements_are_installed_in_the_image(self, tmp_path):
         publish(tmp_path / "index", "1.0")
-        with package_index(tmp_path / "index") as (url, _):
+        with serving(tmp_path / "index") as (url, _):
             async with self.open(tmp_path, offline=False, pip_index=url) as place:
                 environment = await place.call(PREPARE_ENVIRONMENT, EnvironmentRequest(requirements=["tiny-lib"]))
                 assert await place.output("tiny", environment=environment.id) == "tiny 1.0\n"

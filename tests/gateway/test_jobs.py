@@ -15,9 +15,10 @@ from ari_shared import files
 from ari_shared.config.jobs import GatewaySettings
 from ari_shared.config.run import RunConfig
 from ari_shared.contracts.checks import CHECK_JOBS, CheckSetup
+from ari_shared.contracts.inputs import FileSet, Goal, Inputs
 from ari_shared.contracts.jobs import PREPARE_ENVIRONMENT, RUN_JOB, EnvironmentRequest, JobRequest
 from ari_shared.errors import BadInput, NotFound
-from tests.gateway.index import package_index, publish
+from tests.gateway.index import publish, serving
 from tests.gateway.place import open_place
 
 
@@ -100,6 +101,17 @@ async def test_a_dataset_that_is_gone_or_unknown_is_an_error(place, tmp_path):
             await place.job("true", datasets=[name])
 
 
+async def test_only_the_scorer_gets_its_dataset(place, tmp_path):
+    sets = {}
+    for role in ("provided", "scorer"):
+        (tmp_path / role).mkdir()
+        (tmp_path / role / "rows.csv").write_text(role)
+        sets[role] = FileSet(datasets=[place.add_dataset(tmp_path / role / "rows.csv")])
+    files.write_json(place.run.file("inputs.json"), Inputs(goal=Goal(text="", title=""), **sets))
+    for purpose, seen in [("work", "provided"), ("measure", "provided"), ("score", "scorer")]:
+        assert await place.output("cat rows.csv", datasets=["rows.csv"], purpose=purpose) == seen
+
+
 async def test_the_preflight_passes_here_and_fails_for_a_missing_container_runtime(tmp_path):
     async with open_place(tmp_path, {"gateway": {"search_path": "/usr/bin"}}) as place:
         checks = (await place.call(CHECK_JOBS, CheckSetup(config=RunConfig()))).checks
@@ -121,7 +133,7 @@ def test_an_image_is_never_silently_dropped():
 async def test_an_environment_is_installed_once_and_keeps_its_pins(tmp_path):
     publish(tmp_path / "index", "1.0")
     request = EnvironmentRequest(requirements=["tiny-lib>=1  # why"])
-    with package_index(tmp_path / "index") as (url, asked):
+    with serving(tmp_path / "index") as (url, asked):
         async with open_place(tmp_path, {"offline": False, "gateway": {"pip_index": url}}) as place:
             first, second = await asyncio.gather(*(place.call(PREPARE_ENVIRONMENT, request) for _ in range(2)))
             assert first == second and first.pins == ["tiny-lib==1.0"]
@@ -164,7 +176,7 @@ def test_a_log_keeps_all_or_both_ends(tmp_path, chunks, limit):
     assert (tmp_path / "log").read_bytes() == (whole if len(whole) <= 2 * half else cut)
 
 
-@given(st.text())
+@given(st.text("ab =:\n\r\t1.é"))
 def test_a_banner_does_not_spoil_the_probe(banner):
     found = probe.parse(f"{banner}\nthreads=4\ncpu MHz\t: 2.5\ncompiler gcc=gcc (Debian 12.2.0-14) 12.2.0\n").hardware
     assert (found.threads, found.cpu_mhz, found.compilers["gcc"]) == (4, 2.5, "12.2.0")

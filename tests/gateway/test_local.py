@@ -2,6 +2,7 @@ import asyncio
 import os
 import socket
 import sys
+from itertools import pairwise
 from pathlib import Path
 
 import pytest
@@ -105,7 +106,7 @@ async def test_gpus_are_shared_out(tmp_path):
         assert await place.output("echo $CUDA_VISIBLE_DEVICES", resources={"gpus": 0}) == "\n"
     uses = sorted(text.split() for text in said)
     assert {gpu for gpu, _, _ in uses} == {"GPU-a", "GPU-c"}
-    assert all(one[0] != other[0] or one[2] < other[1] for one, other in zip(uses, uses[1:], strict=False))
+    assert all(one[0] != other[0] or one[2] < other[1] for one, other in pairwise(uses))
 
 
 async def test_landlock_takes_over_where_bubblewrap_does_not_start(tmp_path):
@@ -131,7 +132,7 @@ async def test_no_sandbox_needs_an_explicit_opt_in(tmp_path, opted_in):
 
 async def test_a_job_that_makes_its_directory_unreadable_is_still_cleared_away(tmp_path):
     async with open_place(tmp_path) as place:
-        receipt = await place.job("mkdir -p a/b; touch a/b/c; mkfifo pipe; chmod 0 a/b a .")
+        receipt = await place.job(f"mkdir -p a/b {'d/' * 1500}; touch a/b/c; mkfifo pipe; chmod 0 a/b a .")
         assert "pipe" in receipt.skipped_files and not os.listdir(place.run.scratch)
 
 

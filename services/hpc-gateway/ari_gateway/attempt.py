@@ -4,14 +4,15 @@ import asyncio
 import logging
 import os
 import shutil
-import stat
+import subprocess
 import uuid
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from ari_gateway.executor import Ended, Job
+from ari_gateway.locks import try_lock
 from ari_shared import files
 from ari_shared.contracts.jobs import Receipt
 from ari_shared.errors import BadInput
@@ -19,6 +20,7 @@ from ari_shared.snapshots import Capture, Stamps
 from ari_shared.workspace import Run
 
 log = logging.getLogger(__name__)
+_IN_USE = "in-use.lock"
 
 
 @dataclass(frozen=True)
@@ -106,6 +108,7 @@ def _with_logs(run: Run, receipt: Receipt) -> Receipt:
 async def scratch_folder(parent: Path, name: str) -> AsyncIterator[Folder]:
     folder = Folder(parent.resolve() / f"{name}.{uuid.uuid4().hex[:8]}")
     folder.root.mkdir(parents=True, mode=0o700)
+    in_use = try_lock(folder.root / _IN_USE)
     try:
         folder.directory.mkdir()
         folder.temporary.mkdir()
@@ -113,6 +116,8 @@ async def scratch_folder(parent: Path, name: str) -> AsyncIterator[Folder]:
         folder.stderr.touch()
         yield folder
     finally:
+        if in_use is not None:
+            os.close(in_use)
         await asyncio.shield(asyncio.to_thread(remove, folder.root))
 
 
@@ -122,8 +127,8 @@ async def attempt(job: Job) -> AsyncIterator[Attempt]:
     async with scratch_folder(job.run.scratch, job.id) as folder:
         yield Attempt(folder.root, job, await asyncio.to_thread(_restore, job, folder.directory))
     if _receipt_path(job.run, job.id).exists():
-        for abandoned in job.run.scratch.glob(f"{job.id}.*"):
-            await asyncio.to_thread(remove, abandoned)
+        for other in job.run.scratch.glob(f"{job.id}.*"):
+            await asyncio.to_thread(_remove_if_abandoned, other)
 
 
 def _restore(job: Job, directory: Path) -> Stamps:
@@ -137,26 +142,31 @@ def _restore(job: Job, directory: Path) -> Stamps:
 
 def bytes_in(folder: Path) -> int:
     """The sizes of its files, holes included, since a capture would fill them."""
-    total = 0
-    for parent, _, names in os.walk(folder):
-        for name in names:
-            try:
-                total += os.lstat(os.path.join(parent, name)).st_size
-            except OSError:
-                continue  # a running job removed it
+    total, pending = 0, [str(folder)]
+    while pending:
+        # A running job may remove what is being counted, and what it made unreadable is not captured either.
+        with suppress(OSError), os.scandir(pending.pop()) as children:
+            for child in children:
+                if child.is_dir(follow_symlinks=False):
+                    pending.append(child.path)
+                else:
+                    total += child.stat(follow_symlinks=False).st_size
     return total
 
 
 def remove(folder: Path) -> None:
-    """Also what a job made unreadable or read-only."""
-    shutil.rmtree(folder, ignore_errors=True)
-    if not folder.exists():
-        return
-    try:
-        for parent, children, _ in os.walk(folder):
-            for child in (Path(parent, name) for name in children):
-                if not child.is_symlink():
-                    child.chmod(stat.S_IRWXU)
-        shutil.rmtree(folder)
-    except OSError as error:
-        log.warning("%s could not be removed: %s", folder, error)
+    """Also what a job made unreadable, read-only or too deep for Python."""
+    with suppress(RecursionError):
+        shutil.rmtree(folder, ignore_errors=True)
+    if folder.exists():
+        script = 'chmod -R u+rwX "$1"; rm -rf "$1"'
+        done = subprocess.run(["/bin/sh", "-c", script, "sh", folder.absolute()], env={}, capture_output=True)
+        if done.returncode:
+            log.warning("%s could not be removed: %s", folder, done.stderr[-200:].decode(errors="replace"))
+
+
+def _remove_if_abandoned(root: Path) -> None:
+    """Another replica's attempt holds its lock."""
+    if (descriptor := try_lock(root / _IN_USE)) is not None:
+        remove(root)
+        os.close(descriptor)

@@ -8,17 +8,20 @@ from ari_gateway.executor import Mount
 from ari_gateway.locks import locked
 from ari_shared import node_files
 from ari_shared.contracts.inputs import Dataset, Inputs
+from ari_shared.contracts.jobs import JobRequest
 from ari_shared.datasets import content_hash
 from ari_shared.errors import BadInput, NotFound
 from ari_shared.snapshots import relative_path
 from ari_shared.workspace import Run, digest
 
 
-async def mounts(run: Run, names: list[str], cache: Path) -> list[Mount]:
-    if not names:
+async def mounts(run: Run, request: JobRequest, cache: Path) -> list[Mount]:
+    """The scorer's datasets are held out: no job of the agent's gets one, not even by a name that they share."""
+    if not (names := request.datasets):
         return []
     inputs = run.read("inputs.json", Inputs)
-    sets = filter(None, (inputs.provided, inputs.baseline, inputs.scorer))
+    held_out = None if request.purpose in ("work", "measure") else inputs.scorer
+    sets = filter(None, (inputs.provided, inputs.baseline, held_out))
     known = {dataset.name: dataset for files in sets for dataset in files.datasets}
     if unknown := [name for name in names if name not in known]:
         raise NotFound(f"the run has no dataset {unknown[0]}")

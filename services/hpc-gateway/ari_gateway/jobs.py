@@ -99,7 +99,7 @@ async def _admit(task: Task, name: str, request: JobRequest) -> Job:
         site = own_site(task.config, task.settings.gateway)
     else:
         site = find_site(task.config, task.settings.gateway, request.target, request.resources.image)
-    mounts = await datasets.mounts(task.run, request.datasets, task.runtime.workspace.cache("datasets"))
+    mounts = await datasets.mounts(task.run, request, task.runtime.workspace.cache("datasets"))
     return Job(name, task.run, task.node_id, site, held_to_limits(request, site), mounts)
 
 

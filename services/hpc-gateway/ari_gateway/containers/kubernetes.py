@@ -123,7 +123,7 @@ class KubernetesRunner:
 
 
 def _outcome(launch: Launch, status: dict[str, Any]) -> Ended | None:
-    state = next((container["state"] for container in status.get("containerStatuses", [])), {})
+    state: dict[str, Any] = next((container["state"] for container in status.get("containerStatuses", [])), {})
     if (waiting := state.get("waiting", {})).get("reason") in _HOPELESS:
         raise BadInput(f"the job's pod cannot start: {waiting['reason']}: {waiting.get('message', '')}")
     if status.get("phase") not in ("Succeeded", "Failed"):
