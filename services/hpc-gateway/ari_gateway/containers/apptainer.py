@@ -109,12 +109,17 @@ class ApptainerRunner:
         settings, program = self._settings.gateway, self._program(job.site).resolve()
         if not (bwrap := shutil.which("bwrap", path=settings.search_path)):
             raise BadInput(f"{definition} is built inside bubblewrap: sudo apt-get install bubblewrap")
-        readable = find_software(settings, self._workspace).readable + bases + [Path("/etc", program.name)]
-        # Fakeroot covers /root, so an installation outside the system's folders is shown somewhere else.
+        readable = find_software(settings, self._workspace).readable + [Path("/etc", program.name)]
+        # Fakeroot covers /root, so base images, and an installation outside /usr, are shown somewhere else.
         moved = [] if program.is_relative_to("/usr") else [*toolchain(program), *_configuration(program)]
         options = ["--uid", str(images.NOBODY), "--gid", str(images.NOBODY), "--dir", "/var/tmp"]
         for part in moved:
             options += ["--ro-bind-try", str(part), f"{_PREFIX}/{part.relative_to(program.parents[1])}"]
+        text = (folder.directory / definition).read_bytes()
+        for number, base in enumerate(bases):
+            options += ["--ro-bind", str(base), f"/opt/base-{number}.sif"]
+            text = text.replace(bytes(base), f"/opt/base-{number}.sif".encode())
+        (folder.directory / definition).write_bytes(text)
         script = shlex.join(commands.build_command(program.name, f"./{definition}", "image.sif"))
         launch = Launch(job.site, folder, script, PREPARE_SECONDS, network=job.network and not self._settings.offline)
         variables = launch.environment(bubblewrap.TEMPORARY, f"{_PREFIX}/bin:{_SYSTEM_PATH}", None)
