@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import Annotated
 
 import typer
-from ari_orchestrator.configuration import build_config, read_config_file
 
 from ari.context import connect, load_settings
+from ari_orchestrator.configuration import build_config, read_config_file
 from ari_shared.contracts.checks import CheckSetup
 from ari_shared.contracts.skills import LIST_SKILLS, SkillList, SkillListing, SkillTool
 from ari_shared.operations import SERVICES, catalogue
