@@ -3,6 +3,7 @@
 import hashlib
 import re
 from dataclasses import dataclass
+from pathlib import Path
 
 from ari_shared import files
 from ari_shared.config.gate import GatePolicy, Mode
@@ -27,6 +28,11 @@ def manuscript_digest(tex: str) -> str:
         r"\s*(?=\\(?:bibliography|begin\{thebibliography|appendix|clearpage|end\{document))", "\n", "\n".join(parts)
     )
     return hashlib.sha256(joined.encode(errors="replace")).hexdigest()
+
+
+def source_folders(run: Run) -> list[Path]:
+    """Where the files that the manuscript uses are looked for. A person's own styles stay in `paper/`."""
+    return [run.checkpoint, run.file("paper")]
 
 
 def gate_policy(run: Run) -> GatePolicy:
@@ -101,4 +107,9 @@ def refusal(report: GateReport) -> str:
 
 def _covers(report: GateReport, run: Run) -> bool:
     expected = {MANUSCRIPT: report.manuscript_sha256, **report.included}
-    return all(manuscript_digest(read_text(run.file(name))) == digest for name, digest in expected.items())
+    for name, digest in expected.items():
+        paths = (folder / name for folder in source_folders(run))
+        path = next((path for path in paths if path.is_file()), None)
+        if path is None or manuscript_digest(read_text(path)) != digest:
+            return False
+    return True

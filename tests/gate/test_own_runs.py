@@ -6,7 +6,7 @@ import shutil
 from decimal import Decimal
 
 import pytest
-from hypothesis import Phase, given, settings
+from hypothesis import Phase, assume, given, settings
 from hypothesis import strategies as st
 
 from ari_evaluator.gate.check import check_paper, reader
@@ -34,7 +34,8 @@ def written(tmp_path_factory):
     async def write():
         with ScriptedModel() as model:
             async with open_system(tmp_path_factory.mktemp("written"), model) as runtime:
-                return await finished_run(runtime, pipeline=PIPELINE, claim_gate_policy={"mode": "strict"})
+                small = {"bfts": {"max_total_nodes": 2}, "confirmation": {"runs": 3, "finalists": 1}}
+                return await finished_run(runtime, pipeline=PIPELINE, claim_gate_policy={"mode": "strict"}, **small)
 
     return asyncio.run(write())
 
@@ -42,6 +43,14 @@ def written(tmp_path_factory):
 @pytest.fixture(scope="module")
 def evidence(written):
     return Evidence.of_run(written)
+
+
+@pytest.fixture(scope="module")
+def true_values(written, evidence):
+    """By line, without sign or power of ten."""
+    found = check(written, evidence=evidence).verified
+    digits = {one.line: float(re.search(r"\d[\d,.]*", one.printed)[0].replace(",", "")) for one in found}
+    return {one.line: one.reported and one.recomputed / one.reported * digits[one.line] for one in found}
 
 
 @pytest.fixture
@@ -69,7 +78,7 @@ def test_the_writers_paper_passes_and_each_number_leads_to_its_receipts(written)
 
 @settings(max_examples=40, phases=[Phase.generate])
 @given(data=st.data())
-def test_changing_adding_or_resigning_any_number_blocks(written, evidence, data):
+def test_changing_adding_or_resigning_any_number_blocks(written, evidence, true_values, data):
     text = manuscript(written)
     found = data.draw(st.sampled_from(list(ANCHORED.finditer(text))))
     (start, end), printed = found.span(1), Decimal(re.sub("[{},]", "", found[1]))
@@ -81,6 +90,8 @@ def test_changing_adding_or_resigning_any_number_blocks(written, evidence, data)
         at = text.index("\n", end) + 1
         spoiled = f"{text[:at]} and {data.draw(st.integers(2, 999))}.0137{unit} {text[at:]}"
     elif how == "change":
+        # A value that lies exactly between two printed ones may be rounded either way.
+        assume(abs(abs(float(changed)) - true_values[text.count("\n", 0, start) + 1]) > 0.5001 * float(step))
         spoiled = text[:start] + changed + text[end:]
     else:
         spoiled = text[: start - 1] + text[start:] if text[start - 1] == "-" else f"{text[:start]}-{text[start:]}"

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from ari.context import find_run, load_settings
-from ari_evaluator.gate.check import check_paper, reader
+from ari_evaluator.gate.check import check_paper, run_reader
 from ari_evaluator.gate.evidence import Evidence
 from ari_paper.build.editing import FOLDER, edited_files
 from ari_shared.clearance import gate_policy
@@ -34,7 +34,7 @@ def gate(
     if paper is None and not run.file(MANUSCRIPT).exists():
         raise NotFound(f"{run.id} has no paper yet: write one with `ari paper`, or name one with --paper")
     path = paper or run.file(f"{FOLDER}/{MANUSCRIPT}" if MANUSCRIPT in edited_files(run) else MANUSCRIPT)
-    report = check_paper(read_text(path), Evidence.of_run(run), policy, read=reader(path.parent, run.checkpoint))
+    report = check_paper(read_text(path), Evidence.of_run(run), policy, read=run_reader(run, path.parent))
     typer.echo(report.model_dump_json(indent=2, exclude_none=True) if as_json else _describe(report, path))
     if report.should_block:
         raise typer.Exit(Blocked.exit_code)

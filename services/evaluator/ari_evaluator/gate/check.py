@@ -10,11 +10,12 @@ from ari_evaluator.gate.evidence import Evidence
 from ari_evaluator.gate.macros import Reader
 from ari_evaluator.gate.plain import read_document
 from ari_evaluator.gate.verify import Verification, verify
-from ari_shared.clearance import manuscript_digest
+from ari_shared.clearance import manuscript_digest, source_folders
 from ari_shared.config.gate import CONTRACT_FINDINGS, GatePolicy
 from ari_shared.contracts.gate import Finding, GateReport, Phase
 from ari_shared.errors import BadInput
 from ari_shared.text import read_text
+from ari_shared.workspace import Run
 
 _OPTIONALLY_BLOCKING = ("numeric_mismatch", "operand_unresolved", "missing_evidence", *CONTRACT_FINDINGS)
 _ERRORS = (*_OPTIONALLY_BLOCKING, "citation_unknown", "unreadable_source")
@@ -33,6 +34,10 @@ def reader(*folders: Path) -> Reader:
         return None
 
     return read
+
+
+def run_reader(run: Run, *first: Path) -> Reader:
+    return reader(*first, *source_folders(run))
 
 
 def check_paper(

@@ -51,19 +51,19 @@ def _check_inline(request: GateRequest) -> GateReport:
 
 
 def _check_run(run: Run, request: GateRequest) -> GateReport:
-    from ari_evaluator.gate.check import check_paper, reader
+    from ari_evaluator.gate.check import check_paper, run_reader
     from ari_evaluator.gate.evidence import Evidence
 
     policy = gate_policy(run)
     policy = policy.model_copy(update={"mode": request.mode or policy.mode})
     if request.paper is not None:
-        return check_paper(request.paper, Evidence.of_run(run), policy, request.phase, reader(run.checkpoint))
+        return check_paper(request.paper, Evidence.of_run(run), policy, request.phase, run_reader(run))
     # The last verdict goes first: should this check crash, nothing says that the paper has passed.
     run.file(report_file(request.phase)).unlink(missing_ok=True)
     report = None
     try:
         text = read_text(run.file(MANUSCRIPT))
-        report = check_paper(text, Evidence.of_run(run), policy, request.phase, reader(run.checkpoint))
+        report = check_paper(text, Evidence.of_run(run), policy, request.phase, run_reader(run))
     finally:
         if (request.phase, policy.mode) == ("final", "strict") and (report is None or report.should_block):
             run.file("full_paper.pdf").unlink(missing_ok=True)
@@ -74,14 +74,14 @@ def _check_run(run: Run, request: GateRequest) -> GateReport:
 
 
 def _link(run: Run, name: str) -> Linked:
-    from ari_evaluator.gate.check import reader
+    from ari_evaluator.gate.check import run_reader
     from ari_evaluator.gate.citations import manifest_figures
     from ari_evaluator.gate.evidence import Evidence
     from ari_evaluator.gate.links import claim_links
     from ari_evaluator.gate.plain import read_document
     from ari_evaluator.gate.verify import verify
 
-    document = read_document(read_text(run.file(MANUSCRIPT)), reader(run.checkpoint))
+    document = read_document(read_text(run.file(MANUSCRIPT)), run_reader(run))
     result = verify(document, Evidence.of_run(run), gate_policy(run).numeric_match.default_tolerance)
     links = claim_links(result, manifest_figures(run) or set())
     files.write_json(run.file(name), links)

@@ -148,7 +148,7 @@ pipeline:
     depends_on: [take_edits]
     inputs: {phase: final}
     reads: ["*.tex", "*.bib", science_data.json, tree.json, confirmation.json, metric_contract.json, related_refs.json,
-            figures_manifest.json, claim_gate_policy.json]
+            figures_manifest.json, claim_gate_policy.json, "paper/**/*.sty", "paper/*/*.tex"]
     config: [claim_gate_policy]
     outputs: {file: evaluation/claim_evidence_hard_gate_final.json}
 
