@@ -66,7 +66,7 @@ class Emitter:
             "summary": one_line(summary, 1000),
         }
         if fault := self._fault(taken):
-            seen.text = f"Not measured: {fault}\n{self._job_report(taken, use.task.config.llm.small)}"
+            seen.text = f"Not measured: {fault}\n{describe_job(self.study.run, self.study.receipt(taken.job_id), 3000)}"
             # The evaluator may yet find the value in plain output, if nothing better comes.
             seen.result = result if episode.result is None and self._may_hold_value(taken) else None
             return seen
@@ -91,10 +91,3 @@ class Emitter:
         if taken.problem or taken.scorer_job_id or taken.measurements:
             return False
         return bool(re.search(r"\d", job_output(self.study.run, taken.job_id)))
-
-    def _job_report(self, taken: Measurement, small: bool) -> str:
-        receipt = self.study.receipt(taken.job_id)
-        if not small:
-            return describe_job(self.study.run, receipt, 3000)
-        error = job_output(self.study.run, taken.job_id, "stderr").strip().splitlines()[-3:]
-        return shorten("\n".join(error), 300) + "\nWrite the whole program again, corrected."

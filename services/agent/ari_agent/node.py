@@ -1,35 +1,42 @@
 """One node's experiment: the prompt, the loop, and what came of it."""
 
-import re
-
 from ari_agent.memory.context import ancestors_context, experiment_context
 from ari_agent.memory.scope import NodeMemory
+from ari_agent.small_model import try_afresh
 from ari_agent.toolbox import node_tools
 from ari_shared import node_files
 from ari_shared.contracts.agent import RUN_NODE, NodeWork, RunNode
 from ari_shared.contracts.nodes import Measurement
+from ari_shared.measuring import experiment_datasets
 from ari_shared.model.client import Model
-from ari_shared.model.messages import Message, assistant, system, user
+from ari_shared.model.messages import Message, system, user
 from ari_shared.prompts import templates
 from ari_shared.react import Episode, react
 from ari_shared.service import handles
 from ari_shared.study import Study
 from ari_shared.task import Task
 from ari_shared.text import one_line
+from ari_shared.workbench import Workbench
 
 render = templates(__file__)
 MAX_LISTED_FILES = 40
-SMALL_REPLY_TOKENS = 600
+REPLY_TOKENS = 16_000
 
 
 @handles(RUN_NODE)
 async def run_node(task: Task, request: RunNode) -> NodeWork:
     study, model, limits = Study(task.run), task.model("coding"), task.config.bfts
-    memory = NodeMemory(task, request.ancestor_ids)
-    opening = _small_opening(study, request) if model.small else await _opening(task, study, request, model, memory)
+    bench = Workbench(experiment_datasets(study), study.environment.id if study.environment else None)
     episode = Episode(request.snapshot, limits.max_react_steps, limits.timeout_per_node)
-    tools = await node_tools(task, study, request, memory)
-    await react(task, model, opening, tools, episode, max_tokens=SMALL_REPLY_TOKENS if model.small else 16_000)
+    if model.small:
+        await try_afresh(task, study, request, bench, episode)
+    else:
+        memory = NodeMemory(task, request.ancestor_ids)
+        opening, tools = (
+            await _opening(task, study, request, model, memory),
+            await node_tools(task, study, bench, memory),
+        )
+        await react(task, model, opening, lambda _: tools, episode, max_tokens=REPLY_TOKENS)
     work = NodeWork(
         snapshot=episode.snapshot,
         trace_log=episode.trace_log,
@@ -59,21 +66,3 @@ async def _opening(task: Task, study: Study, request: RunNode, model: Model, mem
     )
     idea = experiment_context(study, with_setup=False)
     return [system(render("node_system.md", study=study, config=task.config, idea=idea)), user(brief)]
-
-
-def _small_opening(study: Study, request: RunNode) -> list[Message]:
-    """A small model learns the format from a worked example, not from rules."""
-    store, contract = study.run.snapshots, study.contract
-    scripts = {name: entry for name, entry in store.entries(request.snapshot).items() if name == "experiment.py"}
-    brief = render(
-        "small_task.md",
-        goal=re.sub(r"(?s:<!--.*?-->)|(?m:^#.*$)", "", study.inputs.goal.text).strip(),
-        keys=list(dict.fromkeys([contract.key, *contract.expected_metrics])),
-        files=[name for name in store.entries(request.snapshot) if name not in scripts][:5],
-        code="".join(node_files.text_of(store, entry) or "" for entry in scripts.values())
-        if request.label != "debug"
-        else "",
-        request=request,
-    )
-    question, answer = render("small_example.md").split("\n=====\n")
-    return [system("You write short, complete Python programs."), user(question), assistant(answer), user(brief)]

@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
-from ari_orchestrator.workflow.skills import settle_skills
 from ari_orchestrator.batch_target import with_profile
+from ari_orchestrator.workflow.skills import settle_skills
 from ari_shared.config.run import RunConfig
 from ari_shared.config.section import load, merged
 from ari_shared.errors import BadInput
@@ -21,7 +21,7 @@ PROFILES: dict[Profile, dict[str, Any]] = {
     "hpc": {"bfts": {"max_total_nodes": 20, "max_parallel_nodes": 4}},
 }
 SMALL_MODEL = {
-    "bfts": {"max_total_nodes": 4, "max_parallel_nodes": 1, "max_react_steps": 6, "frontier_score": "scientific_only"},
+    "bfts": {"max_total_nodes": 4, "max_parallel_nodes": 1, "max_react_steps": 8, "frontier_score": "scientific_only"},
     "confirmation": {"finalists": 2, "max_seconds": 120},
     "lineage_decision": {"mode": "off"},
 }
