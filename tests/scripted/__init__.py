@@ -76,7 +76,7 @@ class Prompt:
         if self.body.get("tools"):
             return [tool["function"]["name"] for tool in self.body["tools"]]
         if self.schema == "ToolCall":
-            return re.findall(r'"const": "([^"]+)"', json.dumps(self.body["response_format"]))
+            return re.findall(r'"tool": {"const": "([^"]+)"', json.dumps(self.body["response_format"]))
         return re.findall(r'\{"name": "([^"]+)", "description"', self.text)
 
     def matches(self, key):
