@@ -31,6 +31,8 @@ _RETIRED = {
     "ARI_IDEA_VIRSCI_N_AUTHORS": NO_SNAPSHOT,
     "ARI_IDEA_VIRSCI_N_PAPERS": NO_SNAPSHOT,
     "ARI_IDEA_VIRSCI_SPECTER2_MODEL": NO_SNAPSHOT,
+    "ARI_SLURM_ALLOW_NO_GRES": "a request for GPUs is never dropped",
+    "ARI_PROBE_TOOLS": "the probe has its own list; name other tools in the goal",
     "ARI_MEMORY_LETTA_DISABLE_SELF_EDIT": "Letta never edits a run's memory",
 }
 """Variables of ARI 0.9 that mean nothing here, and why."""

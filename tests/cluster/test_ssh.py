@@ -4,6 +4,7 @@ import asyncio
 import subprocess
 import tempfile
 
+import asyncssh
 import pytest
 import yaml
 
@@ -94,3 +95,27 @@ async def test_a_run_waits_for_each_new_two_factor_login(cluster, home, tmp_path
         assert (count_in_log(cluster, "Failed password"), count_in_log(cluster, "Accepted password")) == (1, 2)
     finally:
         cluster.restart_sshd()
+
+
+async def test_login_passes_a_sites_prompts_on_once(cluster, home, tmp_path, env):
+    """OpenSSH asks such questions only through PAM, so this server is asyncssh's."""
+    answers = []
+
+    class Site(asyncssh.SSHServer):
+        def kbdint_auth_supported(self):
+            return True
+
+        def get_kbdint_challenge(self, *_):
+            return "Duo", "", "", [("PIN: ", False), ("Passcode: ", False)]
+
+        def validate_kbdint_response(self, _, responses):
+            answers.append(list(responses))
+            return False
+
+    async with asyncssh.listen("127.0.0.1", 0, server_factory=Site, server_host_keys=cluster.folder / "host") as server:
+        (tmp_path / "known").write_text(f"[127.0.0.1]:{server.get_port()} {(cluster.folder / 'host.pub').read_text()}")
+        ssh = cluster.ssh | {"port": server.get_port(), "known_hosts": str(tmp_path / "known")}
+        (tmp_path / "lab.yaml").write_text(yaml.safe_dump({"targets": {"lab": cluster.target | {"ssh": ssh}}}))
+        words = ["login", "lab", "--config", tmp_path / "lab.yaml"]
+        done = await asyncio.to_thread(ari, *words, env=env | {"HOME": home}, input="12\n34\n56\n")
+    assert (done.returncode, answers) == (1, [["12", "34"]]) and "Passcode:" in done.stderr

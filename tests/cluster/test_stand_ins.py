@@ -30,7 +30,6 @@ class TestAtLength(RunsJobs):
 
 class TestBriefly:
     test_files_go_in_and_come_out = RunsJobs.test_a_snapshot_goes_in_and_a_snapshot_comes_out
-    test_cancelling_ends_the_jobs_of_one_run = RunsJobs.test_cancelling_ends_the_jobs_of_one_run
 
     async def test_a_failure_and_a_refusal_are_told_apart(self, place):
         jobs = place.job("exit 7"), place.job("true", resources={"queue": "nowhere"})

@@ -82,7 +82,7 @@ class Cluster:
         """`job.sh` is written last, so a folder that has it is complete."""
         node, steps = self.node, [f"{folder}/{number}" for number in range(len(jobs))]
         await staging.send_files(node, f"{await self._run_folder(jobs[0].run)}/objects", jobs, steps)
-        scripts, launches = {}, []
+        scripts, launches = dict[str, str](), []
         for job, step in zip(jobs, steps, strict=True):
             software = await self.installer.software(job, step)
             datasets = [await staging.place_dataset(node, one, step, linked=not software.image) for one in job.datasets]

@@ -45,7 +45,7 @@ async def connect(ssh: Address, person: Callable[[], asyncssh.SSHClient] | None 
     if ssh.known_hosts:
         common["known_hosts"] = [str(ssh.known_hosts.expanduser())]
     own = {"username": ssh.user, "port": ssh.port, "tunnel": ssh.jump}
-    own["client_keys"] = ssh.identity_file and str(ssh.identity_file.expanduser())
+    own["client_keys"] = str(ssh.identity_file.expanduser()) if ssh.identity_file else None
     try:
         return await _hop(ssh.host, {name: value for name, value in own.items() if value}, common, 0)
     except FileNotFoundError as error:
