@@ -30,7 +30,7 @@ class Kubelet:
         spec, (container,) = template["spec"], template["spec"]["containers"]
         pod = {"metadata": {"name": name, "labels": template["metadata"]["labels"]}, "spec": spec | {"nodeName": "one"}}
         self.http.post(PODS, json=pod).raise_for_status()  # where pod security is enforced
-        memory = container["resources"]["limits"]["memory"].replace("Mi", "m")
+        memory = container["resources"]["limits"]["memory"].removesuffix("i")
         user = "{runAsUser}:{runAsGroup}".format_map(spec["securityContext"])
         words = ["--name", name, "--user", user, "--memory", memory, "--memory-swap", memory, "--network", "none"]
         words += ["--read-only", "--cap-drop", "ALL", "--workdir", container["workingDir"]]

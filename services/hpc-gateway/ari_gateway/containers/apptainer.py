@@ -27,6 +27,10 @@ from ari_shared.workspace import digest
 
 PREPARE_SECONDS = 7200
 _PREFIX, _SYSTEM_PATH = "/opt/apptainer", "/usr/local/bin:/usr/bin:/bin:/usr/sbin:/sbin"
+# Apptainer would unpack a base image in a container with a new /proc, which the sandbox does not allow root to mount.
+_UNPACK = """offset=$({program} sif list /opt/{base}.sif | awk -F'[|]' '/Squashfs/ {{print $4 + 0; exit}}')
+unsquashfs -no-progress -no-xattrs -offset "$offset" -dest /tmp/{base} /opt/{base}.sif >/dev/null 2>&1
+"""
 _LOCAL_BASE = re.compile(r"^From: *(/\S+\.sif)\s*$", re.M | re.I)
 
 
@@ -115,12 +119,13 @@ class ApptainerRunner:
         options = ["--uid", str(images.NOBODY), "--gid", str(images.NOBODY), "--dir", "/var/tmp"]
         for part in moved:
             options += ["--ro-bind-try", str(part), f"{_PREFIX}/{part.relative_to(program.parents[1])}"]
-        text = (folder.directory / definition).read_bytes()
+        text, script = (folder.directory / definition).read_bytes(), ""
         for number, base in enumerate(bases):
             options += ["--ro-bind", str(base), f"/opt/base-{number}.sif"]
-            text = text.replace(bytes(base), f"/opt/base-{number}.sif".encode())
+            text = text.replace(bytes(base), f"/tmp/base-{number}".encode())
+            script += _UNPACK.format(program=shlex.quote(program.name), base=f"base-{number}")
         (folder.directory / definition).write_bytes(text)
-        script = shlex.join(commands.build_command(program.name, f"./{definition}", "image.sif"))
+        script += shlex.join(commands.build_command(program.name, f"./{definition}", "image.sif"))
         launch = Launch(job.site, folder, script, PREPARE_SECONDS, network=job.network and not self._settings.offline)
         variables = launch.environment(bubblewrap.TEMPORARY, f"{_PREFIX}/bin:{_SYSTEM_PATH}", None)
         argv = bubblewrap.command(bwrap, launch, readable, variables, options)

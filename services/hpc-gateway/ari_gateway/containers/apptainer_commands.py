@@ -17,7 +17,8 @@ def source_uri(image: str) -> str | None:
 
 
 def pull_command(program: str, uri: str, output: str) -> list[str]:
-    return [program, "--quiet", "pull", "--disable-cache", output, uri]
+    plain = ["--no-https"] if re.match(r"\w+://(localhost|127\.0\.0\.1):", uri) else []  # as Docker allows
+    return [program, "--quiet", "pull", "--disable-cache", *plain, output, uri]
 
 
 def build_command(program: str, definition: str, output: str) -> list[str]:
