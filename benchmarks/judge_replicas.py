@@ -47,19 +47,21 @@ async def timings(home, model, url, slots):
     env, found = clean_environment(home, model, ARI_NATS_URL=url, ARI_SLOTS=slots), {}
     with ExitStack() as replicas:
         async with open_system(home / "workspace", model, nats={"url": url}) as runtime:
-            for count, more in ((1, 1), (4, 3)):
-                for _ in range(more):
-                    replicas.enter_context(running([*ARI, "serve", "ors-judge"], env=env, stderr=subprocess.DEVNULL))
-                await warm_up(runtime, count * slots)
+            for count, new in ((1, [1]), (4, [2, 3, 4])):
+                for number in new:
+                    own = env | {"ARI_MODEL": f"openai/replica{number}"}
+                    replicas.enter_context(running([*ARI, "serve", "ors-judge"], env=own, stderr=subprocess.DEVNULL))
+                await warm_up(runtime, model, count)
                 found[count] = await seconds_to_grade(runtime, LEAVES)
     return found
 
 
-async def warm_up(runtime, slots):
-    """Until every replica has started and imported litellm: only then does one round of calls fill all the slots."""
+async def warm_up(runtime, model, count):
+    """Until every replica has made a call. For a leaf of no run, each names the model of its own settings."""
+    leaf = ors.LeafRequest(dossier=ors.Dossier(paper=PAPER), requirements="Warm up.", category="Code Development")
     async with asyncio.timeout(300):
-        while await seconds_to_grade(runtime, slots) > 1.9 * SECONDS_A_CALL:
-            pass
+        while len({prompt.body["model"] for prompt in model.prompts} - {"scripted"}) < count:
+            await asyncio.gather(*(runtime.call(ors.GRADE_LEAF, leaf) for _ in range(2 * count)))
 
 
 def measure(slots=SLOTS):

@@ -34,6 +34,10 @@ _RETIRED = {
     "ARI_SLURM_ALLOW_NO_GRES": "a request for GPUs is never dropped",
     "ARI_PROBE_TOOLS": "the probe has its own list; name other tools in the goal",
     "ARI_MEMORY_LETTA_DISABLE_SELF_EDIT": "Letta never edits a run's memory",
+    "ARI_PAPERBENCH_RUBRIC_DIR": "rubrics take no venue template; give a rubric of your own to `ari ors grade`",
+    "ARI_REPLICATOR_ITERATIVE": "the replicator stops when its script runs",
+    "ARI_MULTIMODAL_PAPER": "the judge reads only the text of a paper",
+    "ARI_MULTIMODAL_MAX_IMAGES": "the judge reads only the text of a paper",
 }
 """Variables of ARI 0.9 that mean nothing here, and why."""
 

@@ -10,7 +10,7 @@ from ari_shared.contracts.ors import NumberCheck, ReproductionVerdict
 from ari_shared.errors import BadInput
 from ari_shared.formulas import apply_formula
 
-FALSE_ALARMS = 0.01
+FALSE_ALARMS = 0.005
 """The chance that an honest rerun fails on any of a paper's numbers."""
 EXACT_TOLERANCE = 0.001
 """For a metric that never varied: room for another machine's floating point."""
@@ -42,7 +42,7 @@ def _compare(claim: Claim, reruns: Reruns, alpha: float, timing_tolerance: float
     if absent := [node for node in row.node_ids if node not in reruns]:
         return row.model_copy(update={"note": f"reproduce.sh does not rerun {absent[0]}"})
     row.headline = claim.headline
-    samples = [[run[one.metric] for run in reruns[one.node_id] if one.metric in run] for one in claim.sources]
+    samples = [_values(source, reruns) for source in claim.sources]
     pairs = list(zip(claim.sources, samples, strict=True))
     if lost := next((source for source, values in pairs if not values), None):
         return row.model_copy(update={"status": "missing", "note": f"no {lost.metric} was reported for {lost.node_id}"})
@@ -65,6 +65,10 @@ def _compare(claim: Claim, reruns: Reruns, alpha: float, timing_tolerance: float
     else:
         row.status = "match"
     return row
+
+
+def _values(source: Source, reruns: Reruns) -> list[float]:
+    return [run[source.metric] for run in reruns[source.node_id] if source.metric and source.metric in run]
 
 
 def _margin(source: Source, values: list[float], alpha: float, timing_tolerance: float) -> float:

@@ -137,7 +137,7 @@ def _candidate(run: Run, phase1: Phase1, name: str, entry: ReproducedNode) -> st
 
 def _values(results: Results) -> dict[str, float]:
     """An item of a series is `name.index`, as in a claim."""
-    values = {}
+    values: dict[str, float] = {}
     for name, value in (results.scores | results.measurements).items():
         values |= {f"{name}.{at}": item for at, item in enumerate(value)} if isinstance(value, list) else {name: value}
     return values
