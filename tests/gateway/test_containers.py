@@ -24,6 +24,12 @@ def docker():
         yield daemon
 
 
+@pytest.fixture(scope="module")
+def api(tmp_path_factory):
+    with lab.kubernetes_api(tmp_path_factory.mktemp("kubernetes")) as server:
+        yield server
+
+
 class InAnImage:
     async def test_the_image_is_read_only_and_is_not_this_machine(self, place):
         assert await place.output("touch /etc/x || echo fixed; command -v cc || echo bare") == "fixed\nbare\n"
@@ -116,11 +122,6 @@ class TestApptainer(RunsJobs, ConfinesJobs, SharesTheMachine, DiesWithTheGateway
 
 
 class TestKubernetes(RunsJobs, ConfinesJobs, InAnImage):
-    @pytest.fixture(scope="class")
-    def api(self, tmp_path_factory):
-        with lab.kubernetes_api(tmp_path_factory.mktemp("kubernetes")) as server:
-            yield server
-
     @pytest.fixture
     def kubelet(self, api, docker, tmp_path):
         with running_kubelet(api, docker, tmp_path / "workspace") as running:

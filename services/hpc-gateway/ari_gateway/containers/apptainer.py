@@ -113,7 +113,7 @@ class ApptainerRunner:
         settings, program = self._settings.gateway, self._program(job.site).resolve()
         if not (bwrap := shutil.which("bwrap", path=settings.search_path)):
             raise BadInput(f"{definition} is built inside bubblewrap: sudo apt-get install bubblewrap")
-        readable = find_software(settings, self._workspace).readable + [Path("/etc", program.name)]
+        readable = [*find_software(settings, self._workspace).readable, Path("/etc", program.name)]
         # Fakeroot covers /root, so base images, and an installation outside /usr, are shown somewhere else.
         moved = [] if program.is_relative_to("/usr") else [*toolchain(program), *_configuration(program)]
         options = ["--uid", str(images.NOBODY), "--gid", str(images.NOBODY), "--dir", "/var/tmp"]
