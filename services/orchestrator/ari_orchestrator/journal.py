@@ -5,6 +5,7 @@ Whatever a superseded owner appends lies past that mark, and so never happened.
 
 import asyncio
 import json
+import logging
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from functools import cache
@@ -15,10 +16,11 @@ from pydantic import TypeAdapter
 from ari_orchestrator.lease import Lease
 from ari_orchestrator.state import RunState
 from ari_shared import files
-from ari_shared.contracts.events import Event, Notice, StageChanged, StageStatus
+from ari_shared.contracts.events import Event, NodeFinished, Notice, StageChanged, StageStatus
 from ari_shared.errors import AriError, BadInput
 from ari_shared.workspace import Run
 
+log = logging.getLogger(__name__)
 VERSION = 1
 
 
@@ -29,6 +31,12 @@ def _events() -> TypeAdapter[list[Event]]:
 
 def _segment(run: Run, epoch: int) -> Path:
     return run.file(f"journal/{epoch:06}.jsonl")
+
+
+def _in_words(event: Event) -> str:
+    shown = event.node if isinstance(event, NodeFinished) else event
+    fields = shown.model_dump(include={"id", "node_id", "stage", "status", "message"}, exclude_defaults=True)
+    return f"{event.type}: {' '.join(fields.values())}"
 
 
 class JournalReader:
@@ -96,6 +104,7 @@ class Journal:
             self._lease.renew()
             self.state.apply(event)
             self.changed.set()
+        log.info("%s", _in_words(event))
 
     async def notice(self, message: str) -> None:
         """Tell the user something, once."""
