@@ -19,8 +19,8 @@ from ari_shared.task import Task
 from ari_shared.text import now
 
 log = logging.getLogger(__name__)
-ROOT_DIRECTION = "Build the plain, standard solution and its measuring harness, as the baseline."
-BASELINE_DIRECTION = "Measure the user's own code, unchanged."
+ROOT_DIRECTION = "The plain, standard solution, with a measuring harness."
+BASELINE_DIRECTION = "The user's own code, unchanged."
 
 
 async def expand(task: Task, journal: Journal, study: Study) -> None:
