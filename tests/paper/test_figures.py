@@ -57,7 +57,7 @@ async def test_an_invented_series_gives_way_to_a_standard_plot(runtime, model):
     made = await runtime.call(GENERATE_FIGURES_LLM, FiguresRequest(feedback="Larger labels."), run_id=run.id)
     assert "Larger labels." in model.prompts[0].text and "is no measurement of cfg4" in model.prompts[1].text
     assert len(made.notices) == 1
-    standard, plot, diagram = read_manifest(run).figures
+    diagram, standard, plot = read_manifest(run).figures
     assert (standard.origin, plot.origin, diagram.kind, plot.caption) == ("standard", "model", "svg", "Times.")
     assert plot.panels[0].series[0].y == pytest.approx([0.4188, 0.0574, 0.0301])
     assert standard.panels[0].y_label.startswith("Wall time (s)")

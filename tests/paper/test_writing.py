@@ -72,7 +72,7 @@ async def test_a_real_runs_paper_passes_the_strict_gate_in_each_language(runtime
         await runtime.call(WRITE_PAPER, WritePaper(language=language), run_id=run.id)
         report = await runtime.call(CLAIM_GATE, GateRequest(phase="draft", mode="strict"), run_id=run.id)
         assert [finding.describe() for finding in report.errors] == []
-        assert len(report.verified) > 15
+        assert len(report.verified) > 15 and "improve:" not in tex_of(run)
         assert "The job receipts record" in tex_of(run) or language != "en"
 
 

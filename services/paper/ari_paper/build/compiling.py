@@ -58,9 +58,7 @@ def _gather(run: Run) -> tuple[dict[str, str], dict[str, bytes]]:
     """Text comes from the root, where the gate read it. Figures are found with or without `figures/`."""
     everything = own_files(run) | edited_files(run)
     names = [*everything, *(path.name for path in run.checkpoint.glob("*.tex"))]
-    sources = {
-        name: read_text(run.file(name)) for name in names if name.endswith(SOURCES) and run.file(name).exists()
-    }
+    sources = {name: read_text(run.file(name)) for name in names if name.endswith(SOURCES) and run.file(name).exists()}
     assets = {name: data for name, data in everything.items() if not name.endswith(SOURCES)}
     return sources, {name.removeprefix("figures/"): data for name, data in assets.items()} | assets
 

@@ -122,7 +122,8 @@ async def _finish(
     plans = _standard_plans(context, task.config.paper.language)[:wanted]
     standard = await asyncio.gather(*(draw(task, f"standard-{plan.standard}", plan, context) for plan in plans))
     manifest = FiguresManifest(notices=list(notices))
-    for drawing in [*standard, *attempts]:
+    # In the order of the paper, where the method's diagram comes first, so that fig_N is Figure N.
+    for drawing in sorted([*standard, *attempts], key=lambda one: one.plan.kind != "svg" or most == 1):
         if drawing.problems:
             manifest.notices.append(f"a figure was left out because {'; '.join(drawing.problems)}")
         elif len(manifest.figures) < most:

@@ -86,7 +86,7 @@ def _configuration(study: Study, node: Node, ids: dict[str, str], rank: int) -> 
         rank=rank,
         parent=next((ids[ancestor] for ancestor in reversed(node.ancestor_ids) if ancestor in ids), None),
         label=node.label,
-        name=one_line(node.name or node.original_direction or "", 120),
+        name=_name(node),
         direction=one_line(node.original_direction or "", 600),
         what_was_done=one_line(report.what_was_done, 600) if report else "",
         params=node.measurement.params if node.measurement else {},
@@ -116,9 +116,16 @@ def _why_failed(node: Node) -> str:
     return one_line(problem or last_error or node.eval_summary or node.status, 300)
 
 
+def _name(node: Node) -> str:
+    """The search names a node by its label and the start of its direction; a root's direction says nothing of it."""
+    if node.name and not node.name.startswith(f"{node.label}: "):
+        return one_line(node.name, 120)
+    direction = one_line(node.original_direction or node.name.removeprefix(f"{node.label}: "), 600)
+    return direction.partition(". ")[0].rstrip(".") if node.parent_id else ""
+
+
 def _failure(node: Node) -> Failure:
-    name = one_line(node.name or node.original_direction or "", 120)
-    return Failure(node_id=node.id, label=node.label, name=name, status=node.status, reason=_why_failed(node))
+    return Failure(node_id=node.id, label=node.label, name=_name(node), status=node.status, reason=_why_failed(node))
 
 
 def _machines(study: Study, nodes: list[Node]) -> list[Hardware]:

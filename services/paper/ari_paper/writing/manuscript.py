@@ -46,7 +46,8 @@ class Layout:
         self.manuscript, self.context, self.figures, self.papers = manuscript, context, figures, papers
         self.venue = find_venue(manuscript.venue)
         self.settings = Settings(context, manuscript.refused)
-        self.statements = Statements(context, manuscript.language, self.settings, papers, [one.id for one in figures])
+        plots = [figure.id for figure in figures if figure.kind == "plot"]
+        self.statements = Statements(context, manuscript.language, self.settings, papers, plots)
         self._say = self.statements.say
 
     def renderer(self) -> Renderer:
@@ -136,10 +137,10 @@ class Layout:
         )
 
     def _figure(self, figure: Figure, renderer: Renderer) -> str:
-        width = "\\linewidth" if self.venue.columns == 2 else "0.72\\linewidth"
+        width = "\\linewidth" if self.venue.columns == 2 else "0.66\\linewidth"
         return "\n".join(
             [
-                "\\begin{figure}[htbp]",
+                "\\begin{figure}[!htbp]",
                 "\\centering",
                 f"\\includegraphics[width={width},height=0.4\\textheight,keepaspectratio]{{{figure.pdf}}}",
                 f"\\caption{{{renderer.inline(self.settings.without_unsupported(figure.caption))}}}",

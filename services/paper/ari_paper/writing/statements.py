@@ -61,14 +61,16 @@ class Statements:
         self.has_masked |= MASK in masked
         return literal(masked)
 
-    def describe(self, one: Configuration, limit: int = 60) -> str:
+    def describe(self, one: Configuration, limit: int = 90) -> str:
         varied = [
             name
             for name in one.params
             if any(o.params.get(name) != one.params[name] for o in self.context.configurations)
         ]
         params = ", ".join(f"{name}={one.params[name]}" for name in varied[:2])
-        return self.quote(one.name or params, limit) or self.say(f"label_{one.label}")
+        return self.quote(one.name or params, limit) or self.say(
+            "label_user" if one.is_user_baseline else f"label_{one.label}"
+        )
 
     def joined(self, names: Iterable[str]) -> str:
         *most, last = [*names] or [""]
@@ -150,6 +152,13 @@ class Statements:
     def lost_reruns(self) -> str:
         runs = self.context.reruns.runs if self.context.reruns else 0
         return self.joined(one.id for one in self.context.confirmed if one.estimates[self.context.metric.key].n < runs)
+
+    @property
+    def crosses_zero(self) -> str:
+        key = self.context.metric.key
+        return self.joined(
+            one.id for one in self.context.confirmed if one.estimates[key].low < 0 < min(one.reruns, default=0)
+        )
 
     @property
     def failures(self) -> list[tuple[str, str]]:

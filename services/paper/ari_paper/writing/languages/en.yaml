@@ -31,6 +31,7 @@ column_sd: SD
 column_runs: Runs
 baseline: baseline
 selected: selected
+label_user: the user's own program
 label_draft: first implementation
 label_improve: attempted improvement
 label_debug: repair
@@ -56,19 +57,19 @@ search_table: |
 
 finding: |
   {% if c.outcome == "gain" %}
-  In fresh reruns, the selected configuration had a mean {{ s.metric }} of [[best]]
+  In fresh reruns, the mean of {{ s.metric }} for the selected configuration was [[best]]
   (95% interval [[{{ s.best }}.low]] to [[{{ s.best }}.high]]), against [[baseline]] for the baseline
   {%- if "gain.percent" in c.fact %},
   {{ "an increase" if c.metric.higher_is_better else "a reduction" }} of [[gain.percent]]{% endif %}.
   {% elif c.outcome == "no_gain" %}
   We found no improvement: in fresh reruns, no candidate beat the baseline by more than the measurement noise.
-  The baseline had a mean {{ s.metric }} of [[baseline]]
+  The mean of {{ s.metric }} for the baseline was [[baseline]]
   (95% interval [[{{ s.baseline }}.low]] to [[{{ s.baseline }}.high]]).
   {% elif c.outcome == "single" %}
   Only one configuration gave a valid result, so there is no comparison to report.
-  {% if c.confirmed %}Its mean {{ s.metric }} over fresh reruns was [[best]]
+  {% if c.confirmed %}Its mean of {{ s.metric }} over fresh reruns was [[best]]
   (95% interval [[{{ s.best }}.low]] to [[{{ s.best }}.high]]).
-  {% else %}Its {{ s.metric }} was [[best]], from a single measurement that reruns have not confirmed.{% endif %}
+  {% else %}Its value of {{ s.metric }} was [[best]], from a single measurement that reruns have not confirmed.{% endif %}
   {% else %}
   {% if c.best != c.baseline %}For {{ s.metric }}, the best configuration recorded [[best]] and the baseline [[baseline]].
   {% else %}For {{ s.metric }}, the baseline recorded [[baseline]], and we retain it.{% endif %}
@@ -125,7 +126,7 @@ machine: |
   {%- if gpus %} and {{ gpus }}{% endif %}{% if system %}, running {{ system }}{% endif %}
 results: |
   {% if c.outcome == "gain" %}
-  [[table.confirmation]] gives the reruns. The selected configuration, {{ c.best }}, had a mean {{ s.metric }} of [[best]]
+  [[table.confirmation]] gives the reruns of {{ s.metric }}. The selected configuration, {{ c.best }}, had a mean of [[best]]
   (95% interval [[{{ s.best }}.low]] to [[{{ s.best }}.high]]). The baseline, {{ c.baseline }}, had a mean of [[baseline]]
   (95% interval [[{{ s.baseline }}.low]] to [[{{ s.baseline }}.high]]).
   {% if "gain.percent" in c.fact %}That is {{ "an increase" if c.metric.higher_is_better else "a reduction" }} of
@@ -149,6 +150,8 @@ limitations: |
   noisy measurements is biased in its own favour.
   {% elif c.reruns.runs < c.reruns.planned %}• The experiment was costly, so there were fewer reruns than planned. The
   intervals are wider for it, and a small gain could be missed.{% endif %}
+  {% if s.crosses_zero %}• The interval of {{ s.crosses_zero }} reaches below zero although every rerun was positive. The reruns varied
+  widely, so that interval is only a rough guide.{% endif %}
   {% if s.lost_reruns %}• Some reruns of {{ s.lost_reruns }} failed, and are left out of the means.{% endif %}
   {% if c.outcome == "no_gain" %}• A difference inside the noise is not proof that there is none.{% endif %}
   {% for id, flag in s.flags %}• The measurement of {{ id }} was flagged: {{ flag }}{% endfor %}

@@ -30,6 +30,7 @@ column_sd: 標準偏差
 column_runs: 回数
 baseline: 基準
 selected: 採用
+label_user: 利用者のプログラム
 label_draft: 最初の実装
 label_improve: 改良の試み
 label_debug: 修正
@@ -130,6 +131,7 @@ limitations: |
   {% if c.supplied %}• 結果は提供されたものであり、ARI は測定していない。裏付けとなる実行記録はない。{% endif %}
   {% if not c.confirmed %}• 再測定による確認は行っていない。各値は単独の測定値であり、ノイズを含む複数の測定の最良値は良い方向に偏る。
   {% elif c.reruns.runs < c.reruns.planned %}• 実験の費用が高く、再測定の回数は計画より少ない。その分だけ区間は広く、小さな改善は見逃しうる。{% endif %}
+  {% if s.crosses_zero %}• {{ s.crosses_zero }} の再測定値はすべて正だが、区間は負の範囲に及ぶ。ばらつきが大きく、この区間は目安にすぎない。{% endif %}
   {% if s.lost_reruns %}• {{ s.lost_reruns }} の再測定には失敗したものがあり、平均から除いた。{% endif %}
   {% if c.outcome == "no_gain" %}• 差がノイズの範囲内であることは、差がないことの証明ではない。{% endif %}
   {% for id, flag in s.flags %}• {{ id }} の測定には次の疑義が記録されている：{{ flag }}{% endfor %}

@@ -30,6 +30,7 @@ column_sd: 标准差
 column_runs: 次数
 baseline: 基线
 selected: 选定
+label_user: 用户的程序
 label_draft: 初始实现
 label_improve: 改进尝试
 label_debug: 修复
@@ -127,6 +128,7 @@ limitations: |
   {% if c.supplied %}• 结果由用户提供，并非 ARI 测得，没有作业记录作为依据。{% endif %}
   {% if not c.confirmed %}• 结果未经复测确认。每个数值都是单次测量，而多次含噪测量中的最佳值会偏向乐观。
   {% elif c.reruns.runs < c.reruns.planned %}• 由于实验代价较高，复测次数少于计划。区间因此更宽，较小的改进可能被遗漏。{% endif %}
+  {% if s.crosses_zero %}• {{ s.crosses_zero }} 的复测值均为正，但区间延伸到了负值。复测波动较大，该区间仅供粗略参考。{% endif %}
   {% if s.lost_reruns %}• {{ s.lost_reruns }} 的部分复测失败，未计入均值。{% endif %}
   {% if c.outcome == "no_gain" %}• 差异处于噪声范围内，并不能证明差异不存在。{% endif %}
   {% for id, flag in s.flags %}• {{ id }} 的测量被标记了疑点：{{ flag }}{% endfor %}
