@@ -88,6 +88,10 @@ async def test_strict_mode_builds_nothing_that_the_gate_has_not_passed(runtime):
     with pytest.raises(Blocked, match="has changed since"):
         await runtime.call(COMPILE_PAPER, CompilePaper(), run_id=run.id)
     assert list(run.checkpoint.rglob("full_paper.pdf")) == []
+    files.write(run.file("paper/full_paper.pdf"), "an earlier one")
+    with pytest.raises(Blocked, match=r"94\.2%"):
+        await runtime.call(CLAIM_GATE, GateRequest(), run_id=run.id)
+    assert list(run.checkpoint.rglob("full_paper.pdf")) == []
 
 
 async def test_a_persons_broken_edit_is_built_and_never_overwritten(runtime, tmp_path):

@@ -66,7 +66,8 @@ def _check_run(run: Run, request: GateRequest) -> GateReport:
         report = check_paper(text, Evidence.of_run(run), policy, request.phase, run_reader(run))
     finally:
         if (request.phase, policy.mode) == ("final", "strict") and (report is None or report.should_block):
-            run.file("full_paper.pdf").unlink(missing_ok=True)
+            for name in ("full_paper.pdf", "paper/full_paper.pdf"):
+                run.file(name).unlink(missing_ok=True)
     files.write_json(run.file(report_file(request.phase)), report.model_dump(mode="json", exclude_none=True))
     if report.should_block:
         raise Blocked(f"{refusal(report)} (see {report_file(request.phase)})")
