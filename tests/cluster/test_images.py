@@ -32,9 +32,10 @@ async def test_a_job_in_an_image_sees_only_its_directory(place, cluster):
     source.parent.mkdir()
     source.write_text("1,2\n")
     place.add_dataset(source)
-    command = f"cat {cluster.home}/scorer.py; echo 3 >>rows; pwd; cat rows | tee out; ls /sys/class/net; echo $A"
+    command = f"cat {cluster.home}/scorer.py; echo 3 >>rows; pwd; cat rows | tee out; echo $A"
+    command += "; grep -c : /proc/net/dev"
     receipt = await place.job(command, datasets=["rows"], variables={"A": "a,'b"})
-    assert (place.log(receipt), receipt.sandbox) == ("/job\n1,2\nlo\na,'b\n", "apptainer"), place.log(receipt, "stderr")
+    assert (place.log(receipt), receipt.sandbox) == ("/job\n1,2\na,'b\n1\n", "apptainer"), place.log(receipt, "stderr")
     assert list(place.run.snapshots.entries(receipt.output)) == ["out"]
 
 

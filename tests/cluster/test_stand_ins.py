@@ -36,3 +36,12 @@ class TestBriefly:
         failed, refused = await asyncio.gather(*jobs, return_exceptions=True)
         assert (failed.state, failed.exit_code, failed.queue) == ("failed", 7, "test")
         assert isinstance(refused, BadInput) and "queue" in str(refused)
+
+    async def test_a_job_whose_reply_was_lost_is_found_by_its_name(self, place, cluster):
+        lost = 'sys.exit("cannot connect to server")\n    print(f"Job <{job_id}> is submitted'
+        slow = STAND_IN.replace('print(f"Job <{job_id}> is submitted', lost).replace("trap : TERM;", "sleep 2;")
+        for name in ("qsub", "bsub"):
+            cluster.install(name, slow)
+        before = set(cluster.home.glob("spool/*"))
+        assert await place.output("echo once") == "once\n"
+        assert len(set(cluster.home.glob("spool/*")) - before) == 1

@@ -155,7 +155,7 @@ def open_cluster():
         stack.callback(cluster.log.close)
         for name in ("home", "bin", "state", "spool"):
             (folder / name).mkdir()
-        account = ["-M", "-N", "-d", cluster.home, "-s", "/bin/bash", "-p", "*", cluster.user]
+        account = ["--system", "-M", "-N", "-d", cluster.home, "-s", "/bin/bash", "-p", "*", cluster.user]
         subprocess.run([program("useradd"), *account], check=True)
         stack.callback(subprocess.run, [program("userdel"), "-f", cluster.user], capture_output=True)
         os.chown(cluster.home, pwd.getpwnam(cluster.user).pw_uid, -1)
