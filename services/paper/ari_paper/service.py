@@ -3,6 +3,7 @@
 from ari_paper.build.availability import inject_code_availability
 from ari_paper.build.compiling import compile_paper
 from ari_paper.build.editing import take_edits
+from ari_paper.ear.generate import generate_ear
 from ari_paper.figures.handlers import generate_figures, generate_figures_llm
 from ari_paper.publish import handlers as publish
 from ari_paper.science.data import nodes_to_science_data
@@ -28,6 +29,7 @@ SERVICE = Service(
         list_venues,
         get_template,
         check_format,
+        generate_ear,
         *publish.HANDLERS,
     ],
     slots=16,

@@ -33,6 +33,8 @@ class PublishConfig(Section):
     """Promote the bundle once the reproduction has passed."""
     license: str | None = None
     """An SPDX id."""
+    scorer: bool = False
+    """Publish the scorer and its held-out files, so that `reproduce.sh` gives readers the scores."""
     backend: BackendName = "local-tarball"
     """Where the bundle goes."""
     allow_secrets: list[str] = []

@@ -48,6 +48,16 @@ pipeline:
     loop_max_iterations: 2
     optional: true
 
+  - stage: generate_ear
+    tool: generate_ear
+    depends_on: [transform_data, vlm_review_figures]
+    reads: [tree.json, confirmation.json, inputs.json, python_environment.json, figures_manifest.json, "fig_*",
+            ear/publish.yaml]
+    config: [publish]
+    outputs: {file: ear_manifest.json, evolution: EVOLUTION.md, provenance: _provenance.json}
+    writes: [ear]
+    optional: true
+
   - stage: write_paper
     tool: write_paper_iterative
     depends_on: [search_related_work, generate_figures]
@@ -154,7 +164,7 @@ pipeline:
 
   - stage: ear_curate
     tool: curate_ear
-    depends_on: [claim_evidence_hard_gate_final]
+    depends_on: [generate_ear, claim_evidence_hard_gate_final]
     inputs: {best_effort: true}
     reads: [ear]
     config: [publish]

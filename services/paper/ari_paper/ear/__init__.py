@@ -1,0 +1,1 @@
+"""The Experiment Artifact Repository, `ear/`: what a reader needs to take the measurements again."""

@@ -1,0 +1,61 @@
+"""Bringing a generated folder up to date in place, so that what a user added to it is never at risk."""
+
+import hashlib
+import shutil
+from collections.abc import Mapping
+from pathlib import Path
+
+from ari_shared import files
+from ari_shared.contracts.artifacts import Generated, GeneratedFiles
+from ari_shared.snapshots import Entry, relative_path
+from ari_shared.workspace import Run
+
+Contents = dict[str, str | bytes | Entry]
+
+
+def under(folder: str, entries: Mapping[str, Entry]) -> Contents:
+    return {f"{folder}/{name}": entry for name, entry in entries.items()}
+
+
+def sha256_of(content: str | bytes | Entry) -> str:
+    if isinstance(content, Entry):
+        return content.sha256
+    return hashlib.sha256(content.encode() if isinstance(content, str) else content).hexdigest()
+
+
+def update_folder(run: Run, directory: str, contents: Contents, notices: list[str]) -> Generated:
+    """The list is saved before its files, so after a crash no file of ours is taken for the user's."""
+    root, listing = run.file(directory), f"{directory}_manifest.json"
+    for name in _listed(run, listing) - contents.keys():
+        _remove(root, root / relative_path(name))
+    hashes = {name: sha256_of(content) for name, content in sorted(contents.items())}
+    files.write_json(run.file(listing), GeneratedFiles(directory=directory, files=hashes, notices=notices))
+    for name, content in contents.items():
+        _write(run, root / relative_path(name), content)
+    return Generated(directory=directory, files=len(contents), notices=notices)
+
+
+def _listed(run: Run, listing: str) -> set[str]:
+    """ARI 0.9's `ear_manifest.json` has another form, and names nothing that is ours."""
+    path = run.file(listing)
+    ours = path.exists() and b'"directory"' in path.read_bytes()
+    return set(run.read(listing, GeneratedFiles).files) if ours else set()
+
+
+def _remove(root: Path, path: Path) -> None:
+    path.unlink(missing_ok=True)
+    for folder in path.parents:
+        if folder == root or not folder.is_dir() or any(folder.iterdir()):
+            break
+        folder.rmdir()
+
+
+def _write(run: Run, path: Path, content: str | bytes | Entry) -> None:
+    if isinstance(content, Entry):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.unlink(missing_ok=True)
+        shutil.copyfile(run.snapshots.object_path(content.sha256), path)
+        path.chmod(0o755 if content.executable else 0o644)
+    else:
+        files.write(path, content)
+        path.chmod(0o755 if path.name == "reproduce.sh" else 0o644)

@@ -1,0 +1,253 @@
+"""Takes the measurements again, each in a fresh copy of its files, and writes reproduced.json."""
+
+# This file is the body of every `reproduce.sh`. It runs on a reader's machine: Python 3.8 and nothing else.
+from __future__ import annotations
+
+import filecmp
+import hashlib
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterator
+from importlib import metadata
+from pathlib import Path
+from typing import Any
+
+NUMBER = r"[-+]?(?:(?:\d{1,3}(?:,\d{3})+(?!\d)|\d+)(?:\.\d+)?|\.\d+)(?:[eE][-+]?\d+)?"
+SECTIONS = ("params", "measurements", "metrics", "predictions", "scores", "schema_version")
+
+
+def say(text: str) -> None:
+    sys.stdout.write(text + "\n")
+    sys.stdout.flush()
+
+
+def whole_number(name: str, default: int, least: int) -> int:
+    given = os.environ.get(name) or str(default)
+    if not given.isdecimal() or int(given) < least:
+        sys.exit(f"{name} must be a whole number from {least} up, not {given!r}")
+    return int(given)
+
+
+def file_hash(path: Path) -> str:
+    digest = hashlib.sha256()
+    with path.open("rb") as file:
+        for block in iter(lambda: file.read(2**20), b""):
+            digest.update(block)
+    return digest.hexdigest()
+
+
+def content_hash(source: Path) -> str:
+    """For a folder, the hash of what `sha256sum` prints for its files."""
+    if source.is_file():
+        return file_hash(source)
+    lines = []
+    for path in sorted(source.rglob("*")):
+        name = path.relative_to(source)
+        hidden = path.name == ".env" or path.name.startswith(".env.") or {".git", "__pycache__"} & set(name.parts)
+        if path.is_file() and not hidden:
+            lines.append(f"{file_hash(path)}  {name}\n")
+    return hashlib.sha256(os.fsencode("".join(lines))).hexdigest()
+
+
+def check_datasets(datasets: dict[str, str]) -> None:
+    for name, expected in datasets.items():
+        if not Path(name).exists():
+            sys.exit(
+                f"The dataset {name} is not in the bundle. Put or link it beside reproduce.sh (SHA-256 {expected})."
+            )
+        if content_hash(Path(name)) != expected:
+            sys.exit(f"{name} is not the dataset that was measured, whose SHA-256 is {expected}.")
+
+
+def is_installed(pin: str) -> bool:
+    name, _, version = pin.partition("==")
+    try:
+        return metadata.version(name) == version
+    except metadata.PackageNotFoundError:
+        return False
+
+
+def search_path(pins: list[str]) -> str:
+    """A PATH whose python3 has the pinned packages."""
+    path = os.environ.get("PATH", os.defpath)
+    if all(map(is_installed, pins)):
+        return path
+    venv = Path(".venv").absolute()
+    stamp = venv / "pins.txt"
+    if not stamp.exists() or stamp.read_text() != "\n".join(pins):
+        say("Installing the pinned packages into .venv")
+        pip = [str(venv / "bin/python3"), "-m", "pip", "install", "--quiet", "--no-deps", "--", *pins]
+        if subprocess.call([sys.executable, "-m", "venv", str(venv)]) or subprocess.call(pip):
+            sys.exit("The packages could not be installed. Install requirements.txt yourself, and run this again.")
+        stamp.write_text("\n".join(pins))
+    return f"{venv / 'bin'}{os.pathsep}{path}"
+
+
+def lay(sources: dict[str, str], work: Path) -> None:
+    for name, source in sources.items():
+        if not Path(source).is_file():
+            sys.exit(f"{source} is needed, but this bundle does not hold it.")
+        (work / name).parent.mkdir(parents=True, exist_ok=True)
+        (work / name).unlink(missing_ok=True)
+        shutil.copyfile(source, work / name)
+
+
+def link(datasets: dict[str, str], work: Path) -> None:
+    for name in datasets:
+        (work / name).parent.mkdir(parents=True, exist_ok=True)
+        if not (work / name).exists():
+            (work / name).symlink_to(Path(name).absolute())
+
+
+def prepare(part: dict[str, Any], work: Path) -> None:
+    lay(part["files"], work)
+    link(part["datasets"], work)
+    for name in part["folders"]:
+        (work / name).mkdir(parents=True, exist_ok=True)
+    for name in part["executable"]:
+        (work / name).chmod(0o755)
+    for name in part["compiled"]:  # older than their sources, so that make builds them again
+        os.utime(work / name, (1, 1))
+
+
+def run(command: str, work: Path, environment: dict[str, str]) -> str:
+    """What the command printed, which is also shown as it comes."""
+    say(f"$ {command}")
+    lines = []
+    with subprocess.Popen(
+        ["bash", "-c", command], cwd=work, env=environment, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE
+    ) as process:
+        for line in process.stdout or ():
+            lines.append(line.decode(errors="replace"))
+            say(lines[-1].rstrip("\n"))
+    if process.returncode:
+        sys.exit(f"The command failed with exit code {process.returncode}.")
+    return "".join(lines)
+
+
+def parse(text: str) -> dict[str, Any] | None:
+    try:
+        value = json.loads(text)
+    except ValueError:
+        return None
+    return value if isinstance(value, dict) else None
+
+
+def last_json_line(output: str) -> dict[str, Any] | None:
+    parsed = (parse(line) for line in reversed(output.splitlines()) if line.strip().startswith("{"))
+    return next((value for value in parsed if value is not None), None)
+
+
+def results_file(work: Path) -> bytes | None:
+    return (work / "results.json").read_bytes() if (work / "results.json").is_file() else None
+
+
+def new_results(work: Path, before: bytes | None) -> dict[str, Any] | None:
+    after = results_file(work)
+    return None if after is None or after == before else parse(after.decode("utf-8-sig", "replace"))
+
+
+def is_number(value: Any) -> bool:
+    return type(value) in (int, float) and abs(value) < 1e150
+
+
+def numbers(data: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    for name, value in data.items():
+        if name.startswith("_") or not name:
+            continue
+        if isinstance(value, dict):
+            yield from numbers(value, f"{prefix}{name}_")
+        elif is_number(value) or (isinstance(value, list) and value and all(map(is_number, value))):
+            yield prefix + name, value
+
+
+def values_of(data: dict[str, Any], output: str, captions: dict[str, str]) -> dict[str, Any]:
+    def section(name: str) -> dict[str, Any]:
+        return data[name] if isinstance(data.get(name), dict) else {}
+
+    loose = {name: value for name, value in data.items() if name not in SECTIONS}
+    values = dict(numbers({**loose, **section("metrics"), **section("measurements")}))
+    for name, caption in captions.items():
+        if found := re.findall(rf"(?<!\w){re.escape(caption.strip())}[ \t:=]*(?<![\d.])({NUMBER})", output):
+            values.setdefault(name, float(found[-1].replace(",", "")))
+    return {**dict(numbers(section("scores"))), **values}
+
+
+def score(scorer: dict[str, Any], work: Path, environment: dict[str, str]) -> dict[str, Any]:
+    """The scorer's files are laid over the outputs, and it imports only its own modules."""
+    shutil.rmtree(work / ".scorer", ignore_errors=True)
+    prepare(scorer, work)
+    lay({f".scorer/{name}": source for name, source in scorer["files"].items() if name.endswith(".py")}, work)
+    before = results_file(work)
+    output = run(scorer["command"], work, {**environment, "PYTHONSAFEPATH": "1", "PYTHONPATH": ".scorer"})
+    verdict = last_json_line(output) or new_results(work, before) or {}
+    if verdict.get("valid", True) is not True:
+        sys.exit(f"The scorer holds the output invalid: {verdict.get('reason') or verdict.get('message')}")
+    return values_of(verdict, "", {})
+
+
+def keep_outputs(node: dict[str, Any], work: Path, output: str) -> None:
+    kept = Path("reproduced", node["id"])
+    shutil.rmtree(kept, ignore_errors=True)
+    kept.mkdir()
+    for folder, _, names in os.walk(work):
+        for path in (Path(folder, name) for name in names):
+            name = path.relative_to(work).as_posix()
+            if path.is_symlink() or not path.is_file() or "__pycache__" in name.split("/"):
+                continue
+            if name not in node["files"] or not filecmp.cmp(path, node["files"][name], shallow=False):
+                (kept / name).parent.mkdir(parents=True, exist_ok=True)
+                shutil.copy(path, kept / name)
+    (kept / "reproduce.log").write_text(output, encoding="utf-8")
+
+
+def measure(node: dict[str, Any], scorer: dict[str, Any] | None, environment: dict[str, str]) -> dict[str, Any]:
+    # Beside the bundle, not in /tmp: on a cluster, every machine of the job must see it.
+    with tempfile.TemporaryDirectory(prefix=".work-", dir="reproduced") as folder:
+        work = Path(folder).absolute()
+        prepare(node, work)
+        before = results_file(work)
+        output = run(node["command"], work, environment)
+        keep_outputs(node, work, output)
+        if scorer:
+            return score(scorer, work, environment)
+        return values_of(new_results(work, before) or last_json_line(output) or {}, output, node["captions"])
+
+
+def is_here(part: dict[str, Any]) -> bool:
+    return all(Path(name).exists() for name in [*part["files"].values(), *part["datasets"]])
+
+
+def main(recipe: dict[str, Any]) -> None:
+    seed, repeats = whole_number("ARI_SEED", recipe["seed"], 0), whole_number("ARI_REPEATS", 1, 1)
+    Path("reproduced.json").unlink(missing_ok=True)
+    scorer = recipe["scorer"] if recipe["scorer"] and is_here(recipe["scorer"]) else None
+    held_out, metric = recipe["scored"] and not scorer, recipe["metric"]
+    check_datasets({**recipe["nodes"][-1]["datasets"], **(scorer["datasets"] if scorer else {})})
+    nodes = [node for node in recipe["nodes"] if node["role"] == "best" or is_here(node)]
+    if len(nodes) < len(recipe["nodes"]):
+        say("The baseline's files are not in this bundle, so it is left out.")
+    path = search_path(recipe["pins"])
+    Path("reproduced").mkdir(exist_ok=True)
+    report: dict[str, Any] = {node["id"]: {"role": node["role"], "runs": []} for node in nodes}
+    for at in range(seed, seed + (1 if held_out else repeats)):
+        for node in nodes:  # in turns, so that a drifting machine favours neither
+            say(f"== {node['role']} ({node['id']}), seed {at}")
+            values = measure(node, scorer, {**os.environ, "PATH": path, "ARI_SEED": str(at), "PYTHONHASHSEED": str(at)})
+            if not held_out:
+                if metric not in values:
+                    sys.exit(f"The command did not report {metric}.")
+                report[node["id"]]["runs"].append(values)
+    Path("reproduced.json").write_text(json.dumps({"version": 1, "nodes": report}, indent=2) + "\n")
+    if held_out:
+        say(f"The scorer is held out, so {metric} is not computed here. Each node's outputs are in reproduced/.")
+        return
+    for node in nodes:
+        measured = ", ".join(json.dumps(values[metric]) for values in report[node["id"]]["runs"])
+        say(f"{node['role']}: {metric} = {measured} (recorded: {node['recorded']})")
+    say("All values are in reproduced.json.")
