@@ -122,4 +122,4 @@ def _withdraw(paths: BundlePaths) -> None:
             paths.record.unlink()
 
 
-HANDLERS = [curate_ear, publish_ear, promote_ear]
+HANDLERS = (curate_ear, publish_ear, promote_ear)
