@@ -1,11 +1,12 @@
 """Real Apptainer inside a real batch job, as an ordinary user."""
 
+import os
 import subprocess
 
 import pytest
 
 from tests.gateway.place import open_place
-from tests.support.lab import apptainer_programs, base_sif, rootfs
+from tests.support.lab import apptainer_programs, rootfs
 
 pytestmark = [pytest.mark.lab, pytest.mark.xdist_group("cluster"), pytest.mark.timeout(1200)]
 
@@ -13,7 +14,7 @@ pytestmark = [pytest.mark.lab, pytest.mark.xdist_group("cluster"), pytest.mark.t
 @pytest.fixture
 async def place(cluster, tmp_path):
     """The cached copies are in root's home, which the cluster's user cannot enter."""
-    for name, source in {"apptainer": apptainer_programs().parent, "rootfs": rootfs(), "base.sif": base_sif()}.items():
+    for name, source in {"apptainer": apptainer_programs().parent, "rootfs": rootfs()}.items():
         if not (cluster.folder / name).exists():
             subprocess.run(["cp", "-a", source, cluster.folder / name], check=True)
     setup = [f"export PATH={cluster.folder}/apptainer/bin:$PATH"]
@@ -40,6 +41,11 @@ async def test_a_job_in_an_image_sees_only_its_directory(place, cluster):
 
 
 async def test_a_definition_is_built_on_the_login_node(place, cluster):
+    # Without subordinate ids, fakeroot can unpack only an image whose files are all root's.
+    build = ["apptainer", "-q", "build", "--mksquashfs-args", "-all-root -noI -noD -noF -noX"]
+    path = {"PATH": f"{apptainer_programs()}:{os.environ['PATH']}"}
+    subprocess.run([*build, cluster.folder / "base.sif", rootfs()], env=os.environ | path, check=True)
     definition = f"Bootstrap: localimage\nFrom: {cluster.folder}/base.sif\n%post\necho built >/opt/mark\n"
+    definition += "rm -rf /usr/share /var/lib /usr/lib/python3* /usr/lib/*/perl*\n"  # less to compress
     snapshot = place.run.snapshots.put(None, {"own.def": definition.encode()})
     assert await place.output("cat /opt/mark", snapshot=snapshot, resources={"image": "own.def"}) == "built\n"
