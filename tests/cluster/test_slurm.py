@@ -27,7 +27,7 @@ from ari_shared.errors import BadInput, Cancelled
 from ari_shared.operations import Nothing
 from ari_shared.results import job_output
 from tests.gateway.behaviour import RunsJobs
-from tests.gateway.index import package_index, publish
+from tests.gateway.index import publish, serving
 from tests.gateway.place import open_place
 from tests.support.processes import eventually
 from tests.support.system import empty_run, open_system, scripted_config
@@ -172,7 +172,7 @@ async def test_two_hundred_queued_jobs_cost_one_status_command_per_poll(cluster)
 
 async def test_packages_are_installed_once_on_the_login_node(tmp_path, model, cluster):
     publish(tmp_path / "index", "1.0")
-    with package_index(tmp_path / "index") as (url, asked):
+    with serving(tmp_path / "index") as (url, asked):
         async with open_system(tmp_path / "workspace", model, offline=False) as runtime:
             run = on(runtime, cluster, setup=[f"export PIP_CONFIG_FILE=/dev/null PIP_INDEX_URL={url}"])
             wanted = EnvironmentRequest(requirements=["tiny-lib"])
