@@ -21,6 +21,18 @@ class NotFound(BadInput):
     code = "not_found"
 
 
+class Unauthorized(BadInput):
+    """The API does not know who is asking."""
+
+    code = "unauthorized"
+
+
+class Forbidden(BadInput):
+    """The lab does not allow it."""
+
+    code = "forbidden"
+
+
 class Conflict(AriError):
     """Someone else holds the thing, or it is in the wrong state."""
 
@@ -64,8 +76,11 @@ class Blocked(AriError):
 
 _BY_CODE = {
     kind.code: kind
-    for kind in (BadInput, NotFound, Conflict, Unavailable, ModelRefused, BadReply, BudgetSpent, Cancelled, Blocked)
-}
+    for kind in (
+        BadInput, NotFound, Unauthorized, Forbidden, Conflict, Unavailable, ModelRefused, BadReply, BudgetSpent,
+        Cancelled, Blocked,
+    )
+}  # fmt: skip
 
 
 def from_code(code: str, message: str) -> AriError:

@@ -99,6 +99,19 @@ class Workspace:
         folders = sorted(self.checkpoints.iterdir()) if self.checkpoints.is_dir() else []
         return [self.run(folder.name) for folder in folders if _NAME.fullmatch(folder.name) and folder.is_dir()]
 
+    @property
+    def lab(self) -> Path:
+        """Tokens, the lab's policy, and spending that belongs to no run."""
+        return self.root / "lab"
+
+    def account(self, name: str) -> Run:
+        """Has a ledger and a budget like a run, but is none: a user's calls, or what is left of a deleted run."""
+        folder = self.lab / "accounts" / checked_name(name, "account")
+        return Run(name, folder, folder)
+
+    def accounts(self) -> list[Run]:
+        return [self.account(folder.name) for folder in sorted(self.lab.glob("accounts/*"))]
+
     def cache(self, name: str) -> Path:
         """A folder that runs share, and that can be deleted without loss."""
         return self.root / "cache" / name

@@ -35,7 +35,7 @@ def serve(
         run_registry(grace=grace)
         return
     settings = load_settings()
-    if not settings.nats.url:
+    if not settings.nats.url and service != "orchestrator":  # alone, it runs every service behind its API
         raise BadInput("`ari serve` needs ARI_NATS_URL; without NATS, `ari run` runs every service itself")
     configure_logging(settings.log_level, to_stderr=True)
     asyncio.run(_serve(load_service(service), settings, grace))

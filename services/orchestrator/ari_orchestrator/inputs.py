@@ -62,7 +62,8 @@ def _resolve(names: list[str], base: Path, confined: bool) -> Sources:
     sources: Sources = {}
     for name in names:
         path = base / os.path.expanduser(name)
-        if confined and not Path(os.path.realpath(path)).is_relative_to(base.resolve()):
+        spellings = path, base / name.replace("\\", "/")
+        if confined and not all(Path(os.path.realpath(one)).is_relative_to(base.resolve()) for one in spellings):
             raise BadInput(f"{name} is not among the uploaded files")
         for match in _matches(name, path, base):
             if sources.setdefault(relative_path(match.name), match.resolve()) != match.resolve():

@@ -1,7 +1,21 @@
 """The operations that this service answers."""
 
+import asyncio
+
 from ari_orchestrator.driver import adopt_orphans, drive_run
+from ari_shared.runtime import Runtime
 from ari_shared.service import Service
+
+
+async def _background(runtime: Runtime) -> None:
+    from ari_orchestrator.api.app import create_app
+    from ari_orchestrator.api.serving import listen, serve_app
+
+    with listen(runtime.settings.api.host, runtime.settings.api.port) as listener:
+        async with asyncio.TaskGroup() as group:
+            group.create_task(adopt_orphans(runtime))
+            await serve_app(create_app(runtime), listener)
+
 
 SERVICE = Service(
     "orchestrator",
@@ -9,5 +23,5 @@ SERVICE = Service(
         drive_run,
     ],
     slots=256,
-    background=adopt_orphans,
+    background=_background,
 )

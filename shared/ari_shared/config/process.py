@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 from pydantic import BeforeValidator, Field, SecretStr
 
 from ari_shared.config.jobs import GatewaySettings
+from ari_shared.config.lab import ApiSettings
 from ari_shared.config.literature import LiteratureSettings
 from ari_shared.config.memory import LettaSettings
 from ari_shared.config.publishing import PublishingSettings, RegistrySettings
@@ -48,6 +49,7 @@ class Settings(Section):
     """The key for `llm.model`, in place of its provider's usual variable."""
     otlp_endpoint: Annotated[str | None, Env("OTEL_EXPORTER_OTLP_ENDPOINT")] = None
     """Where traces are sent, by OTLP over HTTP."""
+    api: ApiSettings = Field(default_factory=ApiSettings)
     publishing: PublishingSettings = Field(default_factory=PublishingSettings)
     registry: RegistrySettings = Field(default_factory=RegistrySettings)
     literature: LiteratureSettings = Field(default_factory=LiteratureSettings)

@@ -1,0 +1,1 @@
+"""Several users, one bill: tokens, permissions, spending caps and fair shares."""

@@ -1,0 +1,147 @@
+"""Everything that a user does to runs, with the lab's rules applied. The HTTP API and the MCP server are thin on it."""
+
+import asyncio
+import logging
+import os
+import time
+import uuid
+
+from ari_orchestrator.accounts import spending
+from ari_orchestrator.accounts.permissions import read_policy
+from ari_orchestrator.accounts.spending import Room, admission, is_active, meta_of, owner_of, payer_of
+from ari_orchestrator.journal import read_state
+from ari_orchestrator.lease import Lease, last_owner
+from ari_orchestrator.steering import give_order
+from ari_orchestrator.summary import summarise
+from ari_shared import files
+from ari_shared.config.lab import Policy
+from ari_shared.config.run import read_run_config
+from ari_shared.contracts.api import Caller, Resumption, RunInfo, RunList, Spending, Usage
+from ari_shared.contracts.events import Steering
+from ari_shared.contracts.runs import DRIVE_RUN, DriveRun
+from ari_shared.errors import AriError, Conflict, NotFound
+from ari_shared.runtime import Runtime
+from ari_shared.workspace import Run
+
+log = logging.getLogger(__name__)
+START_SECONDS = 5
+"""How long a reply waits for an orchestrator to take the run, so that an order sent next finds it live."""
+
+
+def describe_run(run: Run) -> RunInfo:
+    active = is_active(run)
+    return RunInfo(**dict(summarise(run)), owner=owner_of(run), active=active)
+
+
+class Desk:
+    def __init__(self, runtime: Runtime) -> None:
+        self.runtime, self.workspace = runtime, runtime.workspace
+        self._driving: set[asyncio.Task[None]] = set()
+
+    @property
+    def policy(self) -> Policy:
+        return read_policy(self.runtime.settings, self.workspace)
+
+    def find(self, caller: Caller, run_id: str) -> Run:
+        """Another user's run looks like one that does not exist."""
+        run = self.workspace.run(run_id)
+        if not self._shows(caller, run):
+            raise NotFound(f"there is no run {run_id}")
+        return run
+
+    def _shows(self, caller: Caller, run: Run) -> bool:
+        whole = run.file("launch_config.json").exists() or run.file("tree.json").exists()
+        return whole and (caller.admin or owner_of(run) == caller.user)
+
+    def runs(self, caller: Caller, *, parent: str | None = None, limit: int = 100, offset: int = 0) -> RunList:
+        runs = [run for run in reversed(self.workspace.runs()) if self._shows(caller, run)]
+        runs = [run for run in runs if parent is None or meta_of(run).parent_run_id == parent]
+        return RunList(runs=list(filter(None, map(_readable, runs[offset : offset + limit]))), total=len(runs))
+
+    def usage(self, caller: Caller, month: str | None = None) -> Usage:
+        policy = self.policy
+        report = spending.usage(self.workspace, policy, month)
+        if caller.admin:
+            return report
+        own = report.users.get(caller.user) or spending.capped(Spending(), policy, caller.user)
+        return Usage(month=report.month, users={caller.user: own})
+
+    def order(self, run: Run, order: Steering) -> bool:
+        """Returns whether the run is live. A new budget is set here and now, where the caps are checked."""
+        if order.budget_usd is not None or order.budget_tokens is not None:
+            with admission(self.workspace):
+                self._fit(run, order.budget_usd, order.budget_tokens)
+            order = order.model_copy(update={"budget_usd": None, "budget_tokens": None})
+            if order.action == "extend" and not order.nodes:
+                return is_active(run)
+        return give_order(run, order)
+
+    async def resume(self, run: Run, how: Resumption) -> None:
+        """Lets a paused run go on, or drives one that had ended."""
+        if task_id := await asyncio.to_thread(self._admit_again, run, how):
+            await self.start(run, task_id)
+
+    def _admit_again(self, run: Run, how: Resumption) -> str | None:
+        if read_run_config(run) is None or not run.file("inputs.json").exists():
+            raise Conflict(f"{run.id} is not a research run of this version of ARI, so it cannot be resumed here")
+        with admission(self.workspace):
+            owner = last_owner(run, self.runtime.settings.nats.lease_seconds)
+            live = bool(owner and owner.alive)
+            if live and (how.paper_only or not read_state(run).paused):
+                raise Conflict(f"{run.id} is running already")
+            if not is_active(run):
+                self.require_place(owner_of(run), payer_of(self.workspace, run))
+            self._fit(run, how.budget_usd, how.budget_tokens)
+            if live:
+                give_order(run, Steering(action="continue"))
+                return None
+            return owner.task_id if owner and owner.task_id else self.enqueue(run, paper_only=how.paper_only)
+
+    def _fit(self, run: Run, usd: float | None, tokens: int | None) -> None:
+        payer = payer_of(self.workspace, run)
+        spending.fit_budget(payer, Room.find(self.workspace, self.policy, owner_of(payer), payer), usd, tokens)
+
+    def require_place(self, user: str, payer: Run | None = None) -> None:
+        most = self.policy.allowance(user).active_runs
+        if most is not None and Room.find(self.workspace, self.policy, user, payer).active_runs >= most:
+            raise Conflict(f"{user} may have {most} active runs at a time; wait for one to end, or stop one")
+
+    def enqueue(self, run: Run, *, paper_only: bool = False) -> str:
+        """Leaves a lease as a dead owner would, so that any orchestrator takes the run up even if this one dies now."""
+        task_id = f"{'paper' if paper_only else 'drive'}/{uuid.uuid4().hex[:12]}"
+        lease = Lease.take(run, task_id, self.runtime.settings.nats.lease_seconds)
+        if lease is None:
+            raise Conflict(f"{run.id} is running already")
+        try:
+            os.fsync(lease.file.fileno())
+            for folder in (run.file("journal"), run.checkpoint, run.checkpoint.parent):
+                files.sync_folder(folder)
+        finally:
+            lease.release(finished=False)
+        return task_id
+
+    async def start(self, run: Run, task_id: str) -> None:
+        segments = len(list(run.file("journal").glob("*.jsonl")))
+        driving = asyncio.create_task(self._drive(run, task_id))
+        self._driving.add(driving)
+        driving.add_done_callback(self._driving.discard)
+        deadline = time.monotonic() + START_SECONDS
+        while not driving.done() and time.monotonic() < deadline:
+            await asyncio.wait([driving], timeout=0.05)
+            if len(list(run.file("journal").glob("*.jsonl"))) > segments:
+                return
+
+    async def _drive(self, run: Run, task_id: str) -> None:
+        request = DriveRun(paper_only=task_id.startswith("paper/"))
+        try:
+            await self.runtime.call(DRIVE_RUN, request, task_id=task_id, run_id=run.id)
+        except AriError as error:
+            log.warning("%s could not be driven, and waits to be taken up: %s", run.id, error)
+
+
+def _readable(run: Run) -> RunInfo | None:
+    try:
+        return describe_run(run)
+    except (AriError, OSError) as error:  # one damaged checkpoint must not hide the rest
+        log.warning("%s cannot be read: %s", run.id, error)
+        return None

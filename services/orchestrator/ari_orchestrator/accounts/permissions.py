@@ -1,0 +1,124 @@
+"""What a user may ask for. Whatever is not listed is refused, so a new setting is safe until someone lists it."""
+
+from collections.abc import Iterator, Mapping
+from fnmatch import fnmatchcase
+from pathlib import Path
+from typing import Any
+
+from ari_orchestrator.batch_target import with_goal_hints
+from ari_orchestrator.configuration import build_config, read_config_file
+from ari_shared.config.jobs import Target
+from ari_shared.config.lab import Allowance, ClusterAccount, Policy
+from ari_shared.config.process import Settings
+from ari_shared.config.run import RunConfig
+from ari_shared.config.section import load, merged
+from ari_shared.contracts.api import Caller, RunOptions
+from ari_shared.contracts.inputs import Goal
+from ari_shared.errors import BadInput, Forbidden, Unavailable
+from ari_shared.runtime import Runtime
+from ari_shared.workspace import Workspace, checked_name
+from ari_shared.yaml_files import read_yaml
+
+OPEN_SETTINGS = (
+    "llm.model", "llm.temperature", "llm.roles", "budget.usd", "budget.tokens", "budget.paper_reserve",
+    "retrieval.backend", "retrieval.sources", "retrieval.survey_papers", "ideas", "root_idea_selection", "plan_promote",
+    "bfts.max_total_nodes", "bfts.max_depth", "bfts.max_parallel_nodes", "bfts.max_react_steps",
+    "bfts.timeout_per_node", "bfts.max_expansions_per_node", "bfts.label_saturation_threshold", "bfts.frontier_score",
+    "bfts.depth_penalty_lambda", "bfts.ucb_c", "bfts.select_with_model", "lineage_decision", "approve_idea",
+    "metric_contract", "evaluator", "confirmation", "claim_gate_policy", "jobs.target", "resources.partition",
+    "resources.cpus", "resources.memory_gb", "resources.gpus", "resources.walltime", "resources.timeout_minutes",
+    "paper.language", "paper.venue", "paper.figures", "paper.revision_rounds", "ors.target_leaves", "ors.two_stage",
+    "ors.from_paper", "ors.repeats", "ors.timing_tolerance", "ors.judge_runs", "publish.include", "publish.exclude",
+    "publish.license", "publish.creators", "review.rubric", "review.num_reviews_ensemble", "review.num_reflections",
+    "review.fewshot_mode", "disabled_tools",
+)  # fmt: skip
+"""None of these names a program, an address or a path."""
+
+
+def read_policy(settings: Settings, workspace: Workspace) -> Policy:
+    path = _lab_file(settings.api.policy_file, workspace.lab / "policy.yaml")
+    try:
+        return load(Policy, read_yaml(path) if path else {}, {})
+    except BadInput as error:  # nothing is allowed on a guess
+        raise Unavailable(f"the lab's policy cannot be used: {error}") from error
+
+
+def lab_workflow(runtime: Runtime) -> Path | None:
+    return _lab_file(runtime.settings.api.workflow_file, runtime.workspace.lab / "workflow.yaml")
+
+
+def _lab_file(named: Path | None, usual: Path) -> Path | None:
+    return named or (usual if usual.exists() else None)
+
+
+class Permissions:
+    """One caller's. An administrator may choose any model and target."""
+
+    def __init__(self, runtime: Runtime, caller: Caller) -> None:
+        self._caller = caller
+        self.policy = read_policy(runtime.settings, runtime.workspace)
+        self.allowance: Allowance = self.policy.allowance(caller.user)
+        self._file = read_config_file(lab_workflow(runtime), {})
+        self._environment = runtime.defaults.model_dump(exclude_defaults=True)
+        self._lab = build_config(self._file, None, {}, self._environment)
+
+    def configure(self, options: RunOptions, goal: Goal | None = None) -> RunConfig:
+        """The lab's configuration, with the changes that this user may make."""
+        for name in _dotted(options.config):
+            if not any(f"{name}.".startswith(f"{known}.") for known in (*OPEN_SETTINGS, *self.allowance.settings)):
+                load(RunConfig, options.config, {})  # a misspelt key gets its own message
+                raise Forbidden(f"{name} is the lab's to set; an administrator can open it under `settings`")
+        config = build_config(self._file, options.profile, {}, merged(self._environment, options.config))
+        config = with_goal_hints(config, goal) if goal else config
+        self.require_target(config.jobs.target)
+        for model in _models(config) - _models(self._lab):
+            if not self._caller.admin and not any(fnmatchcase(model, known) for known in self.allowance.models):
+                allowed = ", ".join([*sorted(_models(self._lab)), *self.allowance.models])
+                raise Forbidden(f"the model {model} is not allowed; you may use: {allowed}")
+        for what, name in (("rubric", config.review.rubric), ("venue", config.paper.venue)):
+            if name not in (self._lab.review.rubric, self._lab.paper.venue):
+                checked_name(name, what)  # either could be a path
+        return self._with_own_targets(self._without_foreign_endpoint(config))
+
+    def require_target(self, name: str | None) -> None:
+        allowed = [self._lab.jobs.target or "local", *self.allowance.targets]
+        if name and name not in allowed and not self._caller.admin:
+            raise Forbidden(f"the target {name} is not allowed; you may use: {', '.join(allowed)}")
+
+    def _without_foreign_endpoint(self, config: RunConfig) -> RunConfig:
+        """The lab's base URL belongs to its own model's provider."""
+        own, chosen = self._lab.llm, config.llm
+        if _provider(own.model) == _provider(chosen.model) or chosen.base_url != own.base_url:
+            return config
+        return config.model_copy(update={"llm": chosen.model_copy(update={"base_url": None})})
+
+    def _with_own_targets(self, config: RunConfig) -> RunConfig:
+        allowed = {self._lab.jobs.target or "local", *self.allowance.targets}
+        targets = {
+            name: _signed_in(target, self.allowance.clusters.get(name, ClusterAccount()))
+            for name, target in config.targets.items()
+            if self._caller.admin or name in allowed
+        }
+        return config.model_copy(update={"targets": targets})
+
+
+def _signed_in(target: Target, own: ClusterAccount) -> Target:
+    ssh = target.ssh.model_copy(update=own.model_dump(include={"user", "identity_file"}, exclude_none=True))
+    defaults = target.defaults.model_copy(update=own.model_dump(include={"account"}, exclude_none=True))
+    return target.model_copy(update={"ssh": ssh, "defaults": defaults})
+
+
+def _dotted(values: Mapping[str, Any], prefix: str = "") -> Iterator[str]:
+    for key, value in values.items():
+        if isinstance(value, Mapping):
+            yield from _dotted(value, f"{prefix}{key}.")
+        else:
+            yield f"{prefix}{key}"
+
+
+def _models(config: RunConfig) -> set[str]:
+    return set(filter(None, (config.llm.model, *config.llm.roles.model_dump().values())))
+
+
+def _provider(model: str | None) -> str:
+    return model.partition("/")[0] if model and "/" in model else ""

@@ -1,0 +1,193 @@
+"""Monthly caps, which hold because a run's whole remaining budget is reserved for as long as it is active.
+
+The ledgers are the only record of spending. Whatever starts work or raises a budget does so under one lock.
+"""
+
+import fcntl
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+from typing import BinaryIO
+
+from ari_orchestrator.lease import last_owner
+from ari_shared import files
+from ari_shared.config.lab import Policy
+from ari_shared.config.run import read_run_config, save_run_config
+from ari_shared.contracts.api import Spending, Usage
+from ari_shared.contracts.inputs import RunMeta
+from ari_shared.errors import BudgetSpent
+from ari_shared.model.budget import CostSummary
+from ari_shared.text import now
+from ari_shared.workspace import Run, Workspace
+
+LOCAL_USER = "local"
+"""Owns the runs that were made without a token."""
+
+
+def meta_of(run: Run) -> RunMeta:
+    return run.read_optional("meta.json", RunMeta) or RunMeta(run_id=run.id)
+
+
+def owner_of(run: Run) -> str:
+    return meta_of(run).owner or LOCAL_USER
+
+
+def is_active(run: Run) -> bool:
+    """Being driven, or left for an orchestrator to take up."""
+    owner = last_owner(run)
+    return bool(owner and owner.task_id)
+
+
+def payer_of(workspace: Workspace, run: Run) -> Run:
+    config = read_run_config(run)
+    return workspace.run(config.budget.charged_to) if config and config.budget.charged_to else run
+
+
+@contextmanager
+def admission(workspace: Workspace) -> Iterator[None]:
+    """The lock. It blocks, so take it in a thread."""
+    workspace.lab.mkdir(parents=True, exist_ok=True)
+    with (workspace.lab / "admission.lock").open("ab") as file:
+        fcntl.flock(file, fcntl.LOCK_EX)
+        yield
+
+
+def mark_calling(payer: Run) -> BinaryIO:
+    """Until the file is closed, or this process dies, the payer's budget counts as reserved."""
+    payer.file("records").mkdir(parents=True, exist_ok=True)
+    file = payer.file("records/calls.lock").open("a+b")
+    fcntl.flock(file, fcntl.LOCK_SH)
+    return file
+
+
+def is_calling(payer: Run) -> bool:
+    try:
+        with payer.file("records/calls.lock").open("r+b") as file:
+            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except FileNotFoundError:
+        return False
+    except BlockingIOError:
+        return True
+    return False
+
+
+def by_month(payer: Run) -> dict[str, CostSummary]:
+    path = payer.file("cost_trace.jsonl")
+    return _by_month(path, path.stat().st_size) if path.exists() else {}
+
+
+@lru_cache(maxsize=4096)
+def _by_month(path: Path, size: int) -> dict[str, CostSummary]:
+    months: dict[str, CostSummary] = defaultdict(CostSummary)
+    for line in files.read_lines(path, 0, size)[0]:
+        months[str(line.get("timestamp"))[:7]].add(line)
+    return dict(months)
+
+
+def spent_by(payer: Run) -> tuple[float, int]:
+    """Dollars and unpriced tokens, over all time."""
+    months = by_month(payer).values()
+    return sum(cost.total_cost_usd for cost in months), sum(cost.unpriced_tokens for cost in months)
+
+
+def usage(workspace: Workspace, policy: Policy, month: str | None = None, *, unreserved: Run | None = None) -> Usage:
+    """A child run's calls are in its root's ledger too, so only roots are counted."""
+    month, runs = month or now()[:7], workspace.runs()
+    current = month == now()[:7]
+    active = {payer_of(workspace, run).id for run in runs if is_active(run)}
+    roots = [run for run in runs if payer_of(workspace, run) == run]
+    ids = {run.id for run in roots}  # a deletion that was cut short leaves both the run and its account
+    users, lab = {name: Spending() for name in policy.users}, Spending()
+    for payer in [*roots, *(account for account in workspace.accounts() if account.id not in ids)]:
+        cost = by_month(payer).get(month, CostSummary())
+        running = current and payer.id in active and payer != unreserved
+        reserving = running or (current and payer != unreserved and is_calling(payer))
+        for spending in (lab, users.setdefault(owner_of(payer), Spending())):
+            _add(spending, cost)
+            spending.active_runs += running
+            if reserving:
+                _reserve(spending, payer)
+    lab.cap_usd, lab.cap_tokens = policy.monthly_usd, policy.monthly_tokens
+    return Usage(month=month, lab=lab, users={name: capped(users[name], policy, name) for name in sorted(users)})
+
+
+def capped(spending: Spending, policy: Policy, user: str) -> Spending:
+    allowance = policy.allowance(user)
+    return spending.model_copy(update={"cap_usd": allowance.monthly_usd, "cap_tokens": allowance.monthly_tokens})
+
+
+def _add(spending: Spending, cost: CostSummary) -> None:
+    spending.usd += cost.total_cost_usd
+    spending.tokens += cost.total_tokens
+    spending.unpriced_tokens += cost.unpriced_tokens
+    spending.calls += cost.call_count
+    for model, share in cost.by_model.items():
+        spending.usd_by_model[model] = spending.usd_by_model.get(model, 0) + share.cost_usd
+
+
+def _reserve(spending: Spending, payer: Run) -> None:
+    if config := read_run_config(payer):
+        usd, tokens = spent_by(payer)
+        spending.reserved_usd += max(0, config.budget.usd - usd)
+        spending.reserved_tokens += max(0, config.budget.tokens - tokens)
+
+
+@dataclass(frozen=True)
+class Room:
+    """What one payer may still be given. None: there is no cap."""
+
+    usd: float | None
+    tokens: int | None
+    active_runs: int
+    """The user's other runs."""
+
+    @classmethod
+    def find(cls, workspace: Workspace, policy: Policy, user: str, payer: Run | None = None) -> "Room":
+        report = usage(workspace, policy, unreserved=payer)
+        own = report.users.get(user) or capped(Spending(), policy, user)
+        both = own, report.lab or Spending()
+        usd = [max(0, one.cap_usd - one.usd - one.reserved_usd) for one in both if one.cap_usd is not None]
+        tokens = [
+            max(0, one.cap_tokens - one.unpriced_tokens - one.reserved_tokens)
+            for one in both
+            if one.cap_tokens is not None
+        ]
+        return cls(min(usd, default=None), min(tokens, default=None), own.active_runs)
+
+    def grant(self, usd: float, tokens: int, *, insist: frozenset[str] = frozenset()) -> tuple[float, int]:
+        """As much as fits. An amount that the user named (`usd` or `tokens` in `insist`) must fit whole."""
+        if self.usd is not None and usd > self.usd + 1e-9:
+            if "usd" in insist:
+                raise BudgetSpent(f"${usd:.2f} is asked for, but the monthly caps leave ${self.usd:.2f}{_WHY}")
+            usd = self.usd
+        if self.tokens is not None and tokens > self.tokens:
+            if "tokens" in insist:
+                raise BudgetSpent(f"{tokens:,} tokens are asked for, but the monthly caps leave {self.tokens:,}{_WHY}")
+            tokens = self.tokens
+        return usd, tokens
+
+    def require_some(self, *, priced: bool) -> None:
+        left = self.usd if priced else self.tokens
+        if left is not None and left < 0.01:
+            raise BudgetSpent(f"nothing is left under the monthly caps{_WHY}")
+
+
+_WHY = "; active runs reserve their whole budgets, and `ari usage` shows the figures"
+
+
+def fit_budget(payer: Run, room: Room, usd: float | None = None, tokens: int | None = None) -> None:
+    """Sets the totals that are given, and cuts the others down to what the caps leave."""
+    config = read_run_config(payer)
+    if config is None:
+        return
+    spent_usd, spent_tokens = spent_by(payer)
+    insist = frozenset(name for name, given in (("usd", usd), ("tokens", tokens)) if given is not None)
+    usd, tokens = config.budget.usd if usd is None else usd, config.budget.tokens if tokens is None else tokens
+    more_usd, more_tokens = room.grant(usd - spent_usd, tokens - spent_tokens, insist=insist)
+    totals = {"usd": usd if more_usd == usd - spent_usd else spent_usd + more_usd, "tokens": spent_tokens + more_tokens}
+    budget = config.budget.model_copy(update=totals)
+    if budget != config.budget:
+        save_run_config(payer, config.model_copy(update={"budget": budget}))

@@ -1,0 +1,178 @@
+"""From an uploaded goal to a run that some orchestrator will finish."""
+
+import asyncio
+import hashlib
+import shutil
+import tempfile
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path, PurePosixPath
+from typing import BinaryIO
+
+from ari_orchestrator import launch
+from ari_orchestrator.accounts.desk import Desk
+from ari_orchestrator.accounts.permissions import Permissions, lab_workflow
+from ari_orchestrator.accounts.spending import Room, admission, fit_budget, meta_of, owner_of, payer_of
+from ari_orchestrator.lease import last_owner
+from ari_shared import files
+from ari_shared.config.run import RunConfig, read_run_config
+from ari_shared.contracts.api import Caller, RunOptions
+from ari_shared.contracts.inputs import RunMeta
+from ari_shared.errors import BadInput, Conflict, Forbidden
+from ari_shared.goal import MAX_GOAL_BYTES, parse_goal
+from ari_shared.model.facts import facts_for
+from ari_shared.operations import Data
+from ari_shared.text import now
+from ari_shared.workspace import Run, digest
+
+Upload = tuple[str, BinaryIO]
+"""A path relative to the goal, and its content."""
+
+
+class _Claim(Data):
+    """What an idempotency key was first used for."""
+
+    version: int = 1
+    fingerprint: str
+    run_id: str
+
+
+@dataclass
+class Submission:
+    desk: Desk
+    caller: Caller
+    goal: str
+    options: RunOptions
+    uploads: Sequence[Upload] = ()
+    key: str | None = None
+    """Sending the same submission with the same key again gives the same run."""
+
+    async def submit(self) -> Run:
+        """Once this returns, the run survives this process."""
+        if len(self.goal.encode(errors="replace")) > MAX_GOAL_BYTES:
+            raise BadInput(f"the goal is larger than the limit of {MAX_GOAL_BYTES:,} bytes")
+        incoming = self.desk.workspace.cache("incoming")
+        incoming.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=incoming) as scratch:
+            folder = Path(scratch, "uploads")
+            fingerprint = await asyncio.to_thread(self._receive, folder)
+            run = self._claimed(fingerprint)
+            if run and last_owner(run):
+                return run
+            ready = await asyncio.to_thread(self._prepare, folder)
+            checks = await launch.preflight(self.desk.runtime, ready.config, workflow_text=ready.workflow_text)
+            launch.require_passed(checks)
+            run, task_id = await asyncio.to_thread(self._admit, folder, ready, fingerprint)
+        if task_id:
+            await self.desk.start(run, task_id)
+        return run
+
+    def _receive(self, folder: Path) -> str:
+        """Stores the uploads, and returns a hash of the whole submission."""
+        folder.mkdir()
+        whole = hashlib.sha256(f"{self.goal!a}{self.options.model_dump()!a}".encode())
+        for name, content in sorted(self.uploads, key=lambda upload: upload[0]):
+            path = folder / _upload_path(name)
+            if path.exists() or any(parent.is_file() for parent in path.parents):
+                raise BadInput(f"two uploads are both called {name}, or one is called like the other's folder")
+            path.parent.mkdir(parents=True, exist_ok=True)
+            with path.open("x+b") as file:
+                shutil.copyfileobj(content, file)
+                file.seek(0)
+                if file.read(4).startswith((b"#!", b"\x7fELF")):  # a form carries no file modes
+                    path.chmod(0o755)
+                file.seek(0)
+                whole.update(f"{name!r}{hashlib.file_digest(file, 'sha256').hexdigest()}".encode())
+        return whole.hexdigest()
+
+    def _claim_file(self) -> Path:
+        return self.desk.workspace.lab / "submissions" / f"{digest(f'{self.caller.user}/{self.key!a}', 32)}.json"
+
+    def _claimed(self, fingerprint: str) -> Run | None:
+        if not self.key or not self._claim_file().exists():
+            return None
+        claim = files.read_json(self._claim_file(), _Claim)
+        if claim.fingerprint != fingerprint:
+            raise Conflict(f"this idempotency key was used for another submission, which made {claim.run_id}")
+        run = self.desk.workspace.run(claim.run_id)
+        return run if run.checkpoint.is_dir() else None
+
+    def _parent(self) -> Run | None:
+        return self.desk.find(self.caller, self.options.parent_run_id) if self.options.parent_run_id else None
+
+    def _prepare(self, folder: Path) -> launch.Launch:
+        config = Permissions(self.desk.runtime, self.caller).configure(self.options, parse_goal(self.goal))
+        if parent := self._parent():
+            config = self._as_child(config, parent)
+        ready = self._located(folder, config)
+        self._within_caps(ready.config)  # before the preflight, which calls the model
+        return ready
+
+    def _located(self, folder: Path, config: RunConfig) -> launch.Launch:
+        loose = [*(path for path in sorted(folder.iterdir()) if path.is_file()), *sorted(folder.glob("uploads/*"))]
+        workflow = lab_workflow(self.desk.runtime)
+        ready = launch.prepare_launch(self.goal, folder, config, config_file=workflow, uploads=loose, confined=True)
+        return replace(ready, config=config)
+
+    def _as_child(self, config: RunConfig, parent: Run) -> RunConfig:
+        most = min(one.lineage_decision.max_recursion_depth for one in (config, read_run_config(parent) or config))
+        if meta_of(parent).recursion_depth >= most:
+            raise Forbidden(f"{parent.id} can have no child run: the limit on their depth is {most}")
+        budget = config.budget.model_copy(update={"charged_to": payer_of(self.desk.workspace, parent).id})
+        lineage = config.lineage_decision.model_copy(update={"max_recursion_depth": most})
+        return config.model_copy(update={"budget": budget, "lineage_decision": lineage})
+
+    def _within_caps(self, config: RunConfig) -> RunConfig:
+        workspace, charged_to = self.desk.workspace, config.budget.charged_to
+        payer = workspace.run(charged_to) if charged_to else None
+        user = owner_of(payer) if payer else self.caller.user
+        self.desk.require_place(user, payer)
+        room = Room.find(workspace, self.desk.policy, user, payer)
+        if config.llm.model and (room.usd is not None or room.tokens is not None):
+            room.require_some(priced=facts_for(config.llm, "coding").cost(1, 1) is not None)
+        if payer:
+            return config
+        named = self.options.config.get("budget")
+        insist = frozenset(named if isinstance(named, dict) else ())
+        usd, tokens = room.grant(config.budget.usd, config.budget.tokens, insist=insist)
+        return config.model_copy(update={"budget": config.budget.model_copy(update={"usd": usd, "tokens": tokens})})
+
+    def _admit(self, folder: Path, ready: launch.Launch, fingerprint: str) -> tuple[Run, str | None]:
+        workspace = self.desk.workspace
+        with admission(workspace):
+            if run := self._claimed(fingerprint):
+                if last_owner(run):
+                    return run, None
+                shutil.rmtree(run.checkpoint)  # an attempt that died before it was acknowledged
+            config = self._within_caps(ready.config)
+            run = launch.new_run(workspace, ready.goal.title)
+            try:
+                if self.key:
+                    files.write_json(self._claim_file(), _Claim(fingerprint=fingerprint, run_id=run.id))
+                self._fill(run, folder, config)
+                return run, self.desk.enqueue(run)
+            except (BadInput, OSError):
+                shutil.rmtree(run.checkpoint)
+                raise
+
+    def _fill(self, run: Run, folder: Path, config: RunConfig) -> None:
+        shutil.move(folder, run.file("uploads"))
+        parent = self._parent()
+        owner = owner_of(parent) if parent else self.caller.user
+        launch.create_checkpoint(run, self._located(run.file("uploads"), config), owner=owner)
+        if parent:
+            depth = meta_of(parent).recursion_depth + 1
+            meta = RunMeta(run_id=run.id, created_at=now(), owner=owner, parent_run_id=parent.id, recursion_depth=depth)
+            files.write_json(run.file("meta.json"), meta)
+            payer = payer_of(self.desk.workspace, parent)
+            fit_budget(payer, Room.find(self.desk.workspace, self.desk.policy, owner, payer))
+
+
+def _upload_path(name: str) -> PurePosixPath:
+    path = PurePosixPath(name)
+    plain = name.isprintable() and "\\" not in name and len(name) < 1000 and len(path.parts) < 50
+    if not plain or not path.parts or path.is_absolute() or ".." in path.parts:
+        raise BadInput(f"{name!r} cannot be an upload's name: use a path relative to the goal, without '..'")
+    if any(len(part.encode()) > 255 for part in path.parts):
+        raise BadInput(f"the name {name[:40]}… is too long")
+    return path

@@ -1,0 +1,44 @@
+"""The application: the guard, then one router for each topic under `/v1`."""
+
+import warnings
+
+from fastapi import FastAPI
+from fastapi.exceptions import RequestValidationError
+from starlette.exceptions import HTTPException
+
+from ari_orchestrator.accounts.desk import Desk
+from ari_orchestrator.api import downloads, runs, users
+from ari_orchestrator.api.access import BEARER
+from ari_orchestrator.api.errors import RESPONSES, answer_error
+from ari_orchestrator.api.guard import Guard
+from ari_shared.errors import AriError
+from ari_shared.runtime import Runtime
+
+# FastAPI hides this warning about its own fields, but not for models that, like ours, are built on first use.
+warnings.filterwarnings("ignore", "The 'alias' attribute with value")
+ROUTERS = [
+    runs.router,
+    downloads.router,
+    users.router,
+]
+
+
+def create_app(runtime: Runtime, *, host: str | None = None) -> FastAPI:
+    """`host` is where it will listen, if not where the settings say. Beyond loopback, tokens are always needed."""
+    app = FastAPI(
+        title="ARI",
+        version="1",
+        summary="Autonomous research in which every number traces to a job that ran.",
+        openapi_url="/v1/openapi.json",
+        docs_url=None,  # the interactive pages load scripts from another site
+        redoc_url=None,
+        generate_unique_id_function=lambda route: route.name,
+        separate_input_output_schemas=False,
+    )
+    app.state.desk, app.state.closing = Desk(runtime), False
+    for router in ROUTERS:
+        app.include_router(router, prefix="/v1", dependencies=[BEARER], responses=RESPONSES)
+    app.add_middleware(Guard, runtime, host or runtime.settings.api.host)
+    for kind in (AriError, RequestValidationError, HTTPException, OSError, Exception):
+        app.add_exception_handler(kind, answer_error)
+    return app
