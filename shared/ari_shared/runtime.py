@@ -52,6 +52,7 @@ class Runtime:
         task_id: str | None = None,
         run_id: str | None = None,
         node_id: str | None = None,
+        account: str | None = None,
         budget_share: float = 1.0,
     ) -> ReplyT:
         """Without a task id the call is new work; with one, it is done once however often it is sent."""
@@ -61,6 +62,7 @@ class Runtime:
             request=request.model_dump(mode="json", by_alias=True),
             run_id=run_id,
             node_id=node_id,
+            account=account,
             budget_share=budget_share,
             trace=telemetry.carrier(),
         )

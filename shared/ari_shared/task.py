@@ -45,8 +45,15 @@ class Task:
         return self.runtime.workspace.existing_run(self.envelope.run_id)
 
     @property
+    def spender(self) -> Run | None:
+        """Whose ledger this task's model calls go in: its run's, else its account's."""
+        if self.envelope.run_id:
+            return self.run
+        return self.runtime.workspace.account(self.envelope.account) if self.envelope.account else None
+
+    @property
     def config(self) -> RunConfig:
-        saved = read_run_config(self.run) if self.envelope.run_id else None
+        saved = read_run_config(self.spender) if self.spender else None
         return saved or self.runtime.defaults
 
     @cached_property
@@ -66,6 +73,7 @@ class Task:
             task_id=f"{self.id}/{step}",
             run_id=self.envelope.run_id,
             node_id=self.node_id,
+            account=self.envelope.account,
             budget_share=self.envelope.budget_share,
         )
 

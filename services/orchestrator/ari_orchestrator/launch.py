@@ -55,9 +55,12 @@ def prepare_launch(
     return Launch(goal, located, workflow.prepare(config_file, config), config, notices)
 
 
-async def preflight(runtime: Runtime, config: RunConfig, *, model: bool = True, workflow_text: str = "") -> list[Check]:
+async def preflight(
+    runtime: Runtime, config: RunConfig, *, model: bool = True, workflow_text: str = "", account: str | None = None
+) -> list[Check]:
     operations = [CHECK_MODEL, CHECK_JOBS, CHECK_RUBRIC] if model else [CHECK_JOBS, CHECK_RUBRIC]
-    replies = await asyncio.gather(*(runtime.call(one, CheckSetup(config=config)) for one in operations))
+    request = CheckSetup(config=config)
+    replies = await asyncio.gather(*(runtime.call(one, request, account=account) for one in operations))
     skills = await check_skills(runtime, config, workflow_text)
     return [*(check for reply in replies for check in reply.checks), *skills, _check_disk(runtime.workspace)]
 

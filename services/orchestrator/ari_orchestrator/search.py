@@ -3,6 +3,7 @@
 import asyncio
 
 from ari_orchestrator import frontier
+from ari_orchestrator.accounts.fair_share import node_slots
 from ari_orchestrator.expansion import expand
 from ari_orchestrator.journal import Journal
 from ari_orchestrator.lineage import Lineage
@@ -69,7 +70,8 @@ class _Search:
                 self._out_of_budget = str(error)  # the node stays unfinished, for `ari extend`
 
     async def _fill(self) -> None:
-        while len(self._running) < self._task.config.bfts.max_parallel_nodes:
+        slots = await node_slots(self._task)
+        while len(self._running) < slots:
             if self._state.paused or self._out_of_budget:
                 return
             node_id = self.unfinished.pop(0) if self.unfinished else await self._start_node()

@@ -18,6 +18,8 @@ class Envelope(Data):
     request: dict[str, JsonValue] = {}
     run_id: str | None = None
     node_id: str | None = None
+    account: str | None = None
+    """For a task outside any run: the lab account whose configuration it uses, and which pays for it."""
     budget_share: float = Field(1.0, ge=0, le=1)
     """The task makes no model call that could take the run's spending past this share of its budget."""
     trace: dict[str, str] = {}

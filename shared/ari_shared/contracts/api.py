@@ -56,6 +56,26 @@ class FileList(Data):
     files: list[FileInfo]
 
 
+class Sweep(Request):
+    days: float = Field(ge=0, le=36500)
+    """Runs in which nothing has happened for this long."""
+    user: str | None = None
+    keep_papers: bool = False
+    """Leave the runs that have a PDF."""
+    dry_run: bool = True
+
+
+class SweptRun(Data):
+    run_id: str
+    owner: str
+    size: int
+
+
+class Swept(Data):
+    runs: list[SweptRun]
+    dry_run: bool
+
+
 class TokenRequest(Request):
     user: str = Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_.@-]{0,63}$")
     admin: bool = False

@@ -146,9 +146,9 @@ class Model:
             return await asyncio.shield(self._keep(step, answer))
 
     async def _keep(self, step: str, answer: Answer) -> Turn:
-        if self._task.envelope.run_id:
-            line = self._cost_line(step, answer)
-            for run in {self._task.run, self._payer()}:
+        if spender := self._task.spender:
+            line = self._cost_line(spender, step, answer)
+            for run in {spender, self._payer(spender)}:
                 await ledger_of(run).charge(line)
         return await self._task.records.commit(step, answer.turn)
 
@@ -156,24 +156,25 @@ class Model:
         key = self._task.settings.llm_api_key
         return api_key_for(self.facts, key.get_secret_value() if key else None)
 
-    def _payer(self) -> Run:
+    def _payer(self, spender: Run) -> Run:
         root = self._task.config.budget.charged_to
-        return self._task.runtime.workspace.existing_run(root) if root else self._task.run
+        return self._task.runtime.workspace.existing_run(root) if root else spender
 
     def _hold(self, step: str, shaped: Shaped) -> AbstractAsyncContextManager[None]:
-        envelope = self._task.envelope
-        if envelope.run_id is None:
+        envelope, spender = self._task.envelope, self._task.spender
+        if spender is None:
             return nullcontext()
         cost = self.facts.cost(shaped.prompt_tokens, shaped.max_tokens)
         worst = Amount(0, shaped.prompt_tokens + shaped.max_tokens) if cost is None else Amount(cost, 0)
-        budget = (read_run_config(self._payer()) or self._task.config).budget
+        payer = self._payer(spender)
+        budget = (read_run_config(payer) or self._task.config).budget
         key = f"{envelope.run_id}/{envelope.task_id}/{step}"
-        return ledger_of(self._payer()).hold(key, worst, budget, envelope.budget_share, self._config.timeout_seconds)
+        return ledger_of(payer).hold(key, worst, budget, envelope.budget_share, self._config.timeout_seconds)
 
-    def _cost_line(self, step: str, answer: Answer) -> CostLine:
+    def _cost_line(self, spender: Run, step: str, answer: Answer) -> CostLine:
         return CostLine(
             timestamp=now(),
-            run_id=self._task.run.id,
+            run_id=spender.id,
             node_id=self._task.node_id,
             phase=self._role,
             skill=self._task.envelope.operation,

@@ -5,6 +5,8 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
 
+from pydantic import BaseModel
+
 from ari_orchestrator.batch_target import with_goal_hints
 from ari_orchestrator.configuration import build_config, read_config_file
 from ari_shared.config.jobs import Target
@@ -14,9 +16,11 @@ from ari_shared.config.run import RunConfig
 from ari_shared.config.section import load, merged
 from ari_shared.contracts.api import Caller, RunOptions
 from ari_shared.contracts.inputs import Goal
+from ari_shared.contracts.jobs import EnvironmentRequest, JobRequest, ProbeRequest
+from ari_shared.contracts.publishing import Publish
 from ari_shared.errors import BadInput, Forbidden, Unavailable
 from ari_shared.runtime import Runtime
-from ari_shared.workspace import Workspace, checked_name
+from ari_shared.workspace import Workspace
 from ari_shared.yaml_files import read_yaml
 
 OPEN_SETTINGS = (
@@ -65,9 +69,9 @@ class Permissions:
     def configure(self, options: RunOptions, goal: Goal | None = None) -> RunConfig:
         """The lab's configuration, with the changes that this user may make."""
         for name in _dotted(options.config):
-            if not any(f"{name}.".startswith(f"{known}.") for known in (*OPEN_SETTINGS, *self.allowance.settings)):
+            if not self._is_open(name):
                 load(RunConfig, options.config, {})  # a misspelt key gets its own message
-                raise Forbidden(f"{name} is the lab's to set; an administrator can open it under `settings`")
+                raise _closed(name)
         config = build_config(self._file, options.profile, {}, merged(self._environment, options.config))
         config = with_goal_hints(config, goal) if goal else config
         self.require_target(config.jobs.target)
@@ -75,10 +79,29 @@ class Permissions:
             if not self._caller.admin and not any(fnmatchcase(model, known) for known in self.allowance.models):
                 allowed = ", ".join([*sorted(_models(self._lab)), *self.allowance.models])
                 raise Forbidden(f"the model {model} is not allowed; you may use: {allowed}")
-        for what, name in (("rubric", config.review.rubric), ("venue", config.paper.venue)):
-            if name not in (self._lab.review.rubric, self._lab.paper.venue):
-                checked_name(name, what)  # either could be a path
         return self._with_own_targets(self._without_foreign_endpoint(config))
+
+    def require_request(self, request: BaseModel, config: RunConfig) -> None:
+        """An operation's arguments are no way around the rules for settings."""
+        if isinstance(request, JobRequest | EnvironmentRequest | ProbeRequest):
+            self.require_target(request.target)
+        if (sandbox := getattr(request, "sandbox", None)) not in (None, "auto", config.ors.sandbox):
+            self.require_target(sandbox)
+        if self._caller.admin:
+            return
+        asked = {}
+        if isinstance(request, JobRequest):
+            if request.purpose != "work":
+                raise Forbidden("a job of your own has the purpose `work`; the others are ARI's")
+            asked = {"container.image": request.resources.image, "resources.account": request.resources.account}
+        if isinstance(request, Publish) and request.backend not in ("local-tarball", config.publish.backend):
+            asked = {"publish.backend": request.backend}
+        for name, value in asked.items():
+            if value and not self._is_open(name):
+                raise _closed(name)
+
+    def _is_open(self, name: str) -> bool:
+        return any(f"{name}.".startswith(f"{known}.") for known in (*OPEN_SETTINGS, *self.allowance.settings))
 
     def require_target(self, name: str | None) -> None:
         allowed = [self._lab.jobs.target or "local", *self.allowance.targets]
@@ -102,6 +125,10 @@ class Permissions:
         return config.model_copy(update={"targets": targets})
 
 
+def _closed(setting: str) -> Forbidden:
+    return Forbidden(f"{setting} is the lab's to set; an administrator can open it under `settings` in the policy")
+
+
 def _signed_in(target: Target, own: ClusterAccount) -> Target:
     ssh = target.ssh.model_copy(update=own.model_dump(include={"user", "identity_file"}, exclude_none=True))
     defaults = target.defaults.model_copy(update=own.model_dump(include={"account"}, exclude_none=True))
@@ -110,7 +137,7 @@ def _signed_in(target: Target, own: ClusterAccount) -> Target:
 
 def _dotted(values: Mapping[str, Any], prefix: str = "") -> Iterator[str]:
     for key, value in values.items():
-        if isinstance(value, Mapping):
+        if isinstance(value, Mapping) and (value or not prefix):
             yield from _dotted(value, f"{prefix}{key}.")
         else:
             yield f"{prefix}{key}"

@@ -10,6 +10,7 @@ from pathlib import Path, PurePosixPath
 from typing import BinaryIO
 
 from ari_orchestrator import launch
+from ari_orchestrator.accounts.calls import preflight
 from ari_orchestrator.accounts.desk import Desk
 from ari_orchestrator.accounts.permissions import Permissions, lab_workflow
 from ari_orchestrator.accounts.spending import Room, admission, fit_budget, meta_of, owner_of, payer_of
@@ -60,8 +61,7 @@ class Submission:
             if run and last_owner(run):
                 return run
             ready = await asyncio.to_thread(self._prepare, folder)
-            checks = await launch.preflight(self.desk.runtime, ready.config, workflow_text=ready.workflow_text)
-            launch.require_passed(checks)
+            launch.require_passed(await preflight(self.desk, self.caller, ready.config, ready.workflow_text))
             run, task_id = await asyncio.to_thread(self._admit, folder, ready, fingerprint)
         if task_id:
             await self.desk.start(run, task_id)

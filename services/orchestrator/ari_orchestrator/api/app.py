@@ -5,9 +5,10 @@ import warnings
 from fastapi import FastAPI
 from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
+from starlette.types import Receive, Scope, Send
 
 from ari_orchestrator.accounts.desk import Desk
-from ari_orchestrator.api import downloads, runs, users
+from ari_orchestrator.api import downloads, operations, runs, users
 from ari_orchestrator.api.access import BEARER
 from ari_orchestrator.api.errors import RESPONSES, answer_error
 from ari_orchestrator.api.guard import Guard
@@ -20,7 +21,20 @@ ROUTERS = [
     runs.router,
     downloads.router,
     users.router,
+    operations.router,
 ]
+
+
+class _Mcp:
+    """MCP over streamable HTTP. Its library is imported when a client first comes."""
+
+    def __init__(self, desk: Desk) -> None:
+        self._desk = desk
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        from ari_orchestrator.mcp_server import answer_http
+
+        await answer_http(self._desk, scope["state"]["caller"], scope, receive, send)
 
 
 def create_app(runtime: Runtime, *, host: str | None = None) -> FastAPI:
@@ -38,6 +52,7 @@ def create_app(runtime: Runtime, *, host: str | None = None) -> FastAPI:
     app.state.desk, app.state.closing = Desk(runtime), False
     for router in ROUTERS:
         app.include_router(router, prefix="/v1", dependencies=[BEARER], responses=RESPONSES)
+    app.router.add_route("/mcp", _Mcp(app.state.desk), include_in_schema=False)  # type: ignore[arg-type]
     app.add_middleware(Guard, runtime, host or runtime.settings.api.host)
     for kind in (AriError, RequestValidationError, HTTPException, OSError, Exception):
         app.add_exception_handler(kind, answer_error)

@@ -1,0 +1,93 @@
+"""Operations that a user calls directly. A call on a run spends that run's budget; any other, the user's account."""
+
+import asyncio
+from typing import BinaryIO
+
+from pydantic import BaseModel
+
+from ari_orchestrator import launch
+from ari_orchestrator.accounts.desk import Desk
+from ari_orchestrator.accounts.permissions import Permissions
+from ari_orchestrator.accounts.spending import (
+    Room,
+    admission,
+    fit_budget,
+    is_calling,
+    mark_calling,
+    owner_of,
+    payer_of,
+    spent_by,
+)
+from ari_shared import files
+from ari_shared.config.model import BudgetConfig
+from ari_shared.config.run import RunConfig, read_run_config, save_run_config
+from ari_shared.contracts.api import Caller, RunOptions
+from ari_shared.contracts.checks import Check
+from ari_shared.contracts.inputs import RunMeta
+from ari_shared.errors import Conflict
+from ari_shared.operations import Operation, ReplyT
+from ari_shared.workspace import Run, digest
+
+PREFLIGHT_USD, PREFLIGHT_TOKENS = 0.05, 10_000
+
+
+async def call(
+    desk: Desk,
+    caller: Caller,
+    operation: Operation[BaseModel, ReplyT],
+    request: BaseModel,
+    run_id: str | None = None,
+    key: str | None = None,
+) -> ReplyT:
+    """On a run, the same key and request give the recorded reply rather than new work."""
+    permissions = Permissions(desk.runtime, caller)
+    task_id = f"calls/{digest(f'{caller.user}/{key!a}/{request!a}', 32)}" if key else None
+    if run_id is None:
+        config, policy = permissions.configure(RunOptions()), permissions.policy
+        permissions.require_request(request, config)
+        with await asyncio.to_thread(_open_account, desk, caller, config, policy.call_usd, policy.call_tokens):
+            return await desk.runtime.call(operation, request, task_id=task_id, account=_account(desk, caller).id)
+    run = desk.find(caller, run_id)
+    saved = read_run_config(run)
+    if saved is None:
+        raise Conflict(f"{run.id} was made by ARI 0.9; `ari import` makes a checkpoint of it")
+    permissions.require_request(request, saved)
+    with await asyncio.to_thread(_reserve, desk, payer_of(desk.workspace, run)):
+        return await desk.runtime.call(operation, request, task_id=task_id, run_id=run.id)
+
+
+async def preflight(desk: Desk, caller: Caller, config: RunConfig, workflow_text: str = "") -> list[Check]:
+    """Its one small model call is the user's too. A child run's parent may hold all the room, so it makes none."""
+    own = Permissions(desk.runtime, caller).configure(RunOptions())
+    with await asyncio.to_thread(_open_account, desk, caller, own, PREFLIGHT_USD, PREFLIGHT_TOKENS):
+        return await launch.preflight(
+            desk.runtime,
+            config,
+            model=config.budget.charged_to is None,
+            workflow_text=workflow_text,
+            account=_account(desk, caller).id,
+        )
+
+
+def _account(desk: Desk, caller: Caller) -> Run:
+    return desk.workspace.account(f"calls_{digest(caller.user)}")
+
+
+def _open_account(desk: Desk, caller: Caller, config: RunConfig, usd: float, tokens: int) -> BinaryIO:
+    account = _account(desk, caller)
+    with admission(desk.workspace):
+        spent_usd, spent_tokens = spent_by(account)
+        if is_calling(account) and (before := read_run_config(account)):  # take nothing from calls in flight
+            usd, tokens = max(usd, before.budget.usd - spent_usd), max(tokens, before.budget.tokens - spent_tokens)
+        usd, tokens = Room.find(desk.workspace, desk.policy, caller.user, account).grant(usd, tokens)
+        budget = BudgetConfig(usd=spent_usd + usd, tokens=spent_tokens + tokens)
+        if not account.file("meta.json").exists():
+            files.write_json(account.file("meta.json"), RunMeta(run_id=account.id, owner=caller.user))
+        save_run_config(account, config.model_copy(update={"budget": budget}))
+        return mark_calling(account)
+
+
+def _reserve(desk: Desk, payer: Run) -> BinaryIO:
+    with admission(desk.workspace):
+        fit_budget(payer, Room.find(desk.workspace, desk.policy, owner_of(payer), payer))
+        return mark_calling(payer)
