@@ -2,7 +2,7 @@ GOAL ?= examples/primes.md
 PORT ?= 8099
 BIN := .venv/bin
 
-.PHONY: run test test-lab lint scripted-model
+.PHONY: run test test-lab lint bench scripted-model
 
 run:
 	@scripts/setup run
@@ -22,6 +22,10 @@ lint:
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+bench:
+	@scripts/setup test
+	@$(BIN)/python -m benchmarks $(BENCH)
 
 scripted-model:
 	@python3 -m tests.scripted $(PORT)
