@@ -5,6 +5,7 @@ import subprocess
 
 import pytest
 
+from tests.gateway.index import publish_image, serving
 from tests.gateway.place import open_place
 from tests.support.lab import apptainer_programs, rootfs
 
@@ -49,3 +50,12 @@ async def test_a_definition_is_built_on_the_login_node(place, cluster):
     definition += "rm -rf /usr/share /var/lib /usr/lib/python3* /usr/lib/*/perl*\n"  # less to compress
     snapshot = place.run.snapshots.put(None, {"own.def": definition.encode()})
     assert await place.output("cat /opt/mark", snapshot=snapshot, resources={"image": "own.def"}) == "built\n"
+
+
+async def test_an_image_is_pulled_once_on_the_login_node(place, tmp_path):
+    publish_image(tmp_path / "registry")
+    with serving(tmp_path / "registry") as (url, _):
+        image = {"image": f"{url.replace('http', 'docker')}tiny:1"}
+        async with open_place(tmp_path, {"offline": False}, **place.blocks) as online:
+            assert await online.output("echo /usr/bin/*", resources=image) == "/usr/bin/env\n"
+    assert await place.output("echo cached", resources=image) == "cached\n"

@@ -204,7 +204,7 @@ def status(
         return
     for one in rows:
         where, state = f"{one['target']} {one['scheduler_job_id']}", f"{one['state']} {one_line(one['reason'], 60)}"
-        typer.echo(display.printable(f"{one['id']}  {where:<16} {state:<24} {one_line(one['command'], 50)}"))
+        typer.echo(display.printable(f"{one['id']}  {where:<16}  {state:<24}  {one_line(one['command'], 50)}"))
     if not rows:
         configuring.say("No jobs yet; `ari job run` starts one.")
 
