@@ -1,17 +1,21 @@
 """A run at a glance."""
 
+from ari_orchestrator import old_runs
 from ari_orchestrator.journal import read_state
 from ari_orchestrator.lease import last_owner
 from ari_orchestrator.state import RunState
 from ari_shared.config.run import read_run_config
+from ari_shared.contracts.evaluation import MetricContract
 from ari_shared.contracts.nodes import Node
-from ari_shared.contracts.runs import Figure, RunSummary
-from ari_shared.model.budget import ledger_of
+from ari_shared.contracts.runs import Figure, GateVerdict, OrsVerdict, RunSummary
+from ari_shared.model.budget import CostSummary, ledger_of
 from ari_shared.study import Study, baseline_of, ranked
 from ari_shared.workspace import Run
 
 
 def summarise(run: Run, state: RunState | None = None) -> RunSummary:
+    if old_runs.is_old(run):
+        return _summarise_old(run)
     state, study, config = state or read_state(run), Study(run), read_run_config(run)
     owner, status = last_owner(run), state.status
     if status in ("running", "paused", "waiting") and not (owner and owner.alive):
@@ -34,14 +38,57 @@ def summarise(run: Run, state: RunState | None = None) -> RunSummary:
         stages=list(state.stages.values()),
         notices=state.notices,
         has_pdf=run.file("full_paper.pdf").exists(),
+        gate=_gate_verdict(run),
+        ors=run.read_optional("reproducibility_report.json", OrsVerdict),
+        origin="replay" if study.meta.replay_of else "supplied" if study.meta.supplied else "measured",
+        replay_of=study.meta.replay_of,
     )
     if run.file("metric_contract.json").exists():
-        _add_results(summary, study, nodes)
+        _add_results(summary, study, study.contract, nodes)
     return summary
 
 
-def _add_results(summary: RunSummary, study: Study, nodes: list[Node]) -> None:
-    contract, confirmation = study.contract, study.confirmation
+def _summarise_old(run: Run) -> RunSummary:
+    """ARI 0.9 kept no journal, so the status is read from what it left behind."""
+    tree, goal, has_pdf = old_runs.tree_of(run), old_runs.goal_of(run), run.file("full_paper.pdf").exists()
+    finished = [node for node in tree.nodes if node.status not in ("pending", "running")]
+    summary = RunSummary(
+        run_id=run.id,
+        title=goal.title,
+        status="running" if old_runs.is_live(run) else "done" if has_pdf else "interrupted",
+        created_at=tree.created_at,
+        nodes_finished=len(finished),
+        nodes_valid=sum(node.has_real_data for node in tree.nodes),
+        nodes_planned=len(tree.nodes),
+        cost=run.read_optional("cost_summary.json", CostSummary) or ledger_of(run).summary(),
+        has_pdf=has_pdf,
+        origin="ari_0_9",
+    )
+    metric, higher_is_better = old_runs.metric_of(run, goal, tree.nodes)
+    if metric and higher_is_better is not None:
+        _add_results(summary, Study(run), MetricContract(key=metric, higher_is_better=higher_is_better), tree.nodes)
+    return summary
+
+
+def _gate_verdict(run: Run) -> GateVerdict | None:
+    if not run.file("evaluation/claim_evidence_hard_gate_final.json").exists():
+        return None
+    from ari_shared.clearance import clearance
+
+    found = clearance(run)
+    if found.report is None:
+        return GateVerdict(mode=found.mode, status="outdated")
+    return GateVerdict(
+        mode=found.mode,
+        status=found.report.status,
+        verified=len(found.report.verified),
+        unverified=len(found.unverified),
+        other_errors=len(found.other_errors),
+    )
+
+
+def _add_results(summary: RunSummary, study: Study, contract: MetricContract, nodes: list[Node]) -> None:
+    confirmation = study.confirmation
     summary.metric, summary.unit, summary.higher_is_better = contract.key, contract.unit, contract.higher_is_better
 
     def figure(node: Node | None) -> Figure | None:

@@ -85,3 +85,5 @@ class RunMeta(Data):
     replay_of: str | None = None
     supplied: bool = False
     """The results were imported, not measured by ARI."""
+    imported_from: str | None = None
+    """The id of the ARI 0.9 run that they came from."""

@@ -1,5 +1,7 @@
 """Driving a run."""
 
+from typing import Literal
+
 from ari_shared.contracts.events import RunStatus, StageChanged
 from ari_shared.contracts.nodes import Estimate
 from ari_shared.model.budget import CostSummary
@@ -21,6 +23,27 @@ class Figure(Data):
     value: float
     """The mean of the reruns when there are any, else the one measurement of the search."""
     confirmed: Estimate | None = None
+
+
+class GateVerdict(Data):
+    """What the final claim gate made of the paper."""
+
+    mode: str
+    status: Literal["passed", "warn", "failed", "outdated"]
+    """`outdated`: the manuscript has changed since it was checked."""
+    verified: int = 0
+    """Numbers that were recomputed from their evidence."""
+    unverified: int = 0
+    other_errors: int = 0
+
+
+class OrsVerdict(Data):
+    verdict: str
+    """As in `reproducibility_report.json`."""
+    reason: str = ""
+    ors_score: float | None = None
+    ors_note: str = ""
+    """Why there is no score, or what held it down."""
 
 
 class RunSummary(Data):
@@ -47,6 +70,11 @@ class RunSummary(Data):
     stages: list[StageChanged] = []
     notices: list[str] = []
     has_pdf: bool = False
+    gate: GateVerdict | None = None
+    ors: OrsVerdict | None = None
+    origin: Literal["measured", "supplied", "replay", "ari_0_9"] = "measured"
+    """Only `measured` results were taken by this run's own jobs. A replay shows those of the run that it repeats."""
+    replay_of: str | None = None
 
 
 DRIVE_RUN = Operation(
