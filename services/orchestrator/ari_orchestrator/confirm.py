@@ -30,12 +30,17 @@ async def confirm(task: Task, journal: Journal) -> None:
             ending.status, ending.message = "skipped", "confirmation.runs is below 2"
             return
         runs = significance.affordable_runs(config.runs, sum(one.seconds for one in taken.values()), config.max_seconds)
-        recipes = {node_id: one.recipe for node_id, one in taken.items()}
+        recipes = {node_id: _with_fitting_limit(one) for node_id, one in taken.items()}
         reruns = await _rerun(task.scoped(f"confirm/{fingerprint}"), study, recipes, runs)
         confirmation = conclude(reruns, study.contract, config.runs, config.alpha)
         files.write_json(task.run.file("confirmation.json"), confirmation)
         found = "the gain holds" if confirmation.gain else "no gain beyond noise"
         ending.message = f"{runs} reruns of {len(reruns)} nodes: {found}"
+
+
+def _with_fitting_limit(taken: Measurement) -> Recipe:
+    """A cluster is asked for the sum of the reruns' limits, which would be days if each kept its node's."""
+    return taken.recipe.model_copy(update={"seconds": min(taken.recipe.seconds, max(120, 10 * taken.seconds))})
 
 
 async def _rerun(task: Task, study: Study, recipes: dict[str, Recipe], runs: int) -> dict[str, list[Measurement]]:

@@ -2,6 +2,8 @@
 
 import asyncio
 import contextvars
+import logging
+import re
 import shlex
 import time
 from collections.abc import Iterator
@@ -12,9 +14,11 @@ from ari_gateway.cluster.dialects.base import Output, Status, job_number
 from ari_gateway.cluster.login_node import LoginNode
 from ari_gateway.cluster.shell import Lost
 
+log = logging.getLogger(__name__)
 FIRST_WAIT = 0.3
 LEAST_GAP = 5
 """Seconds between questions to the scheduler. Looking for a job's own marker costs it nothing, and is done sooner."""
+_STUCK = re.compile(r"^Partition(Time|Node|Config|Down|Inactive)|PerJobLimit|Can Never Run")
 _DISOWNED = ("unknown_job", "already_finished")
 _MARKERS = """\
 for job in {folders}; do
@@ -139,5 +143,7 @@ class Poller:
             by_number[job_number(watches[0].job_id)] = by_number[""]
         for watch in watches:
             if status := by_number.get(job_number(watch.job_id)):
+                if status != watch.status and (status.state == "held" or _STUCK.search(status.detail)):
+                    log.warning("job %s on target %s may never start: %s", watch.job_id, self._node.name, status.detail)
                 watch.status, watch.absent_seconds = status, 0
         return [watch for watch in watches if job_number(watch.job_id) not in by_number]
