@@ -17,6 +17,7 @@ _OUTPUTS = (
     "node_report.json",
 )  # fmt: skip
 _GENERATED_FOLDERS = frozenset({".git", ".venv", "venv", "node_modules", "build", "dist", "target", ".cache"})
+_DATA = (".csv", ".tsv", ".json", ".jsonl", ".dat")
 LARGE_BYTES = 16 * 2**20
 """An input above this size is mounted, and an output above it is not inherited."""
 
@@ -59,10 +60,14 @@ def text_of(store: Snapshots, entry: Entry, limit: int = 2**20) -> str | None:
 
 def listing(store: Snapshots, entries: dict[str, Entry], room: int) -> str:
     """Text files for a prompt, in about `room` characters. Short files leave their share to the longer ones."""
-    by_size = sorted((name for name in entries if not is_generated(name)), key=lambda name: entries[name].size)
+    by_size = sorted(
+        (name for name in entries if not is_generated(name)),
+        key=lambda name: (not name.endswith(_DATA), entries[name].size),
+    )
     texts = {name: text for name in by_size[:40] if (text := text_of(store, entries[name])) is not None}
     shown = {}
     for position, (name, text) in enumerate(texts.items()):
-        shown[name] = f"--- {name} ---\n{shorten(text, max(200, room // (len(texts) - position))).rstrip()}"
+        share = 300 if name.endswith(_DATA) else max(200, room // (len(texts) - position))
+        shown[name] = f"--- {name} ---\n{shorten(text, share).rstrip()}"
         room -= len(shown[name])
     return "\n".join(shown[name] for name in sorted(shown))

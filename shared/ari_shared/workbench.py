@@ -34,6 +34,14 @@ class WriteCode(Data):
     content: str
 
 
+class EditFile(Data):
+    """Replace the one occurrence of `old` in a file."""
+
+    path: str
+    old: str = Field(min_length=1)
+    new: str
+
+
 class ReadFile(Data):
     """Read one page of a file."""
 
@@ -77,6 +85,7 @@ class Workbench:
     def tools(self) -> list[Tool]:
         return [
             tool("write_code", WriteCode, self._write_code),
+            tool("edit_file", EditFile, self._edit_file),
             tool("read_file", ReadFile, self._read_file),
             tool("run_bash", RunBash, lambda use, given: self.run(use, given.command, given.timeout_seconds)),
             tool("run_code", RunCode, self._run_code),
@@ -108,6 +117,12 @@ class Workbench:
         contents = {path: given.content.encode()}
         snapshot = await asyncio.to_thread(use.task.run.snapshots.put, use.episode.snapshot, contents)
         return Observation(text=f"wrote {path}", snapshot=snapshot)
+
+    async def _edit_file(self, use: Use, given: EditFile) -> Observation:
+        text = use.task.run.snapshots.read(use.episode.snapshot, given.path).decode(errors="replace")
+        if (count := text.count(given.old)) != 1:
+            raise BadInput(f"`old` occurs {count} times in {given.path}; it must occur once")
+        return await self._write_code(use, WriteCode(path=given.path, content=text.replace(given.old, given.new)))
 
     async def _read_file(self, use: Use, given: ReadFile) -> Observation:
         path = relative_path(given.path)

@@ -43,7 +43,11 @@ async def test_a_child_inherits_code_but_no_outputs_and_must_change_something(ru
         [call("run_bash", command=leave_outputs), *measuring(printing("1 / 8"))],
         [call("emit_results", command="python3 experiment.py")],
         Raw("no", status=400),
-        [call("run_bash", command="touch seen.md; find . -type f | sort > seen.md"), *measuring(printing("3 / 8"))],
+        [
+            call("run_bash", command="touch seen.md; find . -type f | sort > seen.md"),
+            call("edit_file", path="experiment.py", old="1 / 8", new="3 / 8"),
+            call("emit_results", command="python3 experiment.py", summary="Tripled it."),
+        ],
     )
     study = Study(await searched_run(runtime, GOAL, **sizes, **NO_RERUNS))
     root, sterile, broken, last = study.nodes.values()
@@ -139,3 +143,11 @@ async def test_examples_from_unrelated_fields_run(runtime, example, metric):
     assert (study.contract.key, study.contract.higher_is_better) == (metric, True)
     assert all(node.has_real_data for node in study.nodes.values())
     assert study.confirmation.finalists[0].estimates[metric].mean > study.confirmation.baseline.estimates[metric].mean
+
+
+async def test_a_small_model_tries_afresh_and_gets_its_imports(runtime, model):
+    programs = iter(["1 / 0", "print(json.dumps({'score': math.sqrt(2)}))"])
+    model.script("tool:write_code", lambda _: [call("write_code", path="experiment.py", content=next(programs))])
+    study = Study(await searched_run(runtime, GOAL, llm={"small": True}, bfts={"max_total_nodes": 1}, **NO_RERUNS))
+    first, second = model.asked("tool:write_code")
+    assert (study.best.value("score"), first.messages) == (2**0.5, second.messages)

@@ -19,7 +19,7 @@ from ari_shared.study import Study
 from ari_shared.text import one_line, shorten
 from ari_shared.workbench import describe_job
 
-SMALL_MODEL_SECONDS = 30
+SMALL_MODEL_SECONDS = 15
 """A small model's program that runs longer than this is most likely stuck."""
 
 

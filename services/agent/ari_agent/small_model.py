@@ -31,14 +31,8 @@ async def try_afresh(task: Task, study: Study, request: RunNode, bench: Workbenc
 
     for number in range(max(1, episode.steps_left // STEPS_PER_TRY)):
         episode.snapshot, episode.steps_left, episode.ended = request.snapshot, STEPS_PER_TRY, ""
-        await react(
-            task.part(f"try{number}"),
-            task.model("coding"),
-            _opening(study, request),
-            offer,
-            episode,
-            max_tokens=REPLY_TOKENS,
-        )
+        part = task.part(f"try{number}")
+        await react(part, part.model("coding"), _opening(study, request), offer, episode, max_tokens=REPLY_TOKENS)
         if not episode.ended:
             return
 

@@ -117,13 +117,18 @@ async def _judge(task: Task, study: Study, request: EvaluateNode, verdict: Verdi
     model, taken, store, axes = task.model("eval"), request.measurement, task.run.snapshots, _axes(task, study)
     provided, before = store.entries(study.inputs.provided.snapshot), store.entries(request.parent_snapshot)
     code = {name: entry for name, entry in store.entries(taken.recipe.snapshot).items() if provided.get(name) != entry}
+    receipt = study.receipt(taken.job_id)
+    left = store.entries(receipt.output)
+    rewritten = [name for name, entry in code.items() if left.get(name) != entry]
     prompt = render(
         "judge.md",
         study=study,
         axes=axes,
         request=request,
         flags=verdict.flags,
-        receipt=study.receipt(taken.job_id),
+        receipt=receipt,
+        rewritten=rewritten[:10],
+        errors=job_output(task.run, taken.job_id, "stderr", min(1000, model.room // 16)),
         changed=[name for name, entry in code.items() if before.get(name) != entry][:20],
         code=node_files.listing(store, code, min(40_000, model.room // 2)),
         output=job_output(task.run, taken.job_id, limit=min(4000, model.room // 8)),

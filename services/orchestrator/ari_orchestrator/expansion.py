@@ -23,13 +23,14 @@ ROOT_DIRECTION = "The plain, standard solution, with a measuring harness."
 BASELINE_DIRECTION = "The user's own code, unchanged."
 
 
-async def expand(task: Task, journal: Journal, study: Study) -> None:
+async def expand(task: Task, journal: Journal, study: Study, planning: asyncio.Lock) -> None:
     """Only what would fail every node is raised. Any other failure is this node's result."""
     node = journal.state.nodes[task.node_id or ""]
     parent = journal.state.nodes.get(node.parent_id or "")
     with telemetry.span("expand", {"ari.run_id": task.run.id, "ari.node_id": node.id}, new_trace=True):
         if not node.name:
-            await journal.append(await _plan(task, journal, study, node))
+            async with planning:  # siblings are planned in turn, so that each sees what the last one took
+                await journal.append(await _plan(task, journal, study, node))
         start = await asyncio.to_thread(_inheritance, study, parent)
         work, sterile = NodeWork(snapshot=start), False
         try:
@@ -89,7 +90,7 @@ async def _work(task: Task, journal: Journal, study: Study, node: Node, start: s
 
 def _summary(study: Study, parent: Node) -> str:
     value = parent.value(study.contract.key)
-    return f"It failed: {parent.error_log}" if value is None else f"It measured {study.contract.key} = {value:.6g}."
+    return f"It failed: {parent.error_log}" if value is None else f"It measured {study.contract.key} = {value:.10g}."
 
 
 def _is_sterile(study: Study, parent: Node | None, start: str, work: NodeWork) -> bool:

@@ -71,7 +71,9 @@ def _surroundings(
     recent = siblings[-SHOWN_SIBLINGS:]
     informative = {node.id for node in study.filter_nodes(recent, "for_synthesis")}
     reports = {node.id: study.report(node.id) for node in recent if node.id in informative}
-    near = {parent.id, *parent.children}
+    near = {parent.id, *parent.children, *parent.ancestor_ids}
+    others = [node for node in state.nodes.values() if node.name and node.id not in near]
+    best, running = ranked(others, study.contract), [node for node in others if node.status == "running"]
     counts = Counter(node.label for node in siblings if node.name)
     return {
         "report": study.report(parent.id),
@@ -82,10 +84,7 @@ def _surroundings(
             for node in recent
             if node.name
         ],
-        "unplanned": sum(not node.name for node in siblings),
-        "elsewhere": [node for node in ranked(state.nodes.values(), study.contract) if node.id not in near][
-            :SHOWN_ELSEWHERE
-        ],
+        "elsewhere": best[:SHOWN_ELSEWHERE] + running[-SHOWN_ELSEWHERE:],
         "saturated": [label for label, count in counts.items() if count >= task.config.bfts.label_saturation_threshold],
         "nodes_left": task.config.bfts.max_total_nodes + state.extra_nodes - len(state.nodes),
     }

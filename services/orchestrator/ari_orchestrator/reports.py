@@ -123,7 +123,7 @@ def _report(node: Node, work: NodeWork, verdict: Verdict, changes: FilesChanged,
 def _delta(study: Study, node: Node, parent: Node | None, changes: FilesChanged) -> str:
     key = study.contract.key
     before, after = (
-        f"{value:.6g}" if (value := one and one.value(key)) is not None else "none" for one in (parent, node)
+        f"{value:.10g}" if (value := one and one.value(key)) is not None else "none" for one in (parent, node)
     )
     lists = {
         "added": [file["path"] for file in changes.added],

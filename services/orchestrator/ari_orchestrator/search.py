@@ -1,6 +1,7 @@
 """The search loop: a slot that falls free is filled at once."""
 
 import asyncio
+from collections import defaultdict
 
 from ari_orchestrator import frontier
 from ari_orchestrator.accounts.fair_share import node_slots
@@ -33,6 +34,7 @@ class _Search:
         self._state, self._study = journal.state, Study(task.run)
         self._views = ViewWriter(task.run, journal.state)
         self._running: set[asyncio.Task[None]] = set()
+        self._planning = defaultdict[str | None, asyncio.Lock](asyncio.Lock)
         self._out_of_budget = ""
         self.unfinished = [node.id for node in self._state.nodes.values() if node.status == "running"]
 
@@ -77,9 +79,11 @@ class _Search:
             node_id = self.unfinished.pop(0) if self.unfinished else await self._start_node()
             if node_id is None:
                 return
-            working = asyncio.create_task(
-                expand(self._task.scoped(node_id, node_id=node_id), self._journal, self._study)
+            scoped, planning = (
+                self._task.scoped(node_id, node_id=node_id),
+                self._planning[self._state.nodes[node_id].parent_id],
             )
+            working = asyncio.create_task(expand(scoped, self._journal, self._study, planning))
             working.add_done_callback(lambda _: self._journal.changed.set())
             self._running.add(working)
 

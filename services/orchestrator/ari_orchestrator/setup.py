@@ -13,6 +13,7 @@ from ari_shared.errors import AriError, BudgetSpent, Cancelled, ModelRefused, Un
 from ari_shared.operations import Nothing
 from ari_shared.study import Study
 from ari_shared.task import Task
+from ari_shared.text import shorten
 
 _ENDS_EVERY_STEP = (ModelRefused, BudgetSpent, Cancelled, Unavailable)
 
@@ -27,11 +28,13 @@ async def set_up(task: Task, journal: Journal) -> None:
 
 async def _environment(task: Task, journal: Journal) -> str:
     if requirements := Study(task.run).inputs.goal.requirements:
-        environment = await task.call("packages", PREPARE_ENVIRONMENT, EnvironmentRequest(requirements=requirements))
-        files.write_json(task.run.file("python_environment.json"), environment)
+        installed = await task.call("packages", PREPARE_ENVIRONMENT, EnvironmentRequest(requirements=requirements))
+        files.write_json(task.run.file("python_environment.json"), installed)
     if len(Study(task.run).inputs.goal.text) > task.model("coding").room // 2:
         await journal.notice("the goal is long for this model's context: some prompts will leave out its middle")
     machine = await task.call("probe", PROBE_TARGET, ProbeRequest())
+    pins = shorten(", ".join(environment.pins), 500) if (environment := Study(task.run).environment) else ""
+    machine.summary += f"\nPython packages: {pins or 'count only on the standard library'}."
     files.write_json(task.run.file("machine.json"), machine)
     return f"{machine.target}: {machine.hardware.cpu_model or machine.hardware.arch}"
 
