@@ -10,6 +10,7 @@ COMMANDS = {
     "resume": ("run", "Carry on with a run that was interrupted."),
     "status": ("status", "Show where a run stands and what it found."),
     "ear": ("ear", "Curate, publish and promote a run's bundle."),
+    "ara": ("ara", "Export a run as an artifact for agents, or check one."),
     "registry": ("registry", "Run a registry of bundles, and manage its tokens."),
     "clone": ("clone", "Fetch a published bundle and verify it."),
     "paper": ("run", "Write the paper again, redoing only what changed."),

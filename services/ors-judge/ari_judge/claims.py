@@ -90,10 +90,14 @@ def _claim(study: Study, number: VerifiedNumber) -> Claim:
         value=number.reported,
         rounding=_rounding(number.printed, number.reported),
         scale=math.copysign(10.0 ** round(math.log10(abs(ratio))), ratio),
-        headline=any(
-            study.best and (one.node_id, one.metric) == (study.best.id, study.contract.key) for one in sources
-        ),
+        headline=any(_is_headline(study, source) for source in sources),
     )
+
+
+def _is_headline(study: Study, source: Source) -> bool:
+    """Where there were reruns, the paper's result is their mean, not the search's one measurement."""
+    is_primary = study.best is not None and (source.node_id, source.metric) == (study.best.id, study.contract.key)
+    return is_primary and (source.noise is None or source.samples > 1)
 
 
 def _main_result(study: Study) -> Claim:

@@ -1,5 +1,6 @@
 """The operations that this service answers."""
 
+from ari_paper.ara.export import export_ara
 from ari_paper.build.availability import inject_code_availability
 from ari_paper.build.compiling import compile_paper
 from ari_paper.build.editing import take_edits
@@ -30,6 +31,7 @@ SERVICE = Service(
         get_template,
         check_format,
         generate_ear,
+        export_ara,
         *publish.HANDLERS,
     ],
     slots=16,

@@ -1,6 +1,6 @@
 """Making a run's two artifacts: the EAR (`ear/`) and the ARA (`ara/`)."""
 
-from ari_shared.operations import Data, Nothing, Operation
+from ari_shared.operations import Data, Nothing, Operation, Request
 
 
 class Generated(Data):
@@ -20,4 +20,10 @@ class GeneratedFiles(Data):
     notices: list[str] = []
 
 
+class ExportAra(Request):
+    use_model: bool = True
+    """Ask a model for the concepts and the algorithm, unless it has described this very code before."""
+
+
+EXPORT_ARA = Operation("paper", "export_ara", ExportAra, Generated, "Write ara/: the run as an artifact for agents.")
 GENERATE_EAR = Operation("paper", "generate_ear", Nothing, Generated, "Write ear/: the code, data and reproduce.sh.")

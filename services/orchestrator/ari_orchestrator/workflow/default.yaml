@@ -253,3 +253,14 @@ pipeline:
     reads: [publish_record.json, reproducibility_report.json, ear/publish.yaml]
     config: [publish]
     writes: [publish_record.json]
+
+  - stage: export_ara
+    tool: export_ara
+    depends_on: [render_paper, ors_grade, ear_promote]
+    reads: [tree.json, confirmation.json, idea.json, lineage_decisions.jsonl, full_paper.tex, refs.bib, "fig_*.png",
+            figures_manifest.json, evaluation/claim_evidence_hard_gate_final.json, publish_record.json,
+            ors_rubric.json, reproducibility_report.json, ear/publish.yaml]
+    config: [publish]
+    outputs: {file: ara_manifest.json}
+    writes: [ara]
+    optional: true

@@ -6,8 +6,8 @@ from collections.abc import Iterable, Sequence
 from pydantic import JsonValue
 
 from ari_paper.publish.secret_scan import Scanner
-from ari_shared.contracts.jobs import Hardware, Receipt
-from ari_shared.contracts.nodes import Node
+from ari_paper.science.gather import receipt_of
+from ari_shared.contracts.jobs import Hardware
 from ari_shared.study import Study
 
 _PATH = re.compile(
@@ -15,15 +15,10 @@ _PATH = re.compile(
 )
 
 
-def receipt_of(study: Study, node: Node | None) -> Receipt | None:
-    """None where the results were supplied, or came from ARI 0.9."""
-    job_id = node.measurement.job_id if node and node.measurement else ""
-    return study.receipt(job_id) if job_id and (study.run.job_dir(job_id) / "receipt.json").exists() else None
-
-
 def hardware_of(study: Study) -> Hardware | None:
     """Where the best node was measured."""
-    source = receipt_of(study, study.best) or (None if study.meta.supplied else study.machine)
+    receipt = receipt_of(study, study.best) if study.best else None
+    source = receipt or (None if study.meta.supplied else study.machine)
     return source.hardware if source else None
 
 

@@ -1,0 +1,1 @@
+"""The validator. It reads files and runs nothing."""

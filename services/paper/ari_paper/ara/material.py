@@ -1,0 +1,106 @@
+"""The records that an ARA is made from."""
+
+from functools import cached_property
+from pathlib import PurePosixPath
+
+from ari_paper.ara.printed import PrintedPaper
+from ari_paper.ear.layout import allowed
+from ari_paper.science.gather import gather
+from ari_shared import node_files
+from ari_shared.clearance import clearance
+from ari_shared.contracts.nodes import Arm, Node
+from ari_shared.contracts.ors import REPORT_FILE, ReproducibilityReport
+from ari_shared.contracts.paper import Figure, FiguresManifest
+from ari_shared.contracts.publishing import BundlePaths
+from ari_shared.snapshots import Entry
+from ari_shared.study import Study
+from ari_shared.text import one_line
+from ari_shared.workspace import Run
+
+MAX_CODE_BYTES = 2**20
+
+
+class Material:
+    def __init__(self, run: Run) -> None:
+        self.run, self.study = run, Study(run)
+        self.context = gather(self.study)
+        self.metric = self.context.metric
+        self.best = self.study.nodes[self.context.by_id[self.context.best].node_id]
+        self.baseline = self.study.nodes[self.context.by_id[self.context.baseline].node_id]
+        self.confirmation = self.study.confirmation if self.context.confirmed else None
+        self.paper = PrintedPaper(run)
+        self.clearance = clearance(run)
+        self.bundle = BundlePaths(run).read_record()
+        report = run.read_optional(REPORT_FILE, ReproducibilityReport)
+        self.reproduction = report if report and report.tested else None
+        self.configurations = {one.node_id: one for one in self.context.configurations}
+
+    @property
+    def title(self) -> str:
+        return self.paper.title or self.context.title
+
+    @property
+    def better(self) -> str:
+        return "higher" if self.metric.higher_is_better else "lower"
+
+    @cached_property
+    def code(self) -> dict[str, Entry]:
+        """The best node's text files, those that its command names first."""
+        store, sources = self.run.snapshots, allowed(self.study.sources(self.best))
+        names = sorted(sources, key=lambda name: (PurePosixPath(name).name not in self.context.command, name))
+        return {
+            name: sources[name]
+            for name in names
+            if not node_files.is_generated(name) and node_files.text_of(store, sources[name], MAX_CODE_BYTES)
+        }
+
+    @cached_property
+    def figures(self) -> list[tuple[int, Figure]]:
+        """Those that the paper prints, under its numbers."""
+        drawn = (self.run.read_optional("figures_manifest.json", FiguresManifest) or FiguresManifest()).figures
+        if not self.paper.source:
+            return list(enumerate(drawn, 1))
+        return sorted(
+            ((number, one) for one in drawn if (number := self.paper.figure_number(one.id))), key=lambda pair: pair[0]
+        )
+
+    def name(self, node: Node) -> str:
+        """As the paper calls it, where it does."""
+        return self.configurations[node.id].id if node.id in self.configurations else node.id
+
+    def value(self, node: Node) -> float | None:
+        return node.value(self.metric.key)
+
+    def beats(self, node: Node, other: Node | None) -> bool:
+        """On their single measurements. A valid node beats one that has none."""
+        own, theirs = self.value(node), self.value(other) if other else None
+        return own is not None and (theirs is None or self.metric.merit(own) > self.metric.merit(theirs))
+
+    def parent(self, node: Node) -> Node | None:
+        return self.study.nodes.get(node.parent_id or "")
+
+    def arm(self, node: Node) -> Arm | None:
+        arm = self.confirmation.arm(node.id) if self.confirmation else None
+        return arm if arm and self.metric.key in arm.estimates else None
+
+    def amount(self, value: float | None) -> str:
+        return f"{value:.6g} {self.metric.unit}".strip() if value is not None else "no valid value"
+
+    def standing(self, node: Node) -> str:
+        """Its primary metric, as well as it is known."""
+        if arm := self.arm(node):
+            one = arm.estimates[self.metric.key]
+            interval = f"95% interval {one.low:.6g} to {one.high:.6g}"
+            return f"a mean {self.metric.key} of {self.amount(one.mean)} over {one.n} reruns ({interval})"
+        how = "as supplied" if self.context.supplied else "in one measurement"
+        return f"{self.metric.key} of {self.amount(self.value(node))}, {how}"
+
+    def direction(self, node: Node) -> str:
+        """A name that the search made is only the cut beginning of a direction."""
+        given = node.original_direction or ("" if node.name.startswith(f"{node.label}: ") else node.name)
+        usual = "The authors' own baseline." if node.is_user_baseline else "An attempt at the goal."
+        return one_line(given, 1000) or usual
+
+    def done(self, node: Node) -> str:
+        report = self.study.report(node.id)
+        return one_line(report.what_was_done, 1500) if report else ""

@@ -1,0 +1,175 @@
+"""`trace/exploration_tree.yaml`: the search as it happened. Every node names the record that it comes from."""
+
+from collections.abc import Callable, Iterator
+from itertools import count
+from typing import Any
+
+import yaml
+
+from ari_paper.ara.claims import Claim
+from ari_paper.ara.evidence import RERUNS, SEARCH, STATISTICS
+from ari_paper.ara.material import Material
+from ari_paper.ear.results import outcome
+from ari_shared import files
+from ari_shared.contracts.nodes import Node
+from ari_shared.study import ranked
+from ari_shared.text import one_line, shorten
+
+Step = dict[str, Any]
+_LINEAGE = "lineage_decisions.jsonl"
+_ACTIONS = {
+    "continue": "Continue with the current idea",
+    "switch_to_idea": "Switch to another idea",
+    "fanout": "Try another idea beside it",
+    "terminate": "End the search",
+}
+
+
+class Trace:
+    def __init__(self, material: Material, claims: list[Claim], scrub: Callable[[str], str]) -> None:
+        self._m, self._claims, self._scrub = material, claims, scrub
+        self._numbers = count(1)
+        self._ids: dict[str, str] = {}
+        self.size = 0
+        self.root = self._question()
+
+    def text(self) -> str:
+        return yaml.safe_dump({"tree": [self.root]}, sort_keys=False, allow_unicode=True, width=120)
+
+    def _step(self, kind: str, title: str, refs: list[str], **fields: Any) -> Step:
+        def clean(value: Any) -> Any:
+            return [clean(one) for one in value] if isinstance(value, list) else self._scrub(value)
+
+        self.size = next(self._numbers)
+        head = {"id": f"N{self.size:02}", "type": kind, "title": one_line(self._scrub(title), 140)}
+        given = {name.rstrip("_"): clean(value) for name, value in fields.items() if value or name == "alternatives"}
+        return head | {"support_level": "explicit", "source_refs": refs} | given
+
+    def _question(self) -> Step:
+        m = self._m
+        asked = f"{m.context.title}. The metric is {m.metric.key}, where {m.better} is better."
+        root = self._step("question", m.context.title, ["experiment.md"], description=asked)
+        records = files.read_lines(m.run.file(_LINEAGE))[0]
+        steps = list(self._idea(records))
+        for node in m.study.nodes.values():
+            steps += self._branch(node) if m.parent(node) is None else []
+        return root | {"children": [*steps, *self._lineage(records), *self._selection()]}
+
+    def _idea(self, records: list[dict[str, Any]]) -> Iterator[Step]:
+        ideas = self._m.study.ideas.ideas
+        if len(ideas) > 1:
+            chosen = next((one["decision"] for one in records if one.get("trigger") == "root_idea_selection"), {})
+            yield self._step(
+                "decision", "Which idea to pursue", ["idea.json"], choice=ideas[0].title,
+                alternatives=[idea.title for idea in ideas[1:]], description=chosen.get("rationale"),
+            )  # fmt: skip
+
+    def _branch(self, node: Node) -> list[Step]:
+        """A dead end may have no children, so what grew from a failure stands beside it, as a pivot."""
+        m = self._m
+        children = [one for one in m.study.nodes.values() if one.parent_id == node.id]
+        step = self._attempt(node, is_leaf=not children)
+        self._ids[node.id] = step["id"]
+        if step["type"] != "dead_end":
+            below = [one for child in children for one in self._branch(child)]
+            return [step | {"children": below} if below else step]
+        steps = [step]
+        for child in children:
+            pivot = self._step(
+                "pivot", f"After the failure of {m.name(node)}", self._refs(child), from_=m.direction(node),
+                to=m.direction(child), trigger=step["failure_mode"], also_depends_on=[step["id"]],
+            )  # fmt: skip
+            steps.append(pivot | {"children": self._branch(child)})
+        return steps
+
+    def _refs(self, node: Node) -> list[str]:
+        job = [f"job {node.measurement.source_job_id}"] if node.measurement and node.measurement.job_id else []
+        return [f"tree.json: {node.id}", *job, f"evidence/{SEARCH}"]
+
+    def _attempt(self, node: Node, *, is_leaf: bool) -> Step:
+        m = self._m
+        title, value = f"{m.name(node)} ({node.label}): {m.direction(node)}", m.value(node)
+        if value is None:
+            return self._step(
+                "dead_end", title, self._refs(node), hypothesis=m.direction(node), failure_mode=_failure(node),
+                lesson=self._lesson(node), description=m.done(node),
+            )  # fmt: skip
+        result = f"{m.metric.key} = {m.amount(value)}"
+        if is_leaf and (rival := self._rival(node)):
+            behind = f"{result}, no better than the {m.amount(m.value(rival))} of {m.name(rival)}"
+            return self._step(
+                "dead_end", title, self._refs(node), hypothesis=m.direction(node), failure_mode=behind,
+                lesson=f"On one measurement each, this did not improve on {m.name(rival)}. The search left it there.",
+                description=m.done(node),
+            )  # fmt: skip
+        evidence = [claim.id for claim in self._claims if node.id in claim.nodes]
+        described = " ".join(filter(None, [m.direction(node), m.done(node)]))
+        return self._step(
+            "experiment", title, self._refs(node), description=described, result=result, evidence=evidence
+        )
+
+    def _rival(self, node: Node) -> Node | None:
+        """Its parent or an earlier node, which it failed to beat. An ablation or a check never meant to."""
+        m, nodes = self._m, list(self._m.study.nodes.values())
+        if node is m.best or node is m.baseline or m.arm(node) or node.label in ("ablation", "validation"):
+            return None
+        rivals = [m.parent(node), *ranked(nodes[: nodes.index(node)], m.metric)[:1]]
+        return next((one for one in rivals if one and not m.beats(node, one)), None)
+
+    def _lesson(self, node: Node) -> str:
+        m = self._m
+        mended = [one for one in m.study.nodes.values() if one.parent_id == node.id and m.value(one) is not None]
+        if mended:
+            return f"{m.name(mended[0])} then gave a valid measurement: {m.direction(mended[0])}"
+        return "This attempt gave no valid measurement, so it says nothing about whether its idea works."
+
+    def _lineage(self, records: list[dict[str, Any]]) -> Iterator[Step]:
+        for number, record in enumerate(records, 1):
+            decision, state = record.get("decision") or {}, record.get("state") or {}
+            if (action := decision.get("action")) not in _ACTIONS:
+                continue
+            refs, why = [f"{_LINEAGE}: line {number}"], decision.get("rationale") or record.get("trigger") or action
+            others = {one.get("index"): one.get("title") for one in state.get("alternatives") or []}
+            target = others.get(decision.get("target_idea_index"))
+            if action == "switch_to_idea" and record.get("executed") and target:
+                earlier = state.get("active_idea_title") or self._m.context.title
+                yield self._step(
+                    "pivot", "Another idea, in a run of its own", refs, from_=earlier, to=target, trigger=why
+                )
+                continue
+            aside = "" if record.get("executed") or action == "continue" else " (not carried out)"
+            yield self._step(
+                "decision", "Whether to stay with the idea", refs, description=why,
+                choice=_ACTIONS[action] + (f": {target}" if target else "") + aside,
+                alternatives=[text for name, text in _ACTIONS.items() if name != action],
+            )  # fmt: skip
+
+    def _selection(self) -> Iterator[Step]:
+        m = self._m
+        rivals = ranked(m.study.nodes.values(), m.metric)[:5]
+        refs, rerun = [f"evidence/{SEARCH}"], None
+        if m.confirmation:
+            rivals = [m.study.nodes[arm.node_id] for arm in [m.confirmation.baseline, *m.confirmation.finalists]]
+            refs = ["confirmation.json", f"evidence/{RERUNS}", f"evidence/{STATISTICS}"]
+            rerun = self._step(
+                "experiment", "Fresh reruns of the baseline and the finalists", refs,
+                result="; ".join(f"{m.name(one)} has {m.standing(one)}" for one in rivals),
+                evidence=[claim.id for claim in self._claims if "confirmation" in claim.proof],
+                also_depends_on=[self._ids[one.id] for one in rivals],
+            )  # fmt: skip
+        others = [f"{m.name(one)}, with {m.standing(one)}" for one in rivals if one is not m.best]
+        chosen = []
+        if others:
+            chosen.append(
+                self._step(
+                    "decision", "Which configuration to report", list(refs), alternatives=others,
+                    choice=f"{m.name(m.best)}, with {m.standing(m.best)}", description=outcome(m.study),
+                )
+            )  # fmt: skip
+        yield from [rerun | ({"children": chosen} if chosen else {})] if rerun else chosen
+
+
+def _failure(node: Node) -> str:
+    problem = node.measurement.problem if node.measurement else ""
+    said = dict.fromkeys(filter(None, [problem, (node.error_log or "").strip()]))
+    return shorten("\n".join(said) or node.eval_summary or f"The node ended as {node.status}.", 1500)
