@@ -2,7 +2,7 @@ GOAL ?= examples/primes.md
 PORT ?= 8099
 BIN := .venv/bin
 
-.PHONY: run test test-lab lint bench scripted-model
+.PHONY: api run test test-lab lint bench scripted-model
 
 run:
 	@scripts/setup run
@@ -26,6 +26,10 @@ lint:
 bench:
 	@scripts/setup test
 	@$(BIN)/python -m benchmarks $(BENCH)
+
+api:
+	@scripts/setup test
+	$(BIN)/python -m ari_orchestrator.api.documents api
 
 scripted-model:
 	@python3 -m tests.scripted $(PORT)

@@ -26,14 +26,24 @@ COMMANDS = {
     "skills-list": ("skills", "List the operations, and the tools of your skills."),
     "job": ("job", "Run one command on a target, and look after it."),
     "login": ("login", "Answer a cluster's two-factor prompts once."),
+    "token": ("lab", "Issue, list and revoke the tokens of a lab's users."),
+    "usage": ("lab", "Show each user's spending in a month."),
+    "gc": ("lab", "Delete old runs."),
+    "mcp": ("mcp", "Serve ARI as MCP tools."),
     "serve": ("serve", "Run one service on NATS."),
     "call": ("call", "Call any operation."),
 }
+REMOTE_COMMANDS = (
+    "run", "resume", "paper", "status", "projects", "logs", "get", "pause", "stop", "steer", "approve", "extend",
+    "call", "token", "usage", "gc",
+)  # fmt: skip
+"""Those of `ari.remote`, which take the place of the local ones when a server is named."""
 
 
 def _usage() -> str:
     rows = "\n".join(f"  {name:<13}{summary}" for name, (_, summary) in COMMANDS.items())
-    return f"Usage: ari [--version] COMMAND [ARGUMENTS]\n\n{rows}\n\n`ari COMMAND --help` describes one.\n"
+    synopsis = "ari [--version] [--server URL] COMMAND [ARGUMENTS]"
+    return f"Usage: {synopsis}\n\n{rows}\n\n`ari COMMAND --help` describes one.\n"
 
 
 def main() -> None:
@@ -44,13 +54,34 @@ def main() -> None:
     from ari_shared.errors import AriError
 
     try:
-        _dispatch(arguments)
+        server, arguments = _server(arguments)
+        if server:
+            from ari import remote
+
+            remote.app(arguments, prog_name="ari --server URL", obj=server)
+        else:
+            _dispatch(arguments)
     except AriError as error:
         sys.stderr.write(f"error: {error}\n")
         sys.exit(error.exit_code)
     except OSError as error:
         sys.stderr.write(f"error: {error}\n")
         sys.exit(1)
+
+
+def _server(arguments: list[str]) -> tuple[str | None, list[str]]:
+    """The server that is named, if any, and the other arguments."""
+    from ari_shared.errors import BadInput
+
+    option, equals, url = (arguments[0] if arguments else "").partition("=")
+    if option != "--server":
+        return os.environ.get("ARI_SERVER") if option in REMOTE_COMMANDS else None, arguments
+    url, rest = (url, arguments[1:]) if equals else ("".join(arguments[1:2]), arguments[2:])
+    if not url:
+        raise BadInput("--server needs an address, such as http://127.0.0.1:9890")
+    if rest and rest[0] not in (*REMOTE_COMMANDS, "--help"):
+        raise BadInput(f"{rest[0]} does not work through a server; these do: {', '.join(REMOTE_COMMANDS)}")
+    return url, rest
 
 
 def _dispatch(arguments: list[str]) -> None:

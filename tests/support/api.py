@@ -1,6 +1,7 @@
 """The HTTP API on a free loopback port, in the test's own process."""
 
 import asyncio
+import json
 from contextlib import asynccontextmanager
 
 import yaml
@@ -10,6 +11,15 @@ from ari_orchestrator.api.app import create_app
 from ari_orchestrator.api.serving import listen, serve_app
 from ari_shared import files
 from ari_shared.contracts.api import TokenRequest
+from ari_shared.text import now
+from tests.support.runs import PRIMES, launched_run
+
+TINY_LAB = {
+    "pipeline": [],
+    "bfts": {"max_total_nodes": 1},
+    "confirmation": {"runs": 4},
+    "ideas": {"agents": 2, "rounds": 1},
+}
 
 
 @asynccontextmanager
@@ -34,3 +44,39 @@ def bearer(token):
 
 def write_lab_file(workspace, name, **values):
     files.write(workspace.lab / name, yaml.safe_dump(values))
+
+
+class Lab:
+    """Requests as any user, whose token is issued on first use. `admin` is an administrator."""
+
+    def __init__(self, runtime, url, http):
+        self.runtime, self.workspace, self.url, self.http, self._tokens = runtime, runtime.workspace, url, http, {}
+
+    def token(self, user):
+        if user not in self._tokens:
+            self._tokens[user] = token_for(self.workspace, user, admin=user == "admin")
+        return self._tokens[user]
+
+    async def ask(self, user, method, path, headers=None, **options):
+        return await self.http.request(
+            method, f"/v1{path}", headers=bearer(self.token(user)) | (headers or {}), **options
+        )
+
+    async def submit(self, user, goal=PRIMES, *, files=(), key=None, parent=None, **config):
+        """The run waits for approval of its idea, unless `approve_idea` is False."""
+        options = {"config": {"approve_idea": True} | config, "parent_run_id": parent}
+        parts = [("goal", ("experiment.md", goal)), *(("files", file) for file in files)]
+        headers = {"Idempotency-Key": key} if key else None
+        return await self.ask(user, "POST", "/runs", headers, files=parts, data={"options": json.dumps(options)})
+
+    def policy(self, **values):
+        write_lab_file(self.workspace, "policy.yaml", **values)
+
+    def idle_run(self, user, spent=0, month=None, **blocks):
+        """A checkpoint of the user's that nobody drives."""
+        run = launched_run(self.runtime, pipeline="pipeline: []", **blocks)
+        files.write_json(run.file("meta.json"), {"run_id": run.id, "owner": user})
+        if spent:
+            line = {"timestamp": month or now(), "model": "m", "estimated_cost_usd": spent, "total_tokens": 10}
+            files.append_line(run.file("cost_trace.jsonl"), line)
+        return run

@@ -11,10 +11,25 @@ from pydantic import BaseModel, ValidationError
 from ari.context import connect, find_run, load_settings
 from ari_shared.errors import BadInput
 from ari_shared.files import describe
-from ari_shared.operations import catalogue, find_operation
+from ari_shared.operations import AnyOperation, catalogue, find_operation
 from ari_shared.text import read_text
 
 app = typer.Typer()
+
+
+def list_operations() -> None:
+    for one in sorted(catalogue().values(), key=lambda one: one.subject):
+        if one.public:
+            typer.echo(f"{one.service + '.' + one.name:<50}{one.summary}")
+
+
+def read_request(found: AnyOperation, request: str) -> BaseModel:
+    text = sys.stdin.read() if request == "-" else read_text(Path(request[1:])) if request[:1] == "@" else request
+    try:
+        parsed: BaseModel = found.request.model_validate_json(text)
+    except ValidationError as error:
+        raise BadInput(f"bad request to {found.name}: {describe(error)}") from error
+    return parsed
 
 
 @app.command()
@@ -26,9 +41,7 @@ def call(
 ) -> None:
     """Call any operation and print its reply as JSON."""
     if operation is None:
-        for one in sorted(catalogue().values(), key=lambda one: one.subject):
-            if one.public:
-                typer.echo(f"{one.service + '.' + one.name:<50}{one.summary}")
+        list_operations()
         return
     found = find_operation(operation)
     if schema:
@@ -37,11 +50,7 @@ def call(
         schemas = {"request": found.request.model_json_schema(), "reply": found.reply.model_json_schema()}
         typer.echo(to_json(schemas, indent=2))
         return
-    text = sys.stdin.read() if request == "-" else read_text(Path(request[1:])) if request[:1] == "@" else request
-    try:
-        parsed = found.request.model_validate_json(text)
-    except ValidationError as error:
-        raise BadInput(f"bad request to {found.name}: {describe(error)}") from error
+    parsed = read_request(found, request)
     named, workspace = find_run(run) if run else (None, None)
 
     async def send() -> BaseModel:

@@ -24,7 +24,7 @@ class ApiSettings(Section):
     workflow_file: Annotated[Path | None, Env("ARI_LAB_WORKFLOW")] = None
     """What submitted runs start from. Unset: `lab/workflow.yaml` in the workspace, if it is there."""
     server: Annotated[str | None, Env("ARI_SERVER")] = None
-    """The server that `ari` uses, as with `ari --server URL`."""
+    """The server that `ari` uses, as with `ari --server URL`. It is not read from `.env`."""
     token: Annotated[SecretStr | None, Env("ARI_TOKEN")] = None
     """The bearer token for that server."""
 

@@ -87,6 +87,14 @@ def _by_month(path: Path, size: int) -> dict[str, CostSummary]:
     return dict(months)
 
 
+def keep_books(workspace: Workspace, run: Run) -> None:
+    """Before a run is deleted: its ledger moves to an account, so that deleting makes no room under a cap."""
+    if payer_of(workspace, run) == run and run.file("cost_trace.jsonl").exists():
+        account = workspace.account(run.id)
+        files.write_json(account.file("meta.json"), meta_of(run))
+        files.write(account.file("cost_trace.jsonl"), run.file("cost_trace.jsonl").read_bytes())
+
+
 def spent_by(payer: Run) -> tuple[float, int]:
     """Dollars and unpriced tokens, over all time."""
     months = by_month(payer).values()

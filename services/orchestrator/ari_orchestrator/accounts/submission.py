@@ -19,7 +19,7 @@ from ari_shared import files
 from ari_shared.config.run import RunConfig, read_run_config
 from ari_shared.contracts.api import Caller, RunOptions
 from ari_shared.contracts.inputs import RunMeta
-from ari_shared.errors import BadInput, Conflict, Forbidden
+from ari_shared.errors import BadInput, Conflict, Forbidden, NotFound
 from ari_shared.goal import MAX_GOAL_BYTES, parse_goal
 from ari_shared.model.facts import facts_for
 from ari_shared.operations import Data
@@ -111,7 +111,10 @@ class Submission:
     def _located(self, folder: Path, config: RunConfig) -> launch.Launch:
         loose = [*(path for path in sorted(folder.iterdir()) if path.is_file()), *sorted(folder.glob("uploads/*"))]
         workflow = lab_workflow(self.desk.runtime)
-        ready = launch.prepare_launch(self.goal, folder, config, config_file=workflow, uploads=loose, confined=True)
+        try:
+            ready = launch.prepare_launch(self.goal, folder, config, config_file=workflow, uploads=loose, confined=True)
+        except NotFound as error:
+            raise BadInput(str(error).replace(f"{folder}/", "").replace(str(folder), "the upload")) from error
         return replace(ready, config=config)
 
     def _as_child(self, config: RunConfig, parent: Run) -> RunConfig:

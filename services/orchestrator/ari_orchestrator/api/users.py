@@ -1,13 +1,14 @@
-"""Who you are, what you have spent, and the tokens."""
+"""Who you are, what you have spent, and the administrator's chores."""
 
 from typing import Annotated
 
 from fastapi import APIRouter, Query, Request, Response
 
+from ari_orchestrator.accounts.retention import sweep
 from ari_orchestrator.accounts.tokens import Tokens
 from ari_orchestrator.api.access import Admin, TheDesk, User
 from ari_orchestrator.api.guard import COOKIE
-from ari_shared.contracts.api import Caller, IssuedToken, Token, TokenList, TokenRequest, Usage
+from ari_shared.contracts.api import Caller, IssuedToken, Sweep, Swept, Token, TokenList, TokenRequest, Usage
 
 router = APIRouter(tags=["users"])
 
@@ -57,3 +58,9 @@ def list_tokens(admin: Admin, desk: TheDesk) -> TokenList:
 def revoke_token(admin: Admin, desk: TheDesk, token_id: str) -> Token:
     """Revoke a token. Its user's runs go on."""
     return Tokens(desk.workspace).revoke(token_id)
+
+
+@router.post("/gc")
+def delete_old_runs(admin: Admin, desk: TheDesk, rule: Sweep) -> Swept:
+    """List old runs, or with `dry_run` false delete them."""
+    return sweep(desk.workspace, rule)

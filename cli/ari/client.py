@@ -1,0 +1,220 @@
+"""A typed client of the HTTP API.
+
+    with Client("http://127.0.0.1:9890", token) as ari:
+        run = ari.submit(Path("experiment.md").read_text(), {"data.csv": Path("data.csv")})
+        print(ari.wait(run.run_id).best)
+
+A refusal is raised as the `ari_shared.errors` class that the server named.
+"""
+
+import time
+import uuid
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import Any, Self
+from urllib.parse import quote
+
+import httpx
+from pydantic import BaseModel, TypeAdapter, ValidationError
+
+from ari_shared.bus import Problem
+from ari_shared.contracts import api
+from ari_shared.contracts.events import Event, Steering
+from ari_shared.contracts.nodes import TreeFile
+from ari_shared.errors import AriError, BadInput, Unavailable, from_code
+from ari_shared.files import M
+from ari_shared.operations import Operation, ReplyT, RequestT
+
+
+class Client:
+    def __init__(self, url: str, token: str | None = None, *, patience: float = 60) -> None:
+        """Whatever is safe to send again is tried for `patience` seconds, which outlasts a server's restart."""
+        if not url.startswith(("http://", "https://")):
+            raise BadInput(f"{url!r} is not a server's address, such as http://127.0.0.1:9890")
+        if token and not (token.isascii() and token.isprintable()):
+            raise BadInput("the token holds characters that no token has; copy it again")
+        self.url, self._patience, self._reached = url.rstrip("/"), patience, False
+        headers = {"Authorization": f"Bearer {token}"} if token else {}
+        try:
+            self._http = httpx.Client(
+                base_url=f"{self.url}/v1", headers=headers, timeout=httpx.Timeout(120, connect=10)
+            )
+        except httpx.InvalidURL as error:
+            raise BadInput(f"{url!r} is not a server's address: {error}") from error
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._http.close()
+
+    def me(self) -> api.Caller:
+        return self._get(api.Caller, "/me")
+
+    def submit(
+        self,
+        goal: str,
+        files: Mapping[str, Path | bytes] | None = None,
+        options: api.RunOptions | None = None,
+        *,
+        key: str | None = None,
+    ) -> api.RunInfo:
+        """`files` are named by their paths relative to the goal. The same `key` never starts a second run."""
+        headers = {"Idempotency-Key": key or uuid.uuid4().hex}
+        form = {"options": (options or api.RunOptions()).model_dump_json()}
+        with ExitStack() as opened:
+            parts: list[tuple[str, Any]] = [("goal", ("experiment.md", goal.encode()))]
+            for name, content in (files or {}).items():
+                source = opened.enter_context(content.open("rb")) if isinstance(content, Path) else content
+                parts.append(("files", (name, source)))
+            return self._ask(api.RunInfo, "POST", "/runs", again=True, files=parts, data=form, headers=headers)
+
+    def runs(self, *, parent: str | None = None) -> list[api.RunInfo]:
+        """Newest first."""
+        found: dict[str, api.RunInfo] = {}
+        offset, total = 0, 1
+        while offset < total:
+            page = self._get(api.RunList, "/runs", parent=parent, offset=offset, limit=200)
+            found |= {run.run_id: run for run in page.runs}
+            offset, total = offset + 200, page.total
+        return list(found.values())
+
+    def status(self, run_id: str) -> api.RunInfo:
+        return self._get(api.RunInfo, _of(run_id))
+
+    def tree(self, run_id: str) -> TreeFile:
+        return self._get(TreeFile, f"{_of(run_id)}/tree")
+
+    def events(self, run_id: str, *, after: int = 0, follow: bool = True) -> Iterator[tuple[int, Event]]:
+        """Each event once, with its number, until the run ends. A lost connection is picked up where it broke."""
+        reader: TypeAdapter[Event] = TypeAdapter(Event)
+        deadline = time.monotonic() + self._patience
+        while True:
+            try:
+                with self._open("GET", f"{_of(run_id)}/events", params={"after": after, "follow": follow}) as answer:
+                    for fields in _server_sent(answer):
+                        if fields.get("event") == "end":
+                            return
+                        if "id" in fields:
+                            after = int(fields["id"])
+                            yield after, reader.validate_json(fields["data"])
+                        deadline = time.monotonic() + self._patience
+            except Unavailable:
+                if not self._reached or time.monotonic() > deadline:
+                    raise
+            time.sleep(0.5)
+
+    def wait(self, run_id: str) -> api.RunInfo:
+        for _ in self.events(run_id):
+            pass
+        return self.status(run_id)
+
+    def files(self, run_id: str, prefix: str = "") -> list[api.FileInfo]:
+        return self._get(api.FileList, f"{_of(run_id)}/files", prefix=prefix).files
+
+    def chunks(self, run_id: str, path: str) -> Iterator[bytes]:
+        with self._open("GET", f"{_of(run_id)}/files/{quote(path)}") as answer:
+            yield from answer.iter_bytes()
+
+    def read(self, run_id: str, path: str) -> bytes:
+        return b"".join(self.chunks(run_id, path))
+
+    def steer(self, run_id: str, order: Steering) -> bool:
+        """Returns whether the run is live. If not, the order takes effect when it is resumed."""
+        return self._post(api.OrderTaken, f"{_of(run_id)}/steer", order).live
+
+    def stop(self, run_id: str) -> None:
+        self.steer(run_id, Steering(action="stop"))
+
+    def resume(self, run_id: str, how: api.Resumption | None = None) -> api.RunInfo:
+        return self._post(api.RunInfo, f"{_of(run_id)}/resume", how or api.Resumption())
+
+    def call(self, operation: Operation[RequestT, ReplyT], request: RequestT, run_id: str | None = None) -> ReplyT:
+        """Any public operation of `ari_shared.contracts`. It waits as long as the work takes."""
+        params = {"run_id": run_id} if run_id else {}
+        return self._post(operation.reply, f"/operations/{operation.name}", request, params=params)
+
+    def usage(self, month: str | None = None) -> api.Usage:
+        return self._get(api.Usage, "/usage", month=month)
+
+    def issue_token(self, request: api.TokenRequest) -> api.IssuedToken:
+        return self._post(api.IssuedToken, "/tokens", request)
+
+    def tokens(self) -> list[api.Token]:
+        return self._get(api.TokenList, "/tokens").tokens
+
+    def revoke_token(self, token_id: str) -> api.Token:
+        return self._ask(api.Token, "DELETE", f"/tokens/{quote(token_id, safe='')}", again=True)
+
+    def sweep(self, rule: api.Sweep) -> api.Swept:
+        return self._post(api.Swept, "/gc", rule)
+
+    def _get(self, kind: type[M], path: str, **query: str | int | None) -> M:
+        params = {name: value for name, value in query.items() if value is not None}
+        return self._ask(kind, "GET", path, again=True, params=params)
+
+    def _post(self, kind: type[M], path: str, body: BaseModel, **options: Any) -> M:
+        sent = body.model_dump(mode="json", by_alias=True, exclude_unset=True)
+        return self._ask(kind, "POST", path, again=False, json=sent, timeout=httpx.Timeout(None, connect=10), **options)
+
+    def _ask(self, kind: type[M], method: str, path: str, *, again: bool, **options: Any) -> M:
+        deadline = time.monotonic() + self._patience
+        while True:
+            try:
+                with self._open(method, path, **options) as answer:
+                    return kind.model_validate_json(answer.read())
+            except ValidationError:
+                raise BadInput(f"{self.url} does not answer like an ARI server") from None
+            except Unavailable as error:
+                wait = error.seconds if isinstance(error, _TooMany) else 0.5 if again and self._reached else None
+                if wait is None or time.monotonic() + wait > deadline:
+                    raise
+                time.sleep(wait)
+
+    @contextmanager
+    def _open(self, method: str, path: str, **options: Any) -> Iterator[httpx.Response]:
+        try:
+            with self._http.stream(method, path, **options) as answer:
+                self._reached = True
+                if not answer.is_success:
+                    raise self._refusal(answer)
+                yield answer
+        except httpx.TransportError as error:
+            self._reached = self._reached or not isinstance(error, httpx.ConnectError | httpx.ConnectTimeout)
+            raise Unavailable(f"cannot reach {self.url}: {error or type(error).__name__}") from error
+
+    def _refusal(self, answer: httpx.Response) -> AriError:
+        try:
+            problem = Problem.model_validate_json(answer.read())
+        except ValidationError:  # a proxy's own page
+            kind = Unavailable if answer.status_code in (502, 503, 504) else BadInput
+            return kind(f"{self.url} answered {answer.status_code} {answer.reason_phrase}, not as an ARI server does")
+        if problem.code == "too_many_requests":
+            return _TooMany(problem.message, float(answer.headers.get("retry-after", 1)))
+        return BadInput(problem.message) if answer.status_code == 413 else from_code(problem.code, problem.message)
+
+
+class _TooMany(Unavailable):
+    """Nothing was done, so any request may be sent again."""
+
+    def __init__(self, message: str, seconds: float) -> None:
+        super().__init__(message)
+        self.seconds = seconds
+
+
+def _of(run_id: str) -> str:
+    return f"/runs/{quote(run_id, safe='')}"
+
+
+def _server_sent(answer: httpx.Response) -> Iterator[dict[str, str]]:
+    """Split as bytes: an event's JSON may hold characters that `str.splitlines` takes for line ends."""
+    pending = b""
+    for chunk in answer.iter_bytes():
+        *blocks, pending = (pending + chunk).split(b"\n\n")
+        for block in blocks:
+            lines = (line.decode().partition(": ") for line in block.split(b"\n"))
+            yield {name: value for name, _, value in lines}

@@ -1,0 +1,132 @@
+"""`ari token`, `ari usage` and `ari gc`: on this machine's workspace, or with `--server` through the API."""
+
+import re
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+from pydantic import ValidationError
+from pydantic_core import to_json
+from rich.table import Table
+
+from ari import display
+from ari.context import load_settings
+from ari_orchestrator.accounts import retention, spending
+from ari_orchestrator.accounts.permissions import read_policy
+from ari_orchestrator.accounts.tokens import Tokens, state_of
+from ari_shared.contracts.api import Spending, Sweep, TokenRequest
+from ari_shared.errors import BadInput
+from ari_shared.workspace import Workspace
+
+if TYPE_CHECKING:
+    from ari.client import Client
+
+app = typer.Typer()
+tokens = typer.Typer(help="Issue, list and revoke users' tokens.", no_args_is_help=True)
+app.add_typer(tokens, name="token")
+JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+
+
+def client_of(context: typer.Context) -> "Client":
+    """The context's object is the server's URL, when there is one."""
+    from ari.client import Client
+
+    token = load_settings().api.token
+    return context.with_resource(Client(context.obj, token.get_secret_value() if token else None))
+
+
+def _workspace() -> Workspace:
+    return Workspace.at(load_settings().workspace)
+
+
+@tokens.command()
+def issue(
+    context: typer.Context,
+    user: Annotated[str, typer.Argument(help="The name that their runs and spending go under.")],
+    admin: Annotated[bool, typer.Option("--admin", help="May see every run, and manage tokens.")] = False,
+    days: Annotated[float | None, typer.Option(help="How long it lasts.")] = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Print a new token. From the first one on, the API answers nobody without one."""
+    try:
+        request = TokenRequest(user=user, admin=admin, days=days)
+    except ValidationError as error:
+        if error.errors()[0]["loc"] == ("days",):
+            raise BadInput("--days is more than 0, and at most 36500") from error
+        raise BadInput("a user's name is up to 64 letters, digits, '_', '.', '@' and '-'") from error
+    token = client_of(context).issue_token(request) if context.obj else Tokens(_workspace()).issue(request)
+    typer.echo(token.model_dump_json(indent=2) if as_json else token.secret)
+    typer.echo(f"Token {token.id} for {user}, who sets it as ARI_TOKEN. It is not shown again.", err=True)
+
+
+@tokens.command("list")
+def list_tokens(context: typer.Context, as_json: JsonOption = False) -> None:
+    """List the tokens, without their secrets."""
+    found = client_of(context).tokens() if context.obj else Tokens(_workspace()).all()
+    if as_json:
+        typer.echo(to_json(found, indent=2))
+        return
+    table = Table("Id", "User", "Role", "State", "Issued", "Expires", box=None, pad_edge=False)
+    for one in found:
+        role = "admin" if one.admin else "user"
+        table.add_row(one.id, one.user, role, state_of(one), one.created_at[:10], (one.expires_at or "never")[:10])
+    display.console().print(table if found else "No token has been issued.")
+
+
+@tokens.command()
+def revoke(context: typer.Context, token_id: Annotated[str, typer.Argument(metavar="ID")]) -> None:
+    """Revoke a token, at once. Its user's runs go on."""
+    token = client_of(context).revoke_token(token_id) if context.obj else Tokens(_workspace()).revoke(token_id)
+    typer.echo(f"Revoked {token.user}'s token {token.id}.")
+
+
+@app.command()
+def usage(
+    context: typer.Context,
+    month: Annotated[str | None, typer.Option(metavar="YYYY-MM", help="Unset: this month.")] = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Show each user's spending on models in a month, against their caps."""
+    if month and not re.fullmatch(r"[0-9]{4}-(0[1-9]|1[0-2])", month):
+        raise BadInput(f"{month!r} is not a month: write it as 2026-03")
+    if context.obj:
+        report = client_of(context).usage(month)
+    else:
+        report = spending.usage(_workspace(), read_policy(load_settings(), _workspace()), month)
+    if as_json:
+        typer.echo(report.model_dump_json(indent=2))
+        return
+    headings = report.month, "Spent", "Reserved", "Cap", "Calls", "Tokens", "Unpriced", "Active"
+    table = Table(*headings, box=None, pad_edge=False)
+    for column in table.columns[1:]:
+        column.justify = "right"
+    for name, one in [*report.users.items(), *([("(the lab)", report.lab)] if report.lab else [])]:
+        table.add_row(name, *_figures(one))
+    display.console().print(table)
+
+
+def _figures(one: Spending) -> list[str]:
+    money = ["none" if usd is None else f"${usd:.2f}" for usd in (one.usd, one.reserved_usd, one.cap_usd)]
+    unpriced = f"{one.unpriced_tokens:,}" + ("" if one.cap_tokens is None else f" of {one.cap_tokens:,}")
+    return [*money, f"{one.calls:,}", f"{one.tokens:,}", unpriced, str(one.active_runs)]
+
+
+@app.command()
+def gc(
+    context: typer.Context,
+    older_than: Annotated[float, typer.Option(min=0, max=36500, metavar="DAYS", help="Days without activity.")] = 90,
+    user: Annotated[str | None, typer.Option(help="Only this user's runs.")] = None,
+    keep_papers: Annotated[bool, typer.Option("--keep-papers", help="Leave the runs that have a PDF.")] = False,
+    yes: Annotated[bool, typer.Option("--yes", help="Delete them. Without it, they are only listed.")] = False,
+    as_json: JsonOption = False,
+) -> None:
+    """Delete old runs. Active ones stay, as does any whose checkpoint holds a file named KEEP."""
+    rule = Sweep(days=older_than, user=user, keep_papers=keep_papers, dry_run=not yes)
+    swept = client_of(context).sweep(rule) if context.obj else retention.sweep(_workspace(), rule)
+    if as_json:
+        typer.echo(swept.model_dump_json(indent=2))
+        return
+    for run in swept.runs:
+        typer.echo(f"{run.size / 2**20:>10,.1f} MiB  {run.owner}  {run.run_id}")
+    count = f"{len(swept.runs)} run{'s' * (len(swept.runs) != 1)}"
+    total = f"{count} ({sum(run.size for run in swept.runs) / 2**20:,.1f} MiB)"
+    typer.echo("No run is due." if not swept.runs else f"Deleted {total}." if yes else f"--yes deletes {total}.")

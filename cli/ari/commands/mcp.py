@@ -1,0 +1,55 @@
+"""`ari mcp`: ARI as a tool of other agents."""
+
+import asyncio
+import os
+import signal
+from typing import Annotated
+
+import typer
+
+from ari import configuring
+from ari.context import connect, load_settings
+from ari_orchestrator.accounts.desk import Desk
+from ari_orchestrator.accounts.spending import LOCAL_USER
+from ari_shared.config.process import Settings
+from ari_shared.config.run import RunConfig
+from ari_shared.config.section import load
+from ari_shared.contracts.api import Caller
+from ari_shared.runtime import Runtime
+
+app = typer.Typer()
+
+
+@app.command()
+def mcp(
+    http: Annotated[bool, typer.Option("--http", help="Serve streamable HTTP at /mcp, beside the API.")] = False,
+    port: Annotated[int | None, typer.Option(min=0, max=65535, help="For --http. [default: 9890]")] = None,
+) -> None:
+    """Serve ARI's runs and operations as MCP tools, on standard input and output."""
+    settings = load_settings()
+    with configuring.with_model(lambda llm: load(RunConfig, {}, os.environ, {"llm": llm}), settings) as config:
+        asyncio.run(_serve(settings, config, (settings.api.port if port is None else port) if http else None))
+
+
+async def _serve(settings: Settings, config: RunConfig, port: int | None) -> None:
+    async with connect(settings, config=config) as runtime:
+        if port is None:
+            from ari_orchestrator.mcp_server import serve_stdio
+
+            await serve_stdio(Desk(runtime), Caller(user=LOCAL_USER, admin=True))
+        else:
+            await _serve_http(runtime, port)
+
+
+async def _serve_http(runtime: Runtime, port: int) -> None:
+    from ari_orchestrator.api.app import create_app
+    from ari_orchestrator.api.serving import listen, serve_app
+
+    with listen(runtime.settings.api.host, port) as listener:
+        configuring.say("MCP is served at http://{}:{}/mcp".format(*listener.getsockname()))
+        serving = asyncio.create_task(serve_app(create_app(runtime), listener))
+        for number in (signal.SIGINT, signal.SIGTERM):
+            asyncio.get_running_loop().add_signal_handler(number, serving.cancel)
+        await asyncio.wait([serving])
+        if not serving.cancelled():
+            serving.result()
