@@ -97,7 +97,9 @@ async def _review(task: Task, request: ReviewPaper, rubric: Rubric) -> dict[str,
 
 
 def without_comments(latex: str) -> str:
-    return re.sub(r"(?<!\\)((?:\\\\)*)%.*(?:\n[ \t]*)?", r"\1", latex)
+    """In a code listing, a percent sign is code."""
+    listing = r"\\begin\{([Vv]erbatim|lstlisting)\}(?s:.*?)\\end\{\2\}"
+    return re.sub(rf"({listing}|\\.)|%.*(?:\n[ \t]*)?", lambda match: match[1] or "", latex)
 
 
 def _paper_of(run: Run, language: str) -> tuple[str, str]:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from ari_paper.science.context import Configuration, Context, Fact
-from ari_paper.science.rounding import FEWEST, digits_for, rounded
+from ari_paper.science.rounding import FEWEST, digits_for, digits_to_rank, rounded
 from ari_shared.contracts.gate import Assertion, Operand
 from ari_shared.contracts.nodes import Confirmation
 from ari_shared.formulas import apply_formula, find_formula
@@ -59,14 +59,18 @@ def _fact(
 def _measured(context: Context, one: Configuration, metric: str, statistic: str = "") -> Fact:
     """The search's single measurement, or a statistic of the reruns."""
     values = [value for other in context.configurations if (value := other.value(metric)) is not None]
+    usual = (
+        digits_to_rank(values, context.metric.higher_is_better) if metric == context.metric.key else digits_for(values)
+    )
     if statistic:
         estimate = one.estimates[metric]
         source = Source(one.node_id, f"confirmed.{metric}.{statistic}", getattr(estimate, statistic))
         digits = digits_for([estimate.mean], estimate.high - estimate.low) if statistic != "sd" else 2
+        digits = digits if estimate.sd else max(digits, usual)
         whole = not estimate.sd and estimate.mean.is_integer()
     else:
         source = Source(one.node_id, f"measurements.{metric}", one.value(metric) or 0.0)
-        digits, whole = digits_for(values), all(value.is_integer() for value in values)
+        digits, whole = usual, all(value.is_integer() for value in values)
     name = ".".join(filter(None, [one.id, metric, statistic]))
     meaning = f"{metric} of {one.id}: {_STATISTICS.get(statistic, 'its one measurement in the search')}"
     number = rounded(source.value, digits, whole=whole)

@@ -80,15 +80,17 @@ def _configuration(study: Study, node: Node, ids: dict[str, str], rank: int) -> 
     arm = study.confirmation.arm(node.id) if study.confirmation else None
     scalars = {name: value for name in node.metrics if name[:1] != "_" and (value := node.value(name)) is not None}
     reruns = [rerun.value(key) for rerun in arm.reruns if not rerun.problem] if arm else []
+    # What was built may differ from what was planned. A mere list of files says nothing of the method.
+    done = one_line(report.what_was_done, 600) if report and not report.what_was_done.startswith("Wrote ") else ""
     return Configuration(
         id=ids[node.id],
         node_id=node.id,
         rank=rank,
         parent=next((ids[ancestor] for ancestor in reversed(node.ancestor_ids) if ancestor in ids), None),
         label=node.label,
-        name=_name(node),
+        name=_name(node, done),
         direction=one_line(node.original_direction or "", 600),
-        what_was_done=one_line(report.what_was_done, 600) if report else "",
+        what_was_done=done,
         params=node.measurement.params if node.measurement else {},
         measurements=node.measurement.measurements if node.measurement else dict(scalars),
         flags=node.flags,
@@ -116,11 +118,11 @@ def _why_failed(node: Node) -> str:
     return one_line(problem or last_error or node.eval_summary or node.status, 300)
 
 
-def _name(node: Node) -> str:
+def _name(node: Node, done: str = "") -> str:
     """The search names a node by its label and the start of its direction; a root's direction says nothing of it."""
     if node.name and not node.name.startswith(f"{node.label}: "):
         return one_line(node.name, 120)
-    direction = one_line(node.original_direction or node.name.removeprefix(f"{node.label}: "), 600)
+    direction = done or one_line(node.original_direction or node.name.removeprefix(f"{node.label}: "), 600)
     return direction.partition(". ")[0].rstrip(".") if node.parent_id else ""
 
 

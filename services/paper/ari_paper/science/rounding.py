@@ -16,6 +16,13 @@ def digits_for(values: Sequence[float], spread: float | None = None) -> int:
     return min(max(_magnitude(size) - _magnitude(spread) + 2, FEWEST), MOST)
 
 
+def digits_to_rank(values: Sequence[float], higher_is_better: bool) -> int:
+    """Significant digits that also tell the winner from the runner-up, however far behind the baseline is."""
+    leaders = sorted(set(values), reverse=higher_is_better)[:2]
+    enough = (digits for digits in range(FEWEST, MOST + 1) if len({rounded(one, digits) for one in leaders}) == 2)
+    return max(digits_for(values), next(enough, FEWEST))
+
+
 def rounded(value: float, digits: int = FEWEST, *, whole: bool = False) -> str:
     """`12,500`, `0.0413` or `3.20e-9`. Whole digits are never replaced by zeros, which would claim a false value."""
     if value == 0:

@@ -110,7 +110,9 @@ class Statements:
         return [(one.id, self._account(one)) for one in steps]
 
     def _account(self, one: Configuration) -> str:
-        direction = "" if one.is_user_baseline else self._settings.without_unsupported(one.direction)
+        direction = (
+            "" if one.is_user_baseline else self._settings.without_unsupported(one.what_was_done or one.direction)
+        )
         return (self.quote(" ".join(sentences(direction)[:2]), 300) if one.parent else "") or self.describe(one, 120)
 
     @cached_property
