@@ -1,0 +1,22 @@
+// Source files and diffs.
+
+import { fold, h } from "./dom.js";
+import { compact, count } from "./format.js";
+
+export const codeBlock = (text) =>
+  h("pre.code.numbered", { tabindex: 0 }, text.replace(/\n$/, "").split("\n").map((line) => h("span", `${line}\n`)));
+
+const KINDS = { "+": "added", "-": "removed", "@": "hunk" };
+export const diffBlock = (diff) =>
+  h("pre.code", { tabindex: 0 }, diff.split("\n").map((line) => h(`span.${KINDS[line[0]] ?? ""}`, `${line}\n`)));
+
+export function sourceFiles({ files, files_left_out }) {
+  const kept = files.filter((file) => file.change !== "deleted");
+  if (!kept.length) return h("p.muted", "It has no recorded files.");
+  const body = (file) => (file.text == null ? h("p.muted", "It is binary, or too large to show.") : codeBlock(file.text));
+  const summary = (file) => [h("code.name", file.path), h("small", `${compact(file.size)} bytes`)];
+  return [
+    kept.map((file, at) => fold(`file ${file.path}`, summary(file), () => body(file), at === 0)),
+    files_left_out > 0 && h("p.muted", `${count(files_left_out, "more file")} not shown.`),
+  ];
+}

@@ -1,0 +1,53 @@
+// Numbers, times and names as people read them.
+
+export function number(value, digits = 3) {
+  if (value == null) return "–";
+  if (Array.isArray(value)) return value.slice(0, 20).map((one) => number(one, digits)).join(", ") + (value.length > 20 ? ", …" : "");
+  if (typeof value !== "number") return typeof value === "object" ? JSON.stringify(value) : String(value);
+  const size = Math.abs(value);
+  if (size && (size < 1e-4 || size >= 1e12)) return value.toExponential(digits - 1);
+  const whole = size >= 10 ** digits;
+  return value.toLocaleString("en-US", whole ? { maximumFractionDigits: 0 } : { maximumSignificantDigits: digits });
+}
+
+/** Enough digits to tell a run's baseline from its best. */
+export function digitsFor({ baseline, best }) {
+  const gap = baseline && best ? Math.abs((best.value - baseline.value) / baseline.value) : 0;
+  return gap ? Math.min(8, Math.max(3, 2 - Math.floor(Math.log10(gap)))) : 3;
+}
+
+export const quantity = (value, info) => `${number(value, digitsFor(info))}${info.unit && value != null ? ` ${info.unit}` : ""}`;
+export const percent = (share) => `${number(100 * share)}%`;
+export const pValue = (p) => (p < 0.0001 ? "p < 0.0001" : `p = ${number(p, 2)}`);
+export const dollars = (usd) => `$${usd && usd < 0.01 ? number(usd, 2) : usd.toFixed(2)}`;
+export const compact = (count) => count.toLocaleString("en-US", { notation: "compact", maximumSignificantDigits: 3 });
+export const count = (n, noun) => `${n.toLocaleString("en-US")} ${noun}${n === 1 ? "" : "s"}`;
+export const words = (name) => String(name).replaceAll("_", " ").trim();
+export const sentence = (name) => words(name).replace(/^./, (letter) => letter.toUpperCase());
+export const shortId = (id) => (id.endsWith("_root") ? "root" : id.replace(/^(node|job)_/, "").slice(-8));
+
+/** A model without a known price is counted in tokens, not as free. */
+export const spent = (cost) =>
+  cost.unpriced_tokens && !cost.total_cost_usd ? `${compact(cost.total_tokens)} tokens` : dollars(cost.total_cost_usd);
+
+export function duration(seconds) {
+  if (seconds == null) return "";
+  if (seconds < 59.5) return `${seconds < 10 ? number(seconds, 2) : Math.round(seconds)} s`;
+  const minutes = Math.round(seconds / 60);
+  if (seconds < 600) return `${Math.floor(Math.round(seconds) / 60)} min ${Math.round(seconds) % 60} s`.replace(" 0 s", "");
+  return minutes < 60 ? `${minutes} min` : `${Math.floor(minutes / 60)} h ${minutes % 60} min`;
+}
+
+export const moment = (time) =>
+  Number.isNaN(Date.parse(time)) ? "" : new Date(time).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short" });
+
+/** The best against the baseline, such as "94.3% lower". Empty when they are the same node. */
+export function change({ baseline, best }) {
+  if (!baseline || !best || baseline.value === best.value) return "";
+  const direction = best.value < baseline.value ? "lower" : "higher";
+  const gap = Math.abs(best.value - baseline.value);
+  if (baseline.value > 0 && best.value >= 2 * baseline.value) return `${number(best.value / baseline.value)}× the baseline`;
+  return `${baseline.value > 0 ? percent(gap / baseline.value) : number(gap)} ${direction}`;
+}
+
+export const isLive = (info) => ["running", "paused", "waiting"].includes(info.status);

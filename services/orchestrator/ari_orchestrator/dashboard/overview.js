@@ -1,0 +1,83 @@
+// The first minute: what was found, whether to believe it, and what it cost.
+
+import { get, saved } from "./api.js";
+import { progressChart, rerunChart } from "./charts.js";
+import { card, facts, fold, h, list, load, meter, onChange, put, table, tabs } from "./dom.js";
+import { change, compact, count, dollars, duration, isLive, quantity, sentence, spent, words } from "./format.js";
+import { runsTable } from "./runs.js";
+import { verdicts } from "./verdicts.js";
+
+function found(run, { run: info, nodes, reruns }) {
+  if (!info.best) {
+    const why = isLive(info) ? "The first measurement will appear here." : "No node gave a valid measurement.";
+    return [h("p.headline.muted", isLive(info) ? "Nothing yet" : "Nothing"), h("p.muted", why)];
+  }
+  const value = (one) => h("a", { href: run.link("tree", one.node_id), "data-key": one.node_id }, quantity(one.value, info));
+  const headline = change(info) || (info.gain === false ? "No gain" : quantity(info.best.value, info));
+  const interval = info.best.confirmed;
+  return [
+    h(`p.headline.${info.gain ? "good" : ""}`, headline, info.gain === null && isLive(info) && h("small", " so far")),
+    h("p.lead", `${sentence(info.metric)}: `, change(info) && [value(info.baseline), " → "], value(info.best)),
+    h("small", interval ? `Mean of ${interval.n} fresh reruns; 95% interval ${quantity(interval.low, info)} to ${quantity(interval.high, info)}.` : "One measurement each.",
+      ` ${info.higher_is_better ? "Higher" : "Lower"} is better.`),
+    change(info) && h("p.quote", nodes.find((node) => node.id === info.best.node_id)?.name),
+    reruns.length > 0 && rerunChart(reruns, info),
+  ];
+}
+
+function cost({ run: info, working_seconds, stages }) {
+  const { total_cost_usd: usd, total_tokens, unpriced_tokens, call_count, by_phase } = info.cost;
+  const phases = Object.entries(by_phase).sort(([, a], [, b]) => b.tokens - a.tokens);
+  const running = stages.filter((stage) => stage.status === "running").map((stage) => words(stage.name));
+  const row = ([phase, share]) => [sentence(phase || "other"), meter(share.tokens / total_tokens), usd ? dollars(share.cost_usd) : compact(share.tokens)];
+  return [
+    h("p.headline", spent(info.cost), usd > 0 && info.budget_usd != null && h("small", ` of ${dollars(info.budget_usd)}`)),
+    facts([
+      ["Time", working_seconds > 0 && duration(working_seconds)],
+      ["Model", `${count(call_count, "call")}, ${compact(total_tokens)} tokens${unpriced_tokens ? `; ${usd ? compact(unpriced_tokens) : "all"} at an unknown price` : ""}`],
+      ["Nodes", `${info.nodes_finished} of ${info.nodes_planned} finished, ${info.nodes_valid} valid`],
+      ["Now", running.join(", ")],
+    ]),
+    phases.length > 0 && h(".plain", table(["Phase", "", usd ? "#Cost" : "#Tokens"], phases.map(row))),
+  ];
+}
+
+export function overviewPage(run) {
+  const [result, trust, money, chart, more, children] = Array.from({ length: 6 }, () => h(".stack.tight"));
+  const axis = {};
+  let overview;
+  const parts = [
+    [({ run: info, reruns }) => [info.best, info.baseline, info.gain, info.status, reruns], () => put(result, found(run, overview))],
+    [(all) => [all.verdicts, all.reruns, all.run.status, all.run.best], () => put(trust, verdicts(run, overview))],
+    [(all) => [all.run, all.working_seconds], () => put(money, cost(overview))],
+    [(all) => [all.nodes, all.run.best], drawChart],
+    [(all) => [all.goal, all.run.notices, all.advice], drawMore],
+    [(all) => [isLive(all.run) ? all.run.updated_at : all.run.status], drawChildren],
+  ].map(([key, draw]) => [key, onChange(draw)]);
+
+  function drawChart() {
+    const against = (name) => () => progressChart(run, overview, name);
+    const any = overview.nodes.some((node) => node.value != null);
+    put(chart, any ? tabs({ "By time": against("time"), "By cost": against("cost"), "By node": against("node") }, axis) : h("p.muted", "There is no measurement to plot."));
+  }
+  function drawMore() {
+    const { goal, advice, run: info } = overview;
+    put(more,
+      info.notices.length > 0 && card("Notices", list(info.notices)),
+      advice.length > 0 && card("Your advice", list(advice)),
+      goal && card(null, fold("goal", h("b", "The goal"), () => h("pre.wrap", goal), goal.length < 600)),
+    );
+  }
+  function drawChildren() {
+    if (saved) return put(children, overview.child_run_ids.length > 0 && card("Child runs", list(overview.child_run_ids)));
+    load(children, async () => {
+      const { runs } = await get(`runs?parent=${encodeURIComponent(run.id)}`);
+      return runs.length > 0 && card("Child runs", runsTable(runs));
+    });
+  }
+  const element = h(".stack",
+    h(".columns.three", card("What it found", result), card("Whether to believe it", trust), card("What it cost", money)),
+    card("Best so far", chart), children, more,
+  );
+  return { element, update: (latest) => ((overview = latest), parts.forEach(([key, draw]) => draw(key(latest)))) };
+}

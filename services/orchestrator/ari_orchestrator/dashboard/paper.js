@@ -1,0 +1,73 @@
+// The paper, in which each checked number is a button.
+
+import { saved } from "./api.js";
+import { banner, empty, h, load, onChange, put } from "./dom.js";
+import { count, isLive } from "./format.js";
+import { trace } from "./trace.js";
+
+const STYLES = { bold: "b", italic: "i", code: "code", math: "span.math" };
+const TAGS = { title: "h2.title", heading: "h3", subheading: "h4", item: "p.item", caption: "p.caption", formula: "p.formula", code: "pre.code" };
+
+function article(run, { blocks, marks }, choose) {
+  function span({ text, style, mark }) {
+    if (mark == null) return style ? h(STYLES[style], text) : text;
+    const { verified, finding } = marks[mark];
+    const onclick = (event) => choose(event.currentTarget, marks[mark]);
+    return h(`button.mark.${verified ? "good" : "bad"}`, { onclick, "aria-pressed": "false", title: verified ? "Show where this comes from" : finding.message }, text);
+  }
+  function block({ kind, spans, rows, file }) {
+    if (kind === "table") return h(".scroll", h("table", rows.map((row, at) => h("tr", row.map((cell) => h(at || rows.length < 2 ? "td" : "th", cell.map(span)))))));
+    if (kind !== "image") return h(TAGS[kind] ?? "p", spans.map(span));
+    return file && run.file(file) ? h("img", { src: run.file(file), alt: "A figure; its caption follows." }) : h("p.caption", "This figure is only in the PDF.");
+  }
+  return h("article.card.paper", blocks.map(block));
+}
+
+function guide({ marks, checked }) {
+  const verified = marks.filter((mark) => mark.verified).length;
+  if (!checked) return [h("h2", "Not checked"), h("p", "The claim gate has not seen the paper as it is now, so no number is traced.")];
+  return [
+    h("h2", "Where a number comes from"),
+    h("p", "Choose a number in the paper to see its measurement, the receipt of the job that gave it, and the code that ran."),
+    h("p", h("span.mark.good", count(verified, "number")), " computed again from results by the claim gate."),
+    marks.length > verified && h("p", h("span.mark.bad", count(marks.length - verified, "place")), " where the gate objects."),
+  ];
+}
+
+function reader(run, paper, overview) {
+  const side = h("aside.card.trace.stack.tight", { "aria-label": "Where the number comes from", tabindex: -1, onkeydown: (event) => event.key === "Escape" && close() }, guide(paper));
+  let pressed;
+  function close() {
+    pressed?.setAttribute("aria-pressed", "false");
+    pressed?.focus();
+    put(side, guide(paper));
+  }
+  function choose(button, mark) {
+    pressed?.setAttribute("aria-pressed", "false");
+    (pressed = button).setAttribute("aria-pressed", "true");
+    put(side, h("button.quiet.close", { onclick: close, "aria-label": "Close" }, "✕"), trace(run, overview, mark));
+    side.scrollTop = 0;
+    side.focus({ preventScroll: true });
+  }
+  const pdf = overview.run.has_pdf && run.file("full_paper.pdf");
+  const link = pdf && h("a", saved ? { href: pdf, download: "full_paper.pdf" } : { href: pdf, target: "_blank" }, "The PDF has the real typesetting.");
+  return h(".stack",
+    paper.blocked && banner("bad", `There is no PDF: ${paper.blocked}`),
+    h(".columns.reader", h(".stack.tight", h("small", isLive(overview.run) ? "A reading copy of a paper that may still change. " : "A reading copy. ", link), article(run, paper, choose)), side),
+  );
+}
+
+export function paperPage(run) {
+  const element = h("div");
+  let overview;
+  const draw = onChange(() => {
+    const why = isLive(overview.run) ? "It is written after the search and the reruns." : "This run did not write one.";
+    load(element, async () => (overview.has_manuscript ? reader(run, await run.get("paper"), overview) : empty("No paper yet", why)));
+  });
+  function update(latest) {
+    overview = latest;
+    const { gate_status, gate_is_current, gate_errors, verified_numbers } = latest.verdicts;
+    draw(latest.has_manuscript, latest.run.has_pdf, isLive(latest.run), gate_status, gate_is_current, gate_errors, verified_numbers);
+  }
+  return { element, update };
+}

@@ -1,0 +1,87 @@
+// One run: its heading, its tabs, and keeping them up to date.
+
+import { poll, runApi, runLink, saved } from "./api.js";
+import { checksPage } from "./checks.js";
+import { controls } from "./controls.js";
+import { badge, banner, empty, h, onChange, problem, put, toneOf } from "./dom.js";
+import { editorPage } from "./editor.js";
+import { isLive, moment } from "./format.js";
+import { ideasPage } from "./ideas.js";
+import { overviewPage } from "./overview.js";
+import { paperPage } from "./paper.js";
+import { sharePage } from "./share.js";
+import { stagesPage } from "./stages.js";
+import { treePage } from "./tree.js";
+
+// A page is `{element, update(overview), show?(argument)}`.
+const PAGES = {
+  "": ["Overview", overviewPage],
+  tree: ["Tree", treePage],
+  paper: ["Paper", paperPage],
+  checks: ["Checks", checksPage],
+  ideas: ["Ideas", ideasPage],
+  stages: ["Stages", stagesPage],
+  ...(!saved && { edit: ["LaTeX", editorPage], share: ["Share", sharePage] }),
+};
+
+function heading(run, { run: info, legacy }) {
+  const parent = info.parent_run_id && ["a child of ", saved ? info.parent_run_id : h("a", { href: runLink(info.parent_run_id) }, info.parent_run_id)];
+  const about = [info.title !== info.run_id && info.run_id, info.model, info.owner !== "local" && info.owner, moment(info.created_at), parent];
+  const status = legacy && info.status === "created" ? badge("read only") : badge(info.status);
+  return [h(".row", h("h1", info.title), status), h("small.dots", about.filter(Boolean).map((part) => h("span", part)))];
+}
+
+function statusBanner(run, { status, message }) {
+  if (status === "waiting") return banner("warn", h("span", "The run waits for you. ", h("a", { href: run.link("ideas") }, "Choose and approve an idea"), "."));
+  if (status === "interrupted") return banner("warn", "The process that drove this run has ended. Resuming repeats no finished model call or job.");
+  return ["failed", "blocked"].includes(status) && banner(toneOf(status), message || status);
+}
+
+export function runPage(id, signal) {
+  const [title, buttons, notice, errors, body] = [h(".grow"), h(".row"), h("div"), h("div"), h("div", h("p.muted.loading", "Loading…"))];
+  const nav = h("nav.tabs", { "aria-label": "This run" });
+  const run = { ...runApi(id), refresh: () => refresh() };
+  const opened = new Map(); // a page keeps its place, and any unsaved text, while another is looked at
+  let overview, tab, argument;
+
+  const drawTitle = onChange(() => put(title, heading(run, overview)));
+  const drawButtons = onChange(() => put(buttons, !saved && controls(run, overview)));
+  const drawNotice = onChange((status, message) => put(notice, statusBanner(run, { status, message })));
+
+  function draw(moved) {
+    if (!overview) return;
+    const info = overview.run;
+    document.title = `${info.title} · ARI`;
+    drawTitle(info.title, info.status, info.model);
+    drawButtons(info.status, info.budget_usd, info.has_pdf);
+    drawNotice(info.status, info.message);
+    if (!Object.hasOwn(PAGES, tab)) return put(body, empty("There is no such page", "Choose one of the tabs."));
+    if (!opened.has(tab)) opened.set(tab, PAGES[tab][1](run, signal));
+    const page = opened.get(tab);
+    if (body.firstChild !== page.element) put(body, page.element);
+    page.update(overview);
+    if (moved) page.show?.(argument);
+  }
+
+  const refresh = poll(signal, async () => {
+    try {
+      const first = !overview;
+      overview = await run.get("overview");
+      put(errors);
+      draw(first);
+      return isLive(overview.run) || overview.run.active ? 1 + overview.nodes.length / 200 : 10;
+    } catch (error) {
+      put(errors, problem(error, refresh));
+      if (!overview) put(body);
+      return 5;
+    }
+  });
+
+  function show(name = "", given) {
+    [tab, argument] = [name, given];
+    const link = ([key, [label]]) => h("a", { href: key ? run.link(key) : run.link(), "data-key": key || "overview", "aria-current": key === tab && "page" }, label);
+    put(nav, Object.entries(PAGES).map(link));
+    draw(true);
+  }
+  return { element: h(".stack", h(".row.run-head", title, buttons), nav, errors, notice, body), show };
+}

@@ -1,0 +1,65 @@
+// Taking a run elsewhere: the report, the PDF, and publishing its bundles.
+
+import { ask, badge, card, facts, field, h, onChange, put, toast } from "./dom.js";
+import { moment } from "./format.js";
+
+const BUNDLES = {
+  ear: ["Code and data (EAR)", "The measured code, its results and a reproduce.sh that stands alone.", "bundle.tar.gz"],
+  ara: ["Research artifact (ARA)", "The whole exploration, for other agents to read and replay.", "ara_bundle.tar.gz"],
+};
+
+async function perform(run, operation, request, done) {
+  const { skipped_reason } = await run.call(operation, request);
+  if (skipped_reason) throw new Error(skipped_reason);
+  if (done) toast(done), await run.refresh();
+}
+
+function publish(run, artifact) {
+  const names = ["local-tarball", "ari-registry", "zenodo", "gh"];
+  const backend = h("select", h("option", { value: "" }, "As in publish.yaml, else a local tarball"), names.map((name) => h("option", name)));
+  const hint = "The bundle is curated afresh and staged: nobody else sees it until you promote it.";
+  ask("Publish the bundle", field("Where", backend, hint), "Publish", async () => {
+    await perform(run, "curate_ear", { artifact });
+    await perform(run, "publish_ear", { artifact, backend: backend.value || null }, "Published, staged.");
+  });
+}
+
+function promote(run, artifact, record) {
+  const target = h("select", h("option", { value: "" }, "As in publish.yaml, else public"), h("option", "public"), h("option", "unlisted"));
+  const warning = record.backend === "local-tarball" ? "This bundle is a local file, so only its record changes." : `Others can then fetch it from ${record.backend}. That cannot be undone.`;
+  ask("Promote the bundle", field("Visibility", target, warning), "Promote", () => perform(run, "promote_ear", { artifact, target: target.value || null }, "Promoted."));
+}
+
+function bundleCard(run, artifact, record) {
+  const [title, about, tarball] = BUNDLES[artifact];
+  const button = (label, onclick) => h("button", { "data-key": `${label} ${artifact}`, onclick }, label);
+  return card(title, h(".stack.tight",
+    h("p", about),
+    record ? facts([
+      ["State", [badge(record.dry_run ? "dry run" : record.visibility), ` ${record.backend}, ${moment(record.promoted_at ?? record.timestamp)}`]],
+      ["Reference", !record.ref.startsWith("file:") && h("code", record.ref)],
+      ["DOI", record.extra.doi],
+      ["SHA-256", h("code", record.bundle_sha256)],
+    ]) : h("p.muted", "It has not been published."),
+    h(".row",
+      button("Publish…", () => publish(run, artifact)),
+      record && record.visibility !== "public" && button("Promote…", () => promote(run, artifact, record)),
+      record && h("a.button", { href: run.file(tarball), download: true }, "Download"),
+    ),
+  ));
+}
+
+export function sharePage(run) {
+  const element = h(".stack");
+  const draw = onChange((published, hasPdf) => {
+    const bundles = Object.entries(published).map(([artifact, record]) => bundleCard(run, artifact, record));
+    put(element,
+      card("For a colleague", h(".stack.tight",
+        h("p", "The report is these pages in one file that needs no server. It includes the goal, the code, the logs and the machines' names."),
+        h(".row", h("a.button.primary", { href: run.url("report") }, "Download the report"), hasPdf && h("a.button", { href: run.file("full_paper.pdf"), download: true }, "Download the PDF")),
+      )),
+      bundles.length ? bundles : card("Bundles", h("p.muted", "There is nothing to publish until the search has a result.")),
+    );
+  });
+  return { element, update: (overview) => draw(overview.published, overview.run.has_pdf) };
+}

@@ -1,0 +1,70 @@
+// From a number in the paper to its measurement, its receipt and its code.
+
+import { sourceFiles } from "./code.js";
+import { badge, facts, h, loaded, put, tabs } from "./dom.js";
+import { number, sentence, shortId, words } from "./format.js";
+import { jobPanel } from "./job.js";
+
+const FORMULAS = {
+  relative_speedup: "baseline ÷ proposed",
+  relative_gain: "proposed ÷ baseline",
+  relative_improvement_percent: "100 × (baseline − proposed) ÷ baseline",
+  relative_reduction_percent: "100 × (baseline − proposed) ÷ baseline",
+  relative_increase_percent: "100 × (proposed − baseline) ÷ baseline",
+  ratio_percent: "100 × proposed ÷ baseline",
+  absolute_difference: "proposed − baseline",
+};
+const STATISTICS = { mean: "mean", sd: "standard deviation", low: "low end of the 95% interval", high: "high end of the 95% interval", n: "number of values" };
+
+function meaning(path) {
+  if (path === "confirmed.p_value") return "p of Welch's test against the baseline's reruns";
+  const [, metric, statistic] = path.match(/^confirmed\.(.+)\.(\w+)$/) ?? [];
+  return metric ? `${metric} over fresh reruns: the ${STATISTICS[statistic] ?? statistic}` : `${path.replace(/^measurements\./, "")}, measured once in the search`;
+}
+
+/** Each job as a button with the value that it gave, over the chosen one's receipt. */
+function receipts(run, operand, metric, detail) {
+  const measurements = [detail?.node.measurement, ...(detail?.reruns?.reruns ?? [])].filter(Boolean);
+  const valueOf = (id) => measurements.find((one) => (one.scorer_job_id ?? one.job_id) === id)?.measurements[metric];
+  const receipt = h("div");
+  const buttons = operand.job_ids.map((id) => h("button.chip", { title: id, onclick: () => pick(id) }, typeof valueOf(id) === "number" ? number(valueOf(id), 4) : shortId(id)));
+  function pick(id) {
+    buttons.forEach((button) => button.setAttribute("aria-pressed", button.title === id));
+    put(receipt, jobPanel(run, id));
+  }
+  pick(operand.job_ids[0]);
+  return [buttons.length > 1 && [h("small", `One job for each of its ${buttons.length} values:`), h(".row.chips", buttons)], receipt];
+}
+
+function operandPanel(run, overview, operand, metric) {
+  const brief = overview.nodes.find((node) => node.id === operand.node_id);
+  const details = loaded(async () => {
+    const detail = await run.get("nodes", operand.node_id);
+    return [
+      h("h3", "Receipt"),
+      operand.job_ids.length ? receipts(run, operand, metric, detail) : h("p.muted", "There is none: this value was supplied, not measured by ARI."),
+      h("h3", "Code that was measured"),
+      sourceFiles(detail),
+    ];
+  }, h(".stack.tight"));
+  const node = [h("a", { href: run.link("tree", operand.node_id) }, shortId(operand.node_id)), " ", brief?.name];
+  return h(".stack.tight", h("h3", "Measurement"), facts([["Value", h("b", number(operand.value, 6))], ["It is", meaning(operand.metric_path)], ["Node", node]]), details);
+}
+
+export function trace(run, overview, { verified, finding }) {
+  if (finding) {
+    return [
+      h(".row", h("p.headline", finding.reported != null ? number(finding.reported, 8) : finding.text), badge("not verified", "bad")),
+      h("p", finding.message),
+      facts([["Finding", words(finding.type)], ["True value", finding.recomputed != null && number(finding.recomputed, 6)], ["Line", finding.line]]),
+    ];
+  }
+  const panel = (operand) => () => operandPanel(run, overview, operand, verified.metric);
+  const panels = Object.fromEntries(verified.operands.map((operand) => [`${sentence(operand.role)}: ${number(operand.value)}`, panel(operand)]));
+  const formula = verified.formula !== "identity" && h("p", `${FORMULAS[verified.formula] ?? words(verified.formula)} = `, h("b", number(verified.recomputed, 6)));
+  return [
+    h(".row", h("p.headline", verified.printed), badge("verified", "good")),
+    formula,
+    verified.operands.length > 1 ? tabs(panels) : Object.values(panels).map((make) => make()),
+  ];
+}

@@ -1,0 +1,96 @@
+// The search tree: a map of all of it, an outline to read, and the chosen node.
+
+import { badge, empty, h, load, onChange, put } from "./dom.js";
+import { isLive, quantity, shortId } from "./format.js";
+import { nodePanel } from "./node.js";
+import { arrange, legend, treeMap } from "./tree-map.js";
+
+const ORDERS = {
+  "As a tree": (nodes) => nodes,
+  "Best first": (nodes) => nodes.toSorted((a, b) => (b.merit ?? -1) - (a.merit ?? -1)),
+  "Path to the best": (nodes) => nodes.filter((node) => node.leads),
+  "Failed or doubted": (nodes) => nodes.filter((node) => node.flags || node.kind === "failed"),
+};
+
+function outlineRow(node, info, indented, choose) {
+  const tags = [
+    node.id === info.baseline?.node_id && badge("baseline"),
+    node.id === info.best?.node_id && badge("best", "good"),
+    node.favoured && badge("favoured", "busy"),
+    node.flags > 0 && badge("doubted", "warn"),
+  ];
+  const attributes = { role: "treeitem", "aria-level": indented ? node.depth + 1 : 1, "data-key": node.id, title: node.name, onclick: () => choose(node.id) };
+  return h(`.tree-row.${node.pruned ? "pruned" : ""}`, attributes,
+    h("span.indent", { style: { width: `${indented ? 12 * Math.min(node.depth, 12) : 0}px` } }),
+    h(`span.dot.${node.kind}`), h("span.name", h("span.muted", node.label), " ", node.name || shortId(node.id)), tags,
+    h("span.number", node.value != null ? quantity(node.value, info) : node.status === "success" ? "not valid" : node.status),
+  );
+}
+
+export function treePage(run) {
+  const map = h(".tree-map");
+  const outline = h(".outline", { role: "tree", "aria-label": "Nodes", onkeydown });
+  const detail = h("section.card.node", { "aria-label": "The chosen node" });
+  const search = h("input.grow", { type: "search", placeholder: "Find a node", "aria-label": "Find a node", oninput: drawOutline });
+  const order = h("select", { "aria-label": "Show", onchange: drawOutline }, Object.keys(ORDERS).map((name) => h("option", name)));
+  const content = h(".stack", h("section.card", map, legend()), h(".columns.wide-right", h("section.card.stack.tight", h(".row", search, order), outline), detail));
+  const element = h("div");
+  const panel = {};
+  let overview, nodes, chosen;
+
+  const choose = (id) => location.replace(run.link("tree", id));
+
+  function onkeydown(event) {
+    const rows = [...outline.querySelectorAll(".tree-row")].map((row) => row.dataset.key);
+    const [at, node] = [rows.indexOf(event.target.dataset.key), nodes.find((one) => one.id === event.target.dataset.key)];
+    const moves = { ArrowDown: rows[at + 1], ArrowUp: rows[at - 1], Home: rows[0], End: rows.at(-1), Enter: node?.id, ArrowLeft: node?.parent_id, ArrowRight: node?.children[0]?.id };
+    if (!(event.key in moves)) return;
+    event.preventDefault();
+    const next = outline.children[rows.indexOf(moves[event.key])];
+    if (next) next.focus(), choose(next.dataset.key);
+  }
+
+  function drawOutline() {
+    const wanted = search.value.trim().toLowerCase();
+    const shown = ORDERS[order.value](nodes).filter((node) => `${node.id} ${node.label} ${node.name}`.toLowerCase().includes(wanted));
+    const rows = shown.map((node) => outlineRow(node, overview.run, order.value === "As a tree" && !wanted, choose));
+    rows.forEach((row) => (row.tabIndex = -1));
+    put(outline, rows.length ? rows : h("p.muted", "No node matches."));
+    markChosen();
+  }
+
+  function markChosen() {
+    const rows = [...outline.querySelectorAll(".tree-row")];
+    const row = rows.find((one) => one.dataset.key === chosen);
+    for (const one of rows) {
+      one.setAttribute("aria-selected", one === row);
+      one.tabIndex = one === (row ?? rows[0]) ? 0 : -1;
+    }
+    for (const dot of map.querySelectorAll("[data-node]")) dot.classList.toggle("chosen", dot.dataset.node === chosen);
+    return row;
+  }
+
+  const drawTree = onChange(() => {
+    nodes = arrange(overview);
+    if (!nodes.length) return put(element, empty("No nodes yet", isLive(overview.run) ? "The search starts after the survey, the ideas and the metric." : "This run did not reach its search."));
+    if (!element.contains(content)) put(element, content);
+    put(map, treeMap(nodes, overview.run, map.clientWidth, choose));
+    drawOutline();
+  });
+  const drawDetail = onChange((id) => id && load(detail, () => nodePanel(run, overview, id, panel)));
+
+  function draw() {
+    chosen ??= overview.run.best?.node_id ?? overview.nodes[0]?.id;
+    drawTree(overview.nodes, overview.run.best, overview.run.baseline);
+    const node = overview.nodes.find((one) => one.id === chosen);
+    drawDetail(chosen, node, overview.reruns, node?.status === "running" && overview.run.cost.call_count);
+  }
+  function show(id) {
+    chosen = id ?? chosen;
+    draw();
+    const row = markChosen();
+    const top = row ? row.offsetTop - outline.scrollTop : 0;
+    if (top < 0 || top > outline.clientHeight - 20) outline.scrollTop = row ? row.offsetTop - outline.clientHeight / 2 : 0;
+  }
+  return { element, show, update: (latest) => ((overview = latest), draw()) };
+}

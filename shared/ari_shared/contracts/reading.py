@@ -1,0 +1,235 @@
+"""A run as a person reads it: what the dashboard and `report.html` show."""
+
+from typing import Literal
+
+from pydantic import Field, JsonValue
+
+from ari_shared.contracts.api import RunInfo, RunOptions
+from ari_shared.contracts.gate import Finding, GateReport, VerifiedNumber
+from ari_shared.contracts.ideas import Ideas
+from ari_shared.contracts.jobs import Receipt
+from ari_shared.contracts.memory import Memory
+from ari_shared.contracts.nodes import Arm, Node
+from ari_shared.contracts.ors import Grade, ReproducibilityReport
+from ari_shared.contracts.publishing import PublishRecord
+from ari_shared.contracts.review import FigureReviews, ReviewReport, SemanticReview
+from ari_shared.operations import Data, Request
+
+
+class NodeBrief(Data):
+    id: str
+    parent_id: str | None
+    status: str
+    label: str
+    name: str
+    value: float | None
+    """Of the primary metric. None unless the measurement is valid."""
+    flags: int
+    pruned: bool = False
+    favoured: bool = False
+    completed_at: str = ""
+    usd_so_far: float = 0
+    """What the whole run had spent when this node finished."""
+    tokens_so_far: int = 0
+
+
+class StageBrief(Data):
+    name: str
+    status: str
+    """A stage's status; `pending` before it starts, and `interrupted` if its run ended in it."""
+    message: str = ""
+    after: list[str] = []
+    """The stages that it waits for directly."""
+    seconds: float | None = None
+
+
+class Reruns(Data):
+    node_id: str
+    values: list[float]
+    mean: float | None = None
+    low: float | None = None
+    high: float | None = None
+    p_value: float | None = None
+    beats_baseline: bool = False
+
+
+class Verdicts(Data):
+    """Each is unset until its check has run."""
+
+    gate_status: str | None = None
+    gate_is_current: bool = False
+    """False once the manuscript has changed."""
+    verified_numbers: int = 0
+    gate_errors: int = 0
+    gate_warnings: int = 0
+    reproduction: str | None = None
+    reproduction_reason: str = ""
+    ors_score: float | None = None
+    review_decision: str | None = None
+    review_score: float | None = None
+    review_venue: str = ""
+    has_scorer: bool = False
+    """The user's own scorer, and not the experiment, gave the values."""
+
+
+class Overview(Data):
+    run: RunInfo
+    goal: str
+    legacy: bool
+    """It has no journal: ARI 0.9 made it, or its results were imported."""
+    working_seconds: float
+    """Time spent running, without the gaps between a stop and a resumption."""
+    nodes: list[NodeBrief]
+    reruns: list[Reruns]
+    """The baseline's, then the finalists'."""
+    stages: list[StageBrief]
+    ideas: Ideas
+    decisions: list[dict[str, JsonValue]]
+    """The lines of `lineage_decisions.jsonl`."""
+    child_run_ids: list[str]
+    advice: list[str]
+    verdicts: Verdicts
+    has_manuscript: bool
+    published: dict[str, PublishRecord | None]
+    """By artifact, for those that exist."""
+
+
+class SourceFile(Data):
+    path: str
+    size: int
+    change: Literal["added", "modified", "deleted", "unchanged"]
+    """Against the parent."""
+    text: str | None = None
+    """None for a binary or large file."""
+    diff: str = ""
+
+
+class ToolUse(Data):
+    name: str
+    arguments: dict[str, JsonValue]
+    result: str | None
+    """None while the tool is at work."""
+    job_ids: list[str] = []
+
+
+class Exchange(Data):
+    text: str
+    tools: list[ToolUse]
+
+
+class Score(Data):
+    axis: str
+    value: float
+    rationale: str = ""
+
+
+class JobBrief(Data):
+    job_id: str
+    role: str
+    """The job's purpose, or `rerun`."""
+    command: str
+    state: str
+    seconds: float
+
+
+class NodeDetail(Data):
+    node: Node
+    reason: str
+    """The evaluator's."""
+    scores: list[Score]
+    files: list[SourceFile]
+    """As they were measured, if they were."""
+    files_left_out: int = 0
+    jobs: list[JobBrief]
+    reruns: Arm | None
+    transcript: list[Exchange]
+    memory: list[Memory]
+
+
+class JobDetail(Data):
+    receipt: Receipt
+    stdout: str
+    """A long log keeps its beginning and its end."""
+    stderr: str
+    logs_match: bool
+    """The logs still have the hashes that the receipt names."""
+
+
+class Span(Data):
+    text: str
+    style: Literal["", "bold", "italic", "code", "math"] = ""
+    mark: int | None = None
+    """An index into the paper's `marks`."""
+
+
+class Block(Data):
+    kind: Literal["title", "heading", "subheading", "paragraph", "item", "caption", "formula", "code", "table", "image"]
+    spans: list[Span] = []
+    rows: list[list[list[Span]]] = []
+    """A table's cells."""
+    file: str | None = None
+    """An image's path in the checkpoint."""
+
+
+class Mark(Data):
+    """A number in the paper: verified, or the subject of a finding."""
+
+    verified: VerifiedNumber | None = None
+    finding: Finding | None = None
+
+
+class Paper(Data):
+    blocks: list[Block]
+    marks: list[Mark]
+    checked: bool
+    """The gate has seen the manuscript as it is now. If not, there are no marks."""
+    blocked: str = ""
+    """Why strict mode withholds the PDF."""
+
+
+class Manuscript(Data):
+    text: str
+    sha256: str
+
+
+class ManuscriptEdit(Request):
+    text: str = Field(min_length=1, max_length=2_000_000)
+    base_sha256: str
+    """Of the text that was edited. If the file has changed since, the edit is refused."""
+
+
+class GradedTask(Data):
+    requirements: str
+    weight: float = 1
+    score: float | None = None
+    explanation: str = ""
+    task_category: str | None = None
+    sub_tasks: list["GradedTask"] = []
+
+
+class Assessment(Data):
+    """Every check of the paper. Each is unset until it has run."""
+
+    gate: GateReport | None
+    review: ReviewReport | None
+    semantic: SemanticReview | None
+    figures: FigureReviews | None
+    reproduction: ReproducibilityReport | None
+    grade: Grade | None
+    rubric: GradedTask | None
+
+
+class Choices(Data):
+    """What a new run gets unless it says otherwise, and what else this user may name."""
+
+    model: str | None
+    """None: one is found when the run starts."""
+    models: list[str]
+    target: str
+    targets: list[str]
+    budget_usd: float
+    nodes: int
+
+
+class PreflightRequest(RunOptions):
+    goal: str | None = Field(None, max_length=1_000_000)
