@@ -9,6 +9,8 @@ COMMANDS = {
     "run": ("run", "Research a goal, from Markdown to a paper."),
     "resume": ("run", "Carry on with a run that was interrupted."),
     "status": ("status", "Show where a run stands and what it found."),
+    "viz": ("viz", "Serve the dashboard on this machine."),
+    "report": ("viz", "Write a run as one HTML file to send to a colleague."),
     "ear": ("ear", "Curate, publish and promote a run's bundle."),
     "ara": ("ara", "Export a run as an artifact for agents, or check one."),
     "registry": ("registry", "Run a registry of bundles, and manage its tokens."),

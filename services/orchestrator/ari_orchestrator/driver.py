@@ -26,6 +26,7 @@ from ari_shared.runtime import Runtime
 from ari_shared.service import handles
 from ari_shared.task import Task
 from ari_shared.text import one_line
+from ari_shared.workspace import Run
 
 log = logging.getLogger(__name__)
 
@@ -80,7 +81,17 @@ async def _drive(task: Task, request: DriveRun, lease: Lease) -> RunOutcome:
         log.exception("the run crashed")
         outcome = RunOutcome(status="failed", message=f"{type(error).__name__}: {error} (see ari.log)")
     await _end(journal, outcome)
+    await asyncio.to_thread(_write_report, journal.run)
     return outcome
+
+
+def _write_report(run: Run) -> None:
+    from ari_orchestrator.reading.report import write_report
+
+    try:
+        write_report(run)
+    except Exception:  # it is only a view, and must not undo a run that has ended
+        log.exception("report.html was not written; `ari report %s` tries again", run.id)
 
 
 async def _end(journal: Journal, outcome: RunOutcome) -> None:

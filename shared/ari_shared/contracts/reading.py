@@ -53,30 +53,15 @@ class Reruns(Data):
     beats_baseline: bool = False
 
 
-class Verdicts(Data):
-    """Each is unset until its check has run."""
-
-    gate_status: str | None = None
-    gate_is_current: bool = False
-    """False once the manuscript has changed."""
-    verified_numbers: int = 0
-    gate_errors: int = 0
-    gate_warnings: int = 0
-    reproduction: str | None = None
-    reproduction_reason: str = ""
-    ors_score: float | None = None
-    review_decision: str | None = None
-    review_score: float | None = None
-    review_venue: str = ""
-    has_scorer: bool = False
-    """The user's own scorer, and not the experiment, gave the values."""
+class ReviewBrief(Data):
+    decision: str
+    score: float | None
+    venue: str
 
 
 class Overview(Data):
     run: RunInfo
     goal: str
-    legacy: bool
-    """It has no journal: ARI 0.9 made it, or its results were imported."""
     working_seconds: float
     """Time spent running, without the gaps between a stop and a resumption."""
     nodes: list[NodeBrief]
@@ -88,7 +73,9 @@ class Overview(Data):
     """The lines of `lineage_decisions.jsonl`."""
     child_run_ids: list[str]
     advice: list[str]
-    verdicts: Verdicts
+    review: ReviewBrief | None
+    has_scorer: bool
+    """The user's own scorer, and not the experiment, gave the values."""
     has_manuscript: bool
     published: dict[str, PublishRecord | None]
     """By artifact, for those that exist."""

@@ -5,9 +5,11 @@ import logging
 import os
 import time
 import uuid
+from collections.abc import Callable
+from typing import Any
 
 from ari_orchestrator.accounts import spending
-from ari_orchestrator.accounts.permissions import read_policy
+from ari_orchestrator.accounts.permissions import Permissions, read_policy
 from ari_orchestrator.accounts.spending import Room, admission, is_active, meta_of, owner_of, payer_of
 from ari_orchestrator.journal import read_state
 from ari_orchestrator.lease import Lease, last_owner
@@ -15,9 +17,11 @@ from ari_orchestrator.steering import give_order
 from ari_orchestrator.summary import summarise
 from ari_shared import files
 from ari_shared.config.lab import Policy
-from ari_shared.config.run import read_run_config
-from ari_shared.contracts.api import Caller, Resumption, RunInfo, RunList, Spending, Usage
+from ari_shared.config.model import LlmConfig
+from ari_shared.config.run import RunConfig, read_run_config, save_run_config
+from ari_shared.contracts.api import Caller, Resumption, RunInfo, RunList, RunOptions, Spending, Usage
 from ari_shared.contracts.events import Steering
+from ari_shared.contracts.inputs import Goal
 from ari_shared.contracts.runs import DRIVE_RUN, DriveRun
 from ari_shared.errors import AriError, Conflict, NotFound
 from ari_shared.runtime import Runtime
@@ -36,11 +40,19 @@ def describe_run(run: Run) -> RunInfo:
 class Desk:
     def __init__(self, runtime: Runtime) -> None:
         self.runtime, self.workspace = runtime, runtime.workspace
+        self.find_model: Callable[[LlmConfig], dict[str, Any]] = lambda llm: {}
+        """The `llm` settings that a run still lacks. A lab names its model; `ari viz` looks for one. It may block."""
         self._driving: set[asyncio.Task[None]] = set()
 
     @property
     def policy(self) -> Policy:
         return read_policy(self.runtime.settings, self.workspace)
+
+    def configure(self, caller: Caller, options: RunOptions, goal: Goal | None) -> RunConfig:
+        permissions = Permissions(self.runtime, caller)
+        config = permissions.configure(options, goal)
+        found = self.find_model(config.llm)
+        return permissions.configure(options, goal, found) if found else config
 
     def find(self, caller: Caller, run_id: str) -> Run:
         """Another user's run looks like one that does not exist."""
@@ -78,8 +90,15 @@ class Desk:
 
     async def resume(self, run: Run, how: Resumption) -> None:
         """Lets a paused run go on, or drives one that had ended."""
+        await asyncio.to_thread(self._find_model_again, run)
         if task_id := await asyncio.to_thread(self._admit_again, run, how):
             await self.start(run, task_id)
+
+    def _find_model_again(self, run: Run) -> None:
+        """An embedded model's address lasts only as long as the process that served it."""
+        config, owner = read_run_config(run), last_owner(run)
+        if config and not (owner and owner.alive) and (found := self.find_model(config.llm)):
+            save_run_config(run, config.model_copy(update={"llm": config.llm.model_copy(update=found)}))
 
     def _admit_again(self, run: Run, how: Resumption) -> str | None:
         if read_run_config(run) is None or not run.file("inputs.json").exists():

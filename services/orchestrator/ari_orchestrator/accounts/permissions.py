@@ -66,13 +66,16 @@ class Permissions:
         self._environment = runtime.defaults.model_dump(exclude_defaults=True)
         self._lab = build_config(self._file, None, {}, self._environment)
 
-    def configure(self, options: RunOptions, goal: Goal | None = None) -> RunConfig:
-        """The lab's configuration, with the changes that this user may make."""
+    def configure(
+        self, options: RunOptions, goal: Goal | None = None, llm: Mapping[str, Any] | None = None
+    ) -> RunConfig:
+        """The lab's configuration, with the changes that this user may make. `llm` is what this server found itself."""
         for name in _dotted(options.config):
             if not self._is_open(name):
                 load(RunConfig, options.config, {})  # a misspelt key gets its own message
                 raise _closed(name)
-        config = build_config(self._file, options.profile, {}, merged(self._environment, options.config))
+        given = merged(merged(self._environment, options.config), {"llm": llm} if llm else {})
+        config = build_config(self._file, options.profile, {}, given)
         config = with_goal_hints(config, goal) if goal else config
         self.require_target(config.jobs.target)
         for model in _models(config) - _models(self._lab):

@@ -12,7 +12,7 @@ from typing import BinaryIO
 from ari_orchestrator import launch
 from ari_orchestrator.accounts.calls import preflight
 from ari_orchestrator.accounts.desk import Desk
-from ari_orchestrator.accounts.permissions import Permissions, lab_workflow
+from ari_orchestrator.accounts.permissions import lab_workflow
 from ari_orchestrator.accounts.spending import Room, admission, fit_budget, meta_of, owner_of, payer_of
 from ari_orchestrator.lease import last_owner
 from ari_shared import files
@@ -101,7 +101,7 @@ class Submission:
         return self.desk.find(self.caller, self.options.parent_run_id) if self.options.parent_run_id else None
 
     def _prepare(self, folder: Path) -> launch.Launch:
-        config = Permissions(self.desk.runtime, self.caller).configure(self.options, parse_goal(self.goal))
+        config = self.desk.configure(self.caller, self.options, parse_goal(self.goal))
         if parent := self._parent():
             config = self._as_child(config, parent)
         ready = self._located(folder, config)

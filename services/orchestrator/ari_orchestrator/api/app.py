@@ -8,7 +8,7 @@ from starlette.exceptions import HTTPException
 from starlette.types import Receive, Scope, Send
 
 from ari_orchestrator.accounts.desk import Desk
-from ari_orchestrator.api import downloads, operations, runs, users
+from ari_orchestrator.api import dashboard, downloads, operations, reading, runs, starting, users
 from ari_orchestrator.api.access import BEARER
 from ari_orchestrator.api.errors import RESPONSES, answer_error
 from ari_orchestrator.api.guard import Guard
@@ -20,6 +20,8 @@ warnings.filterwarnings("ignore", "The 'alias' attribute with value")
 ROUTERS = [
     runs.router,
     downloads.router,
+    reading.router,
+    starting.router,
     users.router,
     operations.router,
 ]
@@ -53,6 +55,7 @@ def create_app(runtime: Runtime, *, host: str | None = None) -> FastAPI:
     for router in ROUTERS:
         app.include_router(router, prefix="/v1", dependencies=[BEARER], responses=RESPONSES)
     app.router.add_route("/mcp", _Mcp(app.state.desk), include_in_schema=False)  # type: ignore[arg-type]
+    app.include_router(dashboard.router)
     app.add_middleware(Guard, runtime, host or runtime.settings.api.host)
     for kind in (AriError, RequestValidationError, HTTPException, OSError, Exception):
         app.add_exception_handler(kind, answer_error)

@@ -14,9 +14,9 @@ export function findings(gate, goTo) {
 
 const SOURCES = { receipts: "the jobs' own output", "results.json": "results files, which have no receipts", inline: "the given results" };
 
-function gateCard(run, gate, { gate_status, gate_is_current }) {
+function gateCard(run, gate, verdict) {
   return [
-    gate_status && !gate_is_current && banner("warn", "The paper has changed since this check."),
+    verdict?.status === "outdated" && banner("warn", "The paper has changed since this check."),
     h(".row", badge(gate.status), h("span", h("a", { href: run.link("paper") }, count(gate.verified.length, "number")), ` computed again from ${SOURCES[gate.evidence]}.`)),
     h("small", `${sentence(gate.phase)} check in ${gate.policy} mode: ${count(gate.errors.length, "error")}, ${count(gate.warnings.length, "warning")}.`),
     findings(gate),
@@ -84,12 +84,12 @@ export function checksPage(run) {
       const missing = h("p.muted", isLive(overview.run) ? "It has not run yet." : ["It did not run. ", h("a", { href: run.link("stages") }, "The stages say why"), "."]);
       const section = (name, title, content) => Object.assign(card(title, h(".stack.tight", content || missing.cloneNode(true))), { id: name });
       return [
-        section("gate", "Claim gate", found.gate && gateCard(run, found.gate, overview.verdicts)),
+        section("gate", "Claim gate", found.gate && gateCard(run, found.gate, overview.run.gate)),
         section("reproduction", "Reproduction", found.reproduction && reproductionCard(found)),
         section("review", "Reviews", (found.review || found.semantic) && reviewCard(found)),
       ];
     });
   });
   const show = (name) => name && loading.then(() => document.getElementById(name)?.scrollIntoView());
-  return { element, show, update: (latest) => ((overview = latest), draw(latest.verdicts, latest.run.status)) };
+  return { element, show, update: (latest) => ((overview = latest), draw(latest.run.gate, latest.run.ors, latest.review, latest.run.status)) };
 }

@@ -42,13 +42,14 @@ function stop(run) {
   ask("Stop this run?", what, "Stop the run", () => run.post("stop").then(run.refresh));
 }
 
-export function controls(run, { run: info, legacy }) {
+export function controls(run, { run: info }) {
+  const steerable = info.origin === "measured";
   const opener = (label, open, selector = "button") => h(selector, { "data-key": label, onclick: () => open(run, info) }, label);
   return [
-    info.status === "running" && action("button", "Pause", () => order(run, { action: "pause" }, "No new node will start.")),
-    !legacy && !["running", "waiting", "done"].includes(info.status) && action("button.primary", "Resume", () => resume(run)),
-    !legacy && [opener("Steer", advise), opener("Extend", extend)],
-    isLive(info) && opener("Stop", stop, "button.danger"),
+    steerable && info.status === "running" && action("button", "Pause", () => order(run, { action: "pause" }, "No new node will start.")),
+    steerable && !["running", "waiting", "done"].includes(info.status) && action("button.primary", "Resume", () => resume(run)),
+    steerable && [opener("Steer", advise), opener("Extend", extend)],
+    info.origin !== "ari_0_9" && isLive(info) && opener("Stop", stop, "button.danger"),
     info.has_pdf && h("a.button", { href: run.file("full_paper.pdf"), target: "_blank" }, "PDF"),
   ];
 }

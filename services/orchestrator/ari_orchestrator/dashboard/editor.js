@@ -46,7 +46,7 @@ export function editorPage(run, signal) {
     overview = latest;
     const running = latest.stages.filter((stage) => stage.status === "running").map((stage) => words(stage.name));
     put(progress, isLive(latest.run) && banner("busy", `Running: ${running.join(", ") || "…"}`));
-    drawFindings(latest.has_manuscript, latest.verdicts, isLive(latest.run));
+    drawFindings(latest.has_manuscript, latest.run.gate, isLive(latest.run));
   }
   return { element, update };
 }

@@ -50,4 +50,11 @@ export function change({ baseline, best }) {
   return `${baseline.value > 0 ? percent(gap / baseline.value) : number(gap)} ${direction}`;
 }
 
+/** Where results come from, unless from the run's own jobs. */
+export const ORIGINS = {
+  ari_0_9: "ARI 0.9 made this run. It is shown as far as its tree.json goes.",
+  supplied: "These results were supplied, not measured by ARI.",
+  replay: "This is a replay: the tree and the paper are those of the run that it repeats.",
+};
+
 export const isLive = (info) => ["running", "paused", "waiting"].includes(info.status);

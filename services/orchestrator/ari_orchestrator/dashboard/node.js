@@ -67,7 +67,7 @@ export async function nodePanel(run, overview, id, chosen) {
   const { node } = detail;
   const steer = (label, done) => action("button", label, () => order(run, { action: label.toLowerCase(), node_id: id }, done));
   const brief = overview.nodes.find((one) => one.id === id);
-  const buttons = !saved && !overview.legacy && [steer("Favour", "The search will build on this node."), !brief?.pruned && steer("Prune", "The search will leave this branch.")];
+  const buttons = !saved && overview.run.origin === "measured" && [steer("Favour", "The search will build on this node."), !brief?.pruned && steer("Prune", "The search will leave this branch.")];
   return h(".stack.tight",
     h(".row", h("h3", { title: id }, `${sentence(node.label)} ${shortId(id)}`), badge(brief?.status ?? node.status), brief?.pruned && badge("pruned"),
       h("small.grow", node.parent_id && ["from ", h("a", { href: run.link("tree", node.parent_id) }, shortId(node.parent_id))]), buttons),

@@ -9,8 +9,8 @@ import { verdicts } from "./verdicts.js";
 
 function found(run, { run: info, nodes, reruns }) {
   if (!info.best) {
-    const why = isLive(info) ? "The first measurement will appear here." : "No node gave a valid measurement.";
-    return [h("p.headline.muted", isLive(info) ? "Nothing yet" : "Nothing"), h("p.muted", why)];
+    const why = isLive(info) ? "The first measurement will appear here." : info.nodes_valid ? "The checkpoint names no primary metric. The tree has each node's values." : "No node gave a valid measurement.";
+    return [h("p.headline.muted", isLive(info) ? "Nothing yet" : "No result"), h("p.muted", why)];
   }
   const value = (one) => h("a", { href: run.link("tree", one.node_id), "data-key": one.node_id }, quantity(one.value, info));
   const headline = change(info) || (info.gain === false ? "No gain" : quantity(info.best.value, info));
@@ -48,7 +48,7 @@ export function overviewPage(run) {
   let overview;
   const parts = [
     [({ run: info, reruns }) => [info.best, info.baseline, info.gain, info.status, reruns], () => put(result, found(run, overview))],
-    [(all) => [all.verdicts, all.reruns, all.run.status, all.run.best], () => put(trust, verdicts(run, overview))],
+    [(all) => [all.run.gate, all.run.ors, all.review, all.reruns, all.run.status, all.run.best], () => put(trust, verdicts(run, overview))],
     [(all) => [all.run, all.working_seconds], () => put(money, cost(overview))],
     [(all) => [all.nodes, all.run.best], drawChart],
     [(all) => [all.goal, all.run.notices, all.advice], drawMore],

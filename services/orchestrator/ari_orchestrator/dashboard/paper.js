@@ -66,8 +66,7 @@ export function paperPage(run) {
   });
   function update(latest) {
     overview = latest;
-    const { gate_status, gate_is_current, gate_errors, verified_numbers } = latest.verdicts;
-    draw(latest.has_manuscript, latest.run.has_pdf, isLive(latest.run), gate_status, gate_is_current, gate_errors, verified_numbers);
+    draw(latest.has_manuscript, latest.run.has_pdf, isLive(latest.run), latest.run.gate);
   }
   return { element, update };
 }

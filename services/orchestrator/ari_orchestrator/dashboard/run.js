@@ -5,7 +5,7 @@ import { checksPage } from "./checks.js";
 import { controls } from "./controls.js";
 import { badge, banner, empty, h, onChange, problem, put, toneOf } from "./dom.js";
 import { editorPage } from "./editor.js";
-import { isLive, moment } from "./format.js";
+import { isLive, moment, ORIGINS } from "./format.js";
 import { ideasPage } from "./ideas.js";
 import { overviewPage } from "./overview.js";
 import { paperPage } from "./paper.js";
@@ -24,14 +24,14 @@ const PAGES = {
   ...(!saved && { edit: ["LaTeX", editorPage], share: ["Share", sharePage] }),
 };
 
-function heading(run, { run: info, legacy }) {
+function heading(run, { run: info }) {
   const parent = info.parent_run_id && ["a child of ", saved ? info.parent_run_id : h("a", { href: runLink(info.parent_run_id) }, info.parent_run_id)];
   const about = [info.title !== info.run_id && info.run_id, info.model, info.owner !== "local" && info.owner, moment(info.created_at), parent];
-  const status = legacy && info.status === "created" ? badge("read only") : badge(info.status);
-  return [h(".row", h("h1", info.title), status), h("small.dots", about.filter(Boolean).map((part) => h("span", part)))];
+  return [h(".row", h("h1", info.title), badge(info.status)), h("small.dots", about.filter(Boolean).map((part) => h("span", part)))];
 }
 
-function statusBanner(run, { status, message }) {
+function statusBanner(run, { status, message, origin }) {
+  if (origin in ORIGINS && !["failed", "blocked"].includes(status)) return banner("idle", ORIGINS[origin]);
   if (status === "waiting") return banner("warn", h("span", "The run waits for you. ", h("a", { href: run.link("ideas") }, "Choose and approve an idea"), "."));
   if (status === "interrupted") return banner("warn", "The process that drove this run has ended. Resuming repeats no finished model call or job.");
   return ["failed", "blocked"].includes(status) && banner(toneOf(status), message || status);
@@ -46,7 +46,7 @@ export function runPage(id, signal) {
 
   const drawTitle = onChange(() => put(title, heading(run, overview)));
   const drawButtons = onChange(() => put(buttons, !saved && controls(run, overview)));
-  const drawNotice = onChange((status, message) => put(notice, statusBanner(run, { status, message })));
+  const drawNotice = onChange(() => put(notice, statusBanner(run, overview.run)));
 
   function draw(moved) {
     if (!overview) return;

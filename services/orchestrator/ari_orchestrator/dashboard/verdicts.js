@@ -1,7 +1,7 @@
 // Each reason to believe a run, or not to, in a line: `[tone, claim, detail]`.
 
 import { h, sign, toneOf } from "./dom.js";
-import { count, isLive, number, percent, pValue, sentence } from "./format.js";
+import { count, isLive, number, ORIGINS, percent, pValue, sentence, words } from "./format.js";
 
 function reruns({ run: info, reruns: arms }, notYet) {
   const best = arms.find((arm) => arm.node_id === info.best?.node_id);
@@ -11,32 +11,33 @@ function reruns({ run: info, reruns: arms }, notYet) {
 }
 
 function gate(found, notYet) {
-  if (!found.gate_status) return ["idle", `Paper's numbers: ${notYet}`];
-  if (!found.gate_is_current) return ["warn", "The paper changed after it was checked", "Compile it again to have its numbers checked."];
-  const traced = `${count(found.verified_numbers, "number")} in the paper trace to results`;
-  if (found.gate_errors) return ["bad", `The claim gate found ${count(found.gate_errors, "error")}`, `${traced}.`];
-  if (found.gate_warnings) return ["warn", `The claim gate has ${count(found.gate_warnings, "warning")}`, `${traced}.`];
-  return found.verified_numbers ? ["good", traced, "The gate computed each again."] : ["idle", "The gate verified no number"];
+  if (!found) return ["idle", `Paper's numbers: ${notYet}`];
+  if (found.status === "outdated") return ["warn", "The paper changed after it was checked", "Compile it again to have its numbers checked."];
+  const traced = `${count(found.verified, "number")} in the paper trace to results`;
+  if (found.unverified) return ["bad", `${count(found.unverified, "number")} in the paper not verified`, `${traced}.`];
+  if (found.other_errors) return ["bad", `The claim gate found ${count(found.other_errors, "error")}`, `${traced}.`];
+  if (found.status !== "passed") return ["warn", "The claim gate has reservations", `${traced}.`];
+  return found.verified ? ["good", traced, "The claim gate computed each again."] : ["idle", "The claim gate verified no number"];
 }
 
 function reproduction(found, notYet) {
-  if (!found.reproduction) return ["idle", `Reproduction: ${notYet}`];
+  if (!found) return ["idle", `Reproduction: ${notYet}`];
   const score = found.ors_score == null ? "" : `, ORS ${percent(found.ors_score)}`;
-  return [toneOf(found.reproduction), sentence(found.reproduction) + score, sentence(found.reproduction_reason)];
+  return [toneOf(found.verdict), sentence(found.verdict) + score, sentence(found.reason ?? "")];
 }
 
 function review(found, notYet) {
-  if (!found.review_decision) return ["idle", `Review: ${notYet}`];
-  const score = found.review_score == null ? "" : `, score ${number(found.review_score)}`;
-  const tone = /reject/i.test(found.review_decision) ? "warn" : /accept/i.test(found.review_decision) ? "good" : "idle";
-  return [tone, `Review: ${found.review_decision.replaceAll("_", " ")}${score}`, `A model's opinion, by the ${found.review_venue || "venue's"} rubric.`];
+  if (!found) return ["idle", `Review: ${notYet}`];
+  const score = found.score == null ? "" : `, score ${number(found.score)}`;
+  const tone = /reject/i.test(found.decision) ? "warn" : /accept/i.test(found.decision) ? "good" : "idle";
+  return [tone, `Review: ${words(found.decision)}${score}`, `A model's opinion, by the ${found.venue || "venue's"} rubric.`];
 }
 
-function honesty({ run: info, nodes, verdicts: found, legacy }) {
+function honesty({ run: info, nodes, has_scorer }) {
   const flags = nodes.find((node) => node.id === info.best?.node_id)?.flags;
-  if (legacy) return ["warn", "No job receipts", "These results come from ARI 0.9 or were imported."];
+  if (["ari_0_9", "supplied"].includes(info.origin)) return ["warn", "No job receipts", ORIGINS[info.origin]];
   if (flags) return ["warn", `The evaluator has ${count(flags, "doubt")} about the best node`];
-  if (found.has_scorer) return ["good", "Your own scorer gave the values"];
+  if (has_scorer) return ["good", "Your own scorer gives the values"];
   return ["idle", "The programs measure themselves", "A receipt proves origin, not honesty: read the code."];
 }
 
@@ -45,9 +46,9 @@ export function verdicts(run, overview) {
   const best = overview.run.best ? run.link("tree", overview.run.best.node_id) : run.link("tree");
   const lines = [
     [reruns(overview, notYet), best],
-    [gate(overview.verdicts, notYet), run.link(overview.verdicts.gate_errors ? "checks" : "paper")],
-    [reproduction(overview.verdicts, notYet), run.link("checks", "reproduction")],
-    [review(overview.verdicts, notYet), run.link("checks", "review")],
+    [gate(overview.run.gate, notYet), run.link(overview.run.gate?.status === "passed" ? "paper" : "checks")],
+    [reproduction(overview.run.ors, notYet), run.link("checks", "reproduction")],
+    [review(overview.review, notYet), run.link("checks", "review")],
     [honesty(overview), best],
   ];
   return h("ul.checks", lines.map(([[tone, claim, detail], href], at) =>

@@ -1,11 +1,9 @@
 """Whether to believe a run: the gate, the reviews and the reproduction."""
 
 from ari_orchestrator.reading.stored import if_readable
-from ari_shared.clearance import clearance
 from ari_shared.contracts import ors, review
 from ari_shared.contracts.gate import GateReport, report_file
-from ari_shared.contracts.inputs import Inputs
-from ari_shared.contracts.reading import Assessment, GradedTask, Verdicts
+from ari_shared.contracts.reading import Assessment, GradedTask, ReviewBrief
 from ari_shared.workspace import Run
 
 
@@ -26,17 +24,8 @@ def _gate(run: Run) -> GateReport | None:
     return if_readable(run, report_file("final"), GateReport) or if_readable(run, report_file("draft"), GateReport)
 
 
-def verdicts_of(run: Run) -> Verdicts:
-    inputs = if_readable(run, "inputs.json", Inputs)
-    verdicts = Verdicts(has_scorer=bool(inputs and inputs.scorer))
-    if gate := if_readable(run, report_file("final"), GateReport):
-        verdicts.gate_status, verdicts.gate_is_current = gate.status, clearance(run).report is not None
-        verdicts.verified_numbers = len(gate.verified)
-        verdicts.gate_errors, verdicts.gate_warnings = len(gate.errors), len(gate.warnings)
-    if report := if_readable(run, ors.REPORT_FILE, ors.ReproducibilityReport):
-        verdicts.reproduction, verdicts.reproduction_reason = report.verdict, report.reason
-        verdicts.ors_score = report.ors_score
-    if (reviewed := if_readable(run, review.REPORT_FILE, review.ReviewReport)) and reviewed.decision:
-        verdicts.review_decision, verdicts.review_score = reviewed.decision, reviewed.overall_score
-        verdicts.review_venue = reviewed.venue
-    return verdicts
+def review_brief(run: Run) -> ReviewBrief | None:
+    report = if_readable(run, review.REPORT_FILE, review.ReviewReport)
+    if report is None or not report.decision:
+        return None
+    return ReviewBrief(decision=report.decision, score=report.overall_score, venue=report.venue)

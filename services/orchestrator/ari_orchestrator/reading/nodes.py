@@ -58,7 +58,9 @@ def node_detail(study: Study, nodes: Mapping[str, Node], node_id: str) -> NodeDe
 def _entries(run: Run, node: Node | None) -> dict[str, Entry]:
     snapshot = node and (node.measurement.recipe.snapshot if node.measurement else node.snapshot)
     found = run.snapshots.entries(snapshot or None).items()
-    return {name: entry for name, entry in found if not node_files.is_generated(name) and not node_files.is_secret(name)}
+    return {
+        name: entry for name, entry in found if not node_files.is_generated(name) and not node_files.is_secret(name)
+    }
 
 
 def _files(run: Run, node: Node, parent: Node | None) -> tuple[list[SourceFile], int]:

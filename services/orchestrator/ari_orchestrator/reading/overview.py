@@ -6,21 +6,20 @@ from itertools import accumulate
 
 from ari_orchestrator.accounts.spending import is_active, owner_of
 from ari_orchestrator.journal import JournalReader
-from ari_orchestrator.reading.assessment import verdicts_of
+from ari_orchestrator.reading.assessment import review_brief
 from ari_orchestrator.reading.stages import stages_of, working_seconds
 from ari_orchestrator.reading.stored import if_readable, nodes_of
 from ari_orchestrator.state import RunState
 from ari_orchestrator.summary import summarise
 from ari_shared import files
 from ari_shared.contracts.api import RunInfo
-from ari_shared.contracts.evaluation import MetricContract
 from ari_shared.contracts.gate import MANUSCRIPT
 from ari_shared.contracts.ideas import Ideas
+from ari_shared.contracts.inputs import Inputs
 from ari_shared.contracts.nodes import Arm, Node
 from ari_shared.contracts.publishing import BundlePaths, PublishRecord
 from ari_shared.contracts.reading import NodeBrief, Overview, Reruns
-from ari_shared.contracts.runs import Figure
-from ari_shared.study import Study, baseline_of, ranked
+from ari_shared.study import Study
 from ari_shared.text import one_line, read_text
 from ari_shared.workspace import Run
 
@@ -33,15 +32,12 @@ def overview_of(run: Run) -> Overview:
         state.apply(event)
     info = RunInfo(**dict(summarise(run, state)), owner=owner_of(run), active=is_active(run))
     nodes, confirmation = list(nodes_of(run, state).values()), Study(run).confirmation
-    legacy = bool(nodes) and not state.nodes
-    if legacy and not info.best:
-        _add_saved_results(info, run, nodes)
+    inputs = if_readable(run, "inputs.json", Inputs)
     bundles = [BundlePaths(run, "ear"), BundlePaths(run, "ara")]
     arms = [confirmation.baseline, *confirmation.finalists] if confirmation else []
     return Overview(
         run=info,
         goal=read_text(run.file("experiment.md")) if run.file("experiment.md").exists() else "",
-        legacy=legacy,
         working_seconds=working_seconds(events, live=info.status in LIVE),
         nodes=_briefs(run, nodes, state, info),
         reruns=[_reruns(arm, info.metric) for arm in arms],
@@ -50,28 +46,13 @@ def overview_of(run: Run) -> Overview:
         decisions=files.read_lines(run.file("lineage_decisions.jsonl"))[0],
         child_run_ids=[one.child_run_id for one in state.decisions if one.child_run_id],
         advice=state.advice,
-        verdicts=verdicts_of(run),
+        review=review_brief(run),
+        has_scorer=bool(inputs and inputs.scorer),
         has_manuscript=run.file(MANUSCRIPT).exists(),
         published={
             one.artifact: if_readable(run, one.record.name, PublishRecord) for one in bundles if one.source.is_dir()
         },
     )
-
-
-def _add_saved_results(info: RunInfo, run: Run, nodes: Sequence[Node]) -> None:
-    """ARI 0.9 names its metric in one of two files, and not always one that its nodes have."""
-    named = (if_readable(run, name, Ideas) for name in ("evaluation_criteria.json", "idea.json"))
-    contracts = [MetricContract(key=one.primary_metric, higher_is_better=one.higher_is_better) for one in named if one]
-    contracts.append(MetricContract(key="_scientific_score"))
-    contract = next((one for one in contracts if ranked(nodes, one)), None)
-    info.nodes_finished = sum(node.status in ("success", "failed") for node in nodes)
-    info.nodes_valid, info.nodes_planned = sum(node.has_real_data for node in nodes), len(nodes)
-    if contract:
-        info.metric, info.higher_is_better = contract.key, contract.higher_is_better
-        info.baseline, info.best = (
-            Figure(node_id=node.id, value=node.value(contract.key) or 0) if node else None
-            for node in (baseline_of(nodes, contract), ranked(nodes, contract)[0])
-        )
 
 
 def _briefs(run: Run, nodes: Sequence[Node], state: RunState, info: RunInfo) -> list[NodeBrief]:

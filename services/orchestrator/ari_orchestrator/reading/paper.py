@@ -53,7 +53,10 @@ def _draft_report(run: Run, tex: str) -> GateReport | None:
 def _marked(tex: str, file: str | None, marks: list[Mark]) -> str:
     """The Code Availability block may have been added since the gate counted lines, and moved what follows it."""
     tex, block = latex.without_markers(tex), CODE_AVAILABILITY.search(tex)
-    starts, moved = [0, *accumulate(len(line) + 1 for line in tex.split("\n"))], block[0].count("\n") + 2 if block else 0
+    starts, moved = (
+        [0, *accumulate(len(line) + 1 for line in tex.split("\n"))],
+        block[0].count("\n") + 2 if block else 0,
+    )
     places: dict[int, tuple[int, int]] = {}
     for index, mark in enumerate(marks[: latex.MAX_MARKS]):  # a finding comes later, and so has the last word
         placed = mark.verified or mark.finding or Placed()
