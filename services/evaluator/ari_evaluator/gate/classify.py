@@ -124,13 +124,25 @@ class Classifier:
         return Role(SETTING if cue or recorded else AMBIGUOUS, recorded or is_origin)
 
     def _is_reproduced(self, mention: Mention) -> bool:
-        """It stands in a listing of the run's own code, or in a quotation of the user's goal."""
+        """It stands in a listing of the run's own code, a measuring command, or words taken from the user's goal."""
         text = self.document.text
         before, after = text[max(mention.start - 600, 0) : mention.start], text[mention.end : mention.end + 30]
         if self.document.origins[mention.start].literal:
             return self.settings.quotes_code(before[-30:], mention.printed, after)
+        if self.settings.quotes_command(before, mention.printed, text[mention.end : mention.end + 600]):
+            return True
+        if self._counts_what_the_goal_counts(mention):
+            return True
         quoted = re.search(r"(?:“|「|``)((?:(?!”|」|'').)*)\Z", before)
         return bool(quoted and self.settings.quotes_goal(quoted[1], mention.printed, re.split("”|」|''", after)[0]))
+
+    def _counts_what_the_goal_counts(self, mention: Mention) -> bool:
+        """As in "the sum of radii of 26 circles", but not "solves 100 instances", which claims something."""
+        noun = next(iter(_counted_nouns(mention.after)), None)
+        if noun is None or mention.form != "integer" or mention.unit != NONE or self._word_cue(noun) == "result":
+            return False
+        claimed = any(map(_OUTCOMES.fullmatch, _words(mention.before)[-3:]))
+        return not claimed and self.settings.quotes_goal("", mention.printed, noun)
 
     def _idiom(self, mention: Mention) -> str | None:
         if looks_like_a_year(mention):

@@ -33,6 +33,7 @@ class Settings:
         self.counts: set[float] = {len(evidence.valid), sum(evidence.valid.values()), len(evidence.handles)}
         self._goal = ""
         self._code: list[str] = []
+        self._commands: set[str] = set()
         self.quantities: list[tuple[float, Unit]] = []
         self.confidence_levels = (95,) if evidence.readings.origin == "receipts" else (90, 95, 99)
         self.counts.add(len(evidence.valid) - sum(evidence.valid.values()))
@@ -66,6 +67,7 @@ class Settings:
         has_inputs = study.run.file("inputs.json").exists()
         wanted = study.inputs.goal.text if has_inputs else read_text(goal) if goal.exists() else ""
         self._goal = _bare(wanted)
+        self._commands = {_bare(node.measurement.recipe.command) for node in study.nodes.values() if node.measurement}
         self.general |= self._take("", wanted)
         self.counts |= set(Counter(node.status for node in study.nodes.values()).values())
         if has_inputs and study.machine:
@@ -98,6 +100,16 @@ class Settings:
 
     def quotes_code(self, before: str, printed: str, after: str) -> bool:
         return any(_quotes(text, before, printed, after) for text in self._code)
+
+    def quotes_command(self, before: str, printed: str, after: str) -> bool:
+        """A whole measuring command is written out around the number."""
+        left, number = _bare(before), _bare(printed)
+        text = left + number + _bare(after)
+        return any(
+            command in text[max(len(left) + len(number) - len(command), 0) : len(left) + len(command)]
+            for command in self._commands
+            if len(command) >= len(number) + 4
+        )
 
     def records_quantity(self, mention: Mention) -> bool:
         """The run records this very amount, in some unit of the same kind."""
