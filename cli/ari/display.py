@@ -1,16 +1,24 @@
 """How runs look in a terminal. Text from users and models is printed as text, never as markup."""
 
 import shlex
+from collections.abc import Mapping
+from datetime import datetime
+from typing import TYPE_CHECKING
 
+from rich.cells import cell_len, set_cell_size
 from rich.console import Console
 from rich.text import Text
 
 from ari_orchestrator.state import RunState
 from ari_shared.contracts import events
-from ari_shared.contracts.checks import Check
-from ari_shared.contracts.runs import Figure, GateVerdict, OrsVerdict, RunSummary
+from ari_shared.contracts.nodes import Measurement
+from ari_shared.contracts.runs import Figure, GateVerdict, OrsVerdict, Replay, RunSummary
+from ari_shared.model.budget import CostSummary
 from ari_shared.text import one_line
 from ari_shared.workspace import Run
+
+if TYPE_CHECKING:
+    from ari_shared.contracts.checks import Check
 
 _MARKS = {
     "ok": ("✓", "green"), "done": ("✓", "green"), "success": ("✓", "green"),
@@ -37,7 +45,40 @@ def marked(status: str, name: str, detail: str = "") -> Text:
     return Text.assemble(_MARKS.get(status, ("·", "dim")), " ", (printable(name), "bold"), "  ", printable(detail))
 
 
-def check_line(check: Check) -> Text:
+def short_id(node_id: str) -> str:
+    """A root's id holds the whole id of its run."""
+    return "root" if node_id.endswith("_root") else node_id
+
+
+def number(value: float | None, digits: int = 6) -> str:
+    return "–" if value is None else f"{value:.{digits}g}"
+
+
+def pairs(values: Mapping[str, object]) -> str:
+    shown = {name: number(value) if isinstance(value, float) else value for name, value in values.items()}
+    return one_line(", ".join(f"{name}={value}" for name, value in shown.items() if value is not None), 60)
+
+
+def spent(cost: CostSummary) -> str:
+    return (
+        f"{cost.total_tokens:,} tokens"
+        if cost.unpriced_tokens and not cost.total_cost_usd
+        else f"${cost.total_cost_usd:.2f}"
+    )
+
+
+def table(headings: list[str], rows: list[list[str]]) -> Text:
+    """Columns that never wrap or cut an id, so that one can be copied, and the output piped."""
+    cells = [
+        [printable(cell).replace("\n", " ") for cell in [*row[:-1], one_line(row[-1], 100)]]
+        for row in [headings, *rows]
+    ]
+    widths = [max(map(cell_len, column)) for column in zip(*cells, strict=True)]
+    lines = ["  ".join(map(set_cell_size, row, widths)).rstrip() for row in cells]
+    return Text.assemble((lines[0], "bold"), *(f"\n{line}" for line in lines[1:]))
+
+
+def check_line(check: "Check") -> Text:
     remedy = f"\n    mend: {check.remedy}" if check.remedy and check.status != "ok" else ""
     return marked(check.status, check.name, check.detail + remedy)
 
@@ -58,6 +99,48 @@ def event_line(event: events.Event, metric: str) -> Text | None:
         case events.LineageDecided() if event.child_run_id:
             return marked("running", "child run", event.child_run_id)
     return None
+
+
+def log_line(event: events.Event, metric: str) -> str:
+    """Every event has one, unlike in the progress of a run."""
+    match event:
+        case events.StageChanged(status="running"):
+            line = marked("running", event.stage)
+        case events.StatusChanged():
+            line = marked(event.status, event.status, event.message)
+        case events.NodeStarted():
+            line = Text("  ") + marked("running", event.node_id, f"from {event.parent_id}" if event.parent_id else "")
+        case events.NodePlanned():
+            line = Text("  ") + marked("running", event.node_id, f"{event.label}: {one_line(event.direction, 120)}")
+        case events.Steered(order=order):
+            line = marked("order", order.action, one_line(order.text or order.node_id or ""))
+        case _:
+            line = event_line(event, metric) or marked("decided", event.type)
+    return f"{datetime.fromisoformat(event.ts).astimezone():%m-%d %H:%M:%S} {line.plain}".rstrip()
+
+
+def replay_text(replay: Replay, run: Run) -> Text:
+    rows = []
+    for node in replay.nodes:
+        names = dict.fromkeys([replay.metric, *node.old.measurements, *node.new.measurements])
+        for place, name in enumerate(names):
+            rows.append(["" if place else short_id(node.node_id), name, *_compared(node.old, node.new, name)])
+    head = f"This is a replay of {replay.replay_of}: the same commands, files and seeds, run again with no model."
+    broken = f"{len(replay.broken)} of {len(replay.nodes)} nodes no longer measure" if replay.broken else ""
+    foot = f"{broken or f'Replayed {len(replay.nodes)} nodes'}. The tree and the paper are the original's."
+    listed = table(["Node", "Measurement", "Old", "New", "Change"], rows)
+    return Text("\n\n").join([Text(head), listed, Text(f"{foot}\nReceipts and replay.json: {run.checkpoint}")])
+
+
+def _compared(old: Measurement, new: Measurement, name: str) -> list[str]:
+    before, after = (taken.measurements.get(name) for taken in (old, new))
+    if isinstance(before, float) and isinstance(after, float) and before and before != after:
+        percent = (after - before) / abs(before) * 100
+        change = f"{percent:+.3g}%" if abs(percent) < 100 else f"{percent:+,.0f}%"
+    else:
+        change = "same" if before == after else "differs"
+    shown = [f"{len(one)} values" if isinstance(one, list) else number(one) for one in (before, after)]
+    return [*shown, f"failed{' again' * bool(old.problem)}: {new.problem}" if new.problem else change]
 
 
 def activity(state: RunState) -> str:
@@ -93,7 +176,7 @@ def summary_text(summary: RunSummary, run: Run) -> Text:
     cost = summary.cost
     rows = {
         "Run": summary.run_id,
-        "Status": f"{summary.status}: {summary.message}" if summary.message else summary.status,
+        "Status": f"{summary.status}: {one_line(summary.message, 600)}" if summary.message else summary.status,
         "Nodes": f"{summary.nodes_finished} of {summary.nodes_planned} finished, {summary.nodes_valid} valid",
     }
     if summary.origin != "measured":
@@ -118,4 +201,6 @@ def summary_text(summary: RunSummary, run: Run) -> Text:
     )
     if summary.status in ("interrupted", "stopped", "failed"):
         rows["Resume"] = f"ari resume {shlex.quote(str(run.checkpoint))}"
+    elif summary.status == "created" and summary.origin == "supplied":
+        rows["Next"] = f"ari paper {shlex.quote(str(run.checkpoint))}"
     return Text("\n").join(Text.assemble((f"{name:<10}", "bold"), printable(value)) for name, value in rows.items())

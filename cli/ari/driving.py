@@ -12,7 +12,7 @@ from ari_orchestrator.journal import JournalReader
 from ari_orchestrator.lease import last_owner
 from ari_orchestrator.state import RunState
 from ari_orchestrator.summary import summarise
-from ari_shared.contracts.runs import DRIVE_RUN, DriveRun, RunOutcome
+from ari_shared.contracts.runs import DRIVE_RUN, REPLAY_FILE, DriveRun, Replay, RunOutcome
 from ari_shared.model.budget import ledger_of
 from ari_shared.runtime import Runtime
 from ari_shared.study import Study
@@ -43,8 +43,7 @@ class Progress:
             while not until.done():
                 await asyncio.wait([until], timeout=0.25)
                 self.catch_up()
-                cost = ledger_of(self._run).summary()
-                spent = f"${cost.total_cost_usd:.2f}" if cost.total_cost_usd else f"{cost.total_tokens:,} tokens"
+                spent = display.spent(ledger_of(self._run).summary())
                 spinner.update(f"{display.activity(self.state)} · {spent}")
 
 
@@ -74,8 +73,7 @@ async def drive(runtime: Runtime, run: Run, *, paper_only: bool = False, as_json
         loop.add_signal_handler(number, interrupt)
     await progress.follow(driving)
     code = INTERRUPTED if driving.cancelled() else EXIT_CODES.get(driving.result().status, 1)
-    summary = summarise(run, progress.state)
-    display.console().print(
-        summary.model_dump_json(indent=2) if as_json else Text("\n") + display.summary_text(summary, run)
-    )
+    summary, replay = summarise(run, progress.state), run.read_optional(REPLAY_FILE, Replay)
+    text = display.replay_text(replay, run) if replay else display.summary_text(summary, run)
+    display.console().print((replay or summary).model_dump_json(indent=2) if as_json else Text("\n") + text)
     return code

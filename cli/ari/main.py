@@ -4,6 +4,8 @@ import importlib
 import os
 import sys
 
+from ari.help import command_list
+
 # Command: its module in `ari.commands`, and its line in the help. The module's `app` holds a command of that name.
 COMMANDS = {
     "run": ("run", "Research a goal, from Markdown to a paper."),
@@ -11,6 +13,16 @@ COMMANDS = {
     "status": ("status", "Show where a run stands and what it found."),
     "viz": ("viz", "Serve the dashboard on this machine."),
     "report": ("viz", "Write a run as one HTML file to send to a colleague."),
+    "show": ("status", "Show a run's tree of experiments."),
+    "projects": ("status", "List the runs."),
+    "logs": ("status", "Show what has happened in a run; -f follows it."),
+    "init": ("settings", "Write a goal and a configuration to start from."),
+    "settings": ("settings", "Show the settings in force, or change some."),
+    "import": ("import_results", "Make a checkpoint of your own code and results."),
+    "migrate": ("import_results", "Bring a checkpoint of an older ARI up to date."),
+    "replay": ("replay", "Measure a finished run again, with no model."),
+    "delete": ("delete", "Delete a run."),
+    "completion": ("completion", "Print the script for a shell's tab completion."),
     "ear": ("ear", "Curate, publish and promote a run's bundle."),
     "ara": ("ara", "Export a run as an artifact for agents, or check one."),
     "registry": ("registry", "Run a registry of bundles, and manage its tokens."),
@@ -43,14 +55,14 @@ REMOTE_COMMANDS = (
 
 
 def _usage() -> str:
-    rows = "\n".join(f"  {name:<13}{summary}" for name, (_, summary) in COMMANDS.items())
+    rows = command_list(COMMANDS)
     synopsis = "ari [--version] [--server URL] COMMAND [ARGUMENTS]"
     return f"Usage: {synopsis}\n\n{rows}\n\n`ari COMMAND --help` describes one.\n"
 
 
 def main() -> None:
     arguments = sys.argv[1:]
-    if arguments[:1] in ([], ["--help"], ["-h"]) and "_ARI_COMPLETE" not in os.environ:
+    if arguments[:1] in ([], ["--help"], ["-h"], ["help"]) and "_ARI_COMPLETE" not in os.environ:
         sys.stdout.write(_usage())
         return
     from ari_shared.errors import AriError
@@ -66,8 +78,12 @@ def main() -> None:
     except AriError as error:
         sys.stderr.write(f"error: {error}\n")
         sys.exit(error.exit_code)
-    except OSError as error:
-        sys.stderr.write(f"error: {error}\n")
+    except KeyboardInterrupt:
+        sys.exit(130)
+    except Exception as error:  # noqa: BLE001 (the program's boundary)
+        from ari.crashes import explain
+
+        sys.stderr.write(f"error: {explain(error)}\n")
         sys.exit(1)
 
 
@@ -92,7 +108,9 @@ def _dispatch(arguments: list[str]) -> None:
     from ari_shared.errors import BadInput
     from ari_shared.text import suggestion
 
-    root = typer.Typer(pretty_exceptions_enable=False, rich_markup_mode=None)
+    root = typer.Typer(
+        pretty_exceptions_enable=False, rich_markup_mode=None, context_settings={"help_option_names": ["-h", "--help"]}
+    )
 
     @root.callback(invoke_without_command=True)
     def options(version: bool = typer.Option(False, "--version")) -> None:
@@ -101,10 +119,15 @@ def _dispatch(arguments: list[str]) -> None:
 
             typer.echo(metadata.version("ari-research"))
 
-    name = arguments[0] if arguments else "--"
-    if name not in COMMANDS and not name.startswith("-"):
+    completing = "_ARI_COMPLETE" in os.environ
+    # A shell that asks for completions passes the line so far in a variable.
+    line = os.environ.get("COMP_WORDS") or os.environ.get("_TYPER_COMPLETE_ARGS", "")
+    name = "".join((line.split()[1:] if completing else arguments)[:1])
+    if name in COMMANDS:
+        root.add_typer(importlib.import_module(f"ari.commands.{COMMANDS[name][0]}").app)
+    elif completing:
+        for other, (_, summary) in COMMANDS.items():
+            root.command(other, help=summary)(lambda: None)
+    elif not name.startswith("-"):
         raise BadInput(f"there is no command {name}{suggestion(name, COMMANDS)}")
-    wanted = [COMMANDS[name]] if name in COMMANDS else [] if name == "--version" else COMMANDS.values()
-    for module in dict(wanted):
-        root.add_typer(importlib.import_module(f"ari.commands.{module}").app)
     root(arguments, prog_name="ari")

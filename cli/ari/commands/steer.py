@@ -4,13 +4,13 @@ from typing import Annotated
 
 import typer
 
+from ari.arguments import RunArgument
 from ari.context import find_run
 from ari_orchestrator.steering import give_order
 from ari_shared.contracts.events import Steering
 from ari_shared.errors import BadInput
 
 app = typer.Typer()
-RunArgument = Annotated[str, typer.Argument(metavar="RUN", help="A checkpoint directory, a run id, or its start.")]
 
 
 def _order(name: str, order: Steering, done: str) -> None:

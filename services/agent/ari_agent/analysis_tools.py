@@ -7,12 +7,12 @@ import threading
 from collections.abc import Callable
 from typing import Literal
 
-from ari_agent.tables import Table, column, number, numbers, read_table
 from ari_shared.errors import BadInput
 from ari_shared.files import M
 from ari_shared.operations import Data
 from ari_shared.react import Observation, Tool, Use, tool
 from ari_shared.snapshots import relative_path
+from ari_shared.tables import Table, column, number, numbers, read_table
 from ari_shared.text import one_line
 
 MAX_BYTES = 16 * 2**20

@@ -5,12 +5,12 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, get_args, get_origin
 
 from ari_orchestrator.batch_target import with_profile
 from ari_orchestrator.workflow.skills import settle_skills
 from ari_shared.config.run import RunConfig
-from ari_shared.config.section import load, merged
+from ari_shared.config.section import Section, load, merged
 from ari_shared.errors import BadInput
 from ari_shared.yaml_files import read_yaml
 
@@ -27,6 +27,7 @@ SMALL_MODEL = {
 }
 """What a small model starts from, in place of the defaults and the profile."""
 _WORKFLOW_KEYS = ("version", "pipeline", "extra_stages", "bfts_pipeline", "notices", "author_name", "paper_context")
+LOG_PLACE = "the log is always ari.log in the checkpoint, as JSON lines"
 _VARIABLE = re.compile(r"\$\{(\w+)\}")
 
 
@@ -39,26 +40,49 @@ class ConfigFile:
     api_key: str | None = None
     """Kept apart, so that it is never saved."""
     checkpoint_dir: str | None = None
+    log_level: str | None = None
     notices: list[str] = field(default_factory=list)
 
 
 def read_config_file(path: Path | None, environ: Mapping[str, str]) -> ConfigFile:
     if path is None:
         return ConfigFile()
-    given, file = read_yaml(path), ConfigFile(path)
+    given, file = _respelled(read_yaml(path), RunConfig), ConfigFile(path)
     for key, value in given.items():
         if key in RunConfig.model_fields and value is not None:
             file.values[key] = _expanded(value, environ)
         elif key == "checkpoint" and isinstance(value, dict):
             file.checkpoint_dir = _expanded(value.get("dir"), environ)
-        elif key not in (*_WORKFLOW_KEYS, *RunConfig.model_fields):
-            if near := difflib.get_close_matches(str(key).lower(), [*RunConfig.model_fields, *_WORKFLOW_KEYS], 1, 0.75):
+        elif key == "logging" and isinstance(value, dict):
+            file.log_level = _expanded(value.get("level"), environ)
+            if value.keys() - {"level"}:
+                file.notices.append(f"{path.name}: of `logging`, only `level` has an effect: {LOG_PLACE}")
+        elif key not in (*_WORKFLOW_KEYS, *RunConfig.model_fields, "checkpoint", "logging"):
+            known = [*RunConfig.model_fields, *_WORKFLOW_KEYS, "checkpoint", "logging"]
+            if near := difflib.get_close_matches(str(key).lower(), known, 1, 0.75):
                 raise BadInput(f"{path}: unknown key {key}; did you mean {near[0]}?")
             file.notices.append(f"{path.name}: `{key}` is no setting; only stage templates can use it")
     file.notices += settle_skills(file.values, given, path)
     if isinstance(file.values.get("llm"), dict):
         file.api_key = file.values["llm"].pop("api_key", None) or None
     return file
+
+
+def _respelled(block: Any, kind: Any) -> Any:
+    """Keys and named choices in whichever letter case they were typed."""
+    if get_origin(kind) is Literal and isinstance(block, str):
+        return next((choice for choice in get_args(kind) if choice == block.lower()), block)
+    if not (isinstance(block, dict) and isinstance(kind, type) and issubclass(kind, Section)):
+        return block
+    respelled = {}
+    for key, value in block.items():
+        name = str(key).lower().replace("-", "_")
+        known = kind.model_fields.get(name)
+        name = name if known or name == "api_key" else key
+        if name in respelled:
+            raise BadInput(f"{name} is given twice in the configuration")
+        respelled[name] = _respelled(value, known.annotation) if known else value
+    return respelled
 
 
 def _expanded(value: Any, environ: Mapping[str, str]) -> Any:

@@ -6,11 +6,12 @@ from collections.abc import Coroutine
 from functools import partial
 from typing import Any
 
-from ari_orchestrator import workflow
+from ari_orchestrator import webhook, workflow
 from ari_orchestrator.confirm import confirm
 from ari_orchestrator.journal import Journal
 from ari_orchestrator.lease import Lease, Superseded, last_owner
 from ari_orchestrator.lineage import Lineage
+from ari_orchestrator.replay import replay
 from ari_orchestrator.search import search
 from ari_orchestrator.setup import set_up
 from ari_orchestrator.steering import Stopped, follow_orders, take_orders, wait_while_paused
@@ -24,6 +25,7 @@ from ari_shared.errors import AriError, Conflict, Unavailable
 from ari_shared.operations import Nothing
 from ari_shared.runtime import Runtime
 from ari_shared.service import handles
+from ari_shared.study import Study
 from ari_shared.task import Task
 from ari_shared.text import one_line
 from ari_shared.workspace import Run
@@ -65,7 +67,8 @@ async def _drive(task: Task, request: DriveRun, lease: Lease) -> RunOutcome:
     await journal.append(StatusChanged(status="running"))
     try:
         await take_orders(journal)
-        outcome = await _first_of(_advance(task, journal, request), follow_orders(journal), _renew(task, lease))
+        watchers = follow_orders(journal), _renew(task, lease), webhook.announce_waits(task.settings, journal)
+        outcome = await _first_of(_advance(task, journal, request), *watchers)
     except Stopped:
         await task.runtime.call(CANCEL_JOBS, Nothing(), run_id=task.run.id)
         outcome = RunOutcome(status="stopped", message="stopped by its user")
@@ -82,6 +85,7 @@ async def _drive(task: Task, request: DriveRun, lease: Lease) -> RunOutcome:
         outcome = RunOutcome(status="failed", message=f"{type(error).__name__}: {error} (see ari.log)")
     await _end(journal, outcome)
     await asyncio.to_thread(_write_report, journal.run)
+    await webhook.announce(task.settings, journal, "run.ended")
     return outcome
 
 
@@ -100,14 +104,17 @@ async def _end(journal: Journal, outcome: RunOutcome) -> None:
 
 
 async def _advance(task: Task, journal: Journal, request: DriveRun) -> RunOutcome:
+    meta = Study(task.run).meta
+    if meta.replay_of:
+        return await replay(task.scoped("replay"), journal)
     # The search leaves the paper its share of the budget.
     share = min(task.envelope.budget_share, 1 - task.config.budget.paper_reserve)
     async with Lineage(task.scoped("lineage", budget_share=share), journal) as lineage:
-        if not request.paper_only:
+        if not request.paper_only and not meta.supplied:
             await set_up(task.scoped("setup", budget_share=share), journal)
             await search(task.scoped("search", budget_share=share), journal, lineage)
             await _sync_memory(task, journal)
-        if journal.state.nodes:  # an imported checkpoint has results, but no search of its own
+        if journal.state.nodes and not meta.supplied:  # supplied results have no command to rerun
             _require_results(journal)
             write_views(journal.run, journal.state, searching=False)
             await confirm(task, journal)

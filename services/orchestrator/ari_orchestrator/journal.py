@@ -17,7 +17,7 @@ from ari_orchestrator.lease import Lease
 from ari_orchestrator.state import RunState
 from ari_shared import files
 from ari_shared.contracts.events import Event, NodeFinished, Notice, StageChanged, StageStatus
-from ari_shared.errors import AriError, BadInput
+from ari_shared.errors import AriError, BadInput, Conflict
 from ari_shared.workspace import Run
 
 log = logging.getLogger(__name__)
@@ -78,6 +78,19 @@ def read_state(run: Run) -> RunState:
     for event in JournalReader(run).read():
         state.apply(event)
     return state
+
+
+def start_journal(run: Run, events: list[Event]) -> None:
+    """The first entries of a run that begins with another's results."""
+    lease = Lease.take(run, "", 30)
+    if lease is None:
+        raise Conflict(f"{run.id} is being driven by another process")
+    header = json.dumps({"version": VERSION, "after_epoch": 0, "after_offset": 0})
+    lines = [header, *(event.model_dump_json() for event in events)]
+    try:
+        files.write(_segment(run, lease.epoch), "\n".join(lines) + "\n")
+    finally:
+        lease.release(finished=True)
 
 
 class Journal:

@@ -59,6 +59,29 @@ def role_of(name: str, entry: Entry) -> str:
     return next((role for role, suffixes in _ROLES.items() if path.suffix[1:].lower() in suffixes.split()), "unknown")
 
 
+def artifacts(entries: dict[str, Entry], given: dict[str, Entry]) -> list[dict[str, Any]]:
+    return [
+        {"filename": name, "role": role_of(name, entry), "size": entry.size, "sha256": entry.sha256}
+        for name, entry in entries.items()
+        if given.get(name) != entry and not node_files.is_generated(name)
+    ][:MAX_ARTIFACTS]
+
+
+def report_from_files(store: Snapshots, node: Node, parent: Node | None) -> NodeReport:
+    """For a node that ARI did not watch at work: only what its files and its entry in the tree show."""
+    before = parent.snapshot if parent else None
+    shared = node.model_dump(include={*NodeReport.model_fields} & {*Node.model_fields})
+    return NodeReport(
+        node_id=node.id,
+        **shared | {"artifacts": artifacts(store.entries(node.snapshot), store.entries(before))},
+        started_at=node.created_at,
+        files_changed=files_changed(store, before, node.snapshot, node.parent_id),
+        self_assessment=SelfAssessment(succeeded=node.has_real_data, headline=one_line(node.eval_summary or "")),
+        evaluator_reason=node.eval_summary or "",
+        migration_source="auto",
+    )
+
+
 def results_file(results: Results) -> dict[str, Any]:
     """In the form of ARI 0.9."""
     sections = results.model_dump(include={"params", "measurements", "predictions", "scores"})
@@ -71,11 +94,7 @@ def write_node_dir(study: Study, node: Node, parent: Node | None, start: str, wo
     receipt = study.receipt(taken.job_id) if taken else study.receipt(work.job_ids[-1]) if work.job_ids else None
     shown = (receipt.output if taken and receipt else None) or node.snapshot
     given = store.entries(start)
-    node.artifacts = [
-        {"filename": name, "role": role_of(name, entry), "size": entry.size, "sha256": entry.sha256}
-        for name, entry in store.entries(shown).items()
-        if given.get(name) != entry and not node_files.is_generated(name)
-    ][:MAX_ARTIFACTS]
+    node.artifacts = artifacts(store.entries(shown), given)
     folder = run.node_dir(node.id)
     node.node_report_path = f"experiments/{run.id}/{node.id}/node_report.json"
     if folder.exists():

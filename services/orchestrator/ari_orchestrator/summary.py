@@ -20,7 +20,7 @@ def summarise(run: Run, state: RunState | None = None) -> RunSummary:
     owner, status = last_owner(run), state.status
     if status in ("running", "paused", "waiting") and not (owner and owner.alive):
         status = "interrupted"
-    nodes = list(state.nodes.values())
+    nodes, searches = list(state.nodes.values()), not (study.meta.supplied or study.meta.replay_of)
     summary = RunSummary(
         run_id=run.id,
         title=study.inputs.goal.title if run.file("inputs.json").exists() else run.id,
@@ -32,7 +32,7 @@ def summarise(run: Run, state: RunState | None = None) -> RunSummary:
         model=config.llm.model if config else None,
         nodes_finished=len(state.finished),
         nodes_valid=sum(node.has_real_data for node in nodes),
-        nodes_planned=config.bfts.max_total_nodes + state.extra_nodes if config else len(nodes),
+        nodes_planned=config.bfts.max_total_nodes + state.extra_nodes if config and searches else len(nodes),
         cost=ledger_of(run).summary(),
         budget_usd=config.budget.usd if config else None,
         stages=list(state.stages.values()),

@@ -49,6 +49,8 @@ class Settings(Section):
     """The key for `llm.model`, in place of its provider's usual variable."""
     otlp_endpoint: Annotated[str | None, Env("OTEL_EXPORTER_OTLP_ENDPOINT")] = None
     """Where traces are sent, by OTLP over HTTP."""
+    webhook_url: Annotated[SecretStr | None, Env("ARI_WEBHOOK_URL")] = None
+    """Gets a JSON POST when a run ends or needs its user."""
     api: ApiSettings = Field(default_factory=ApiSettings)
     publishing: PublishingSettings = Field(default_factory=PublishingSettings)
     registry: RegistrySettings = Field(default_factory=RegistrySettings)

@@ -3,9 +3,11 @@
 from typing import Literal
 
 from ari_shared.contracts.events import RunStatus, StageChanged
-from ari_shared.contracts.nodes import Estimate
+from ari_shared.contracts.nodes import Estimate, Measurement
 from ari_shared.model.budget import CostSummary
 from ari_shared.operations import Data, Operation, Request
+
+REPLAY_FILE = "replay.json"
 
 
 class DriveRun(Request):
@@ -75,6 +77,31 @@ class RunSummary(Data):
     origin: Literal["measured", "supplied", "replay", "ari_0_9"] = "measured"
     """Only `measured` results were taken by this run's own jobs. A replay shows those of the run that it repeats."""
     replay_of: str | None = None
+
+
+class ReplayedNode(Data):
+    node_id: str
+    name: str
+    command: str
+    old: Measurement
+    new: Measurement
+
+
+class Replay(Data):
+    """`replay.json`: each measurement of a run, beside a new one from the same command, files and seed."""
+
+    version: int = 1
+    replay_of: str
+    metric: str
+    nodes: list[ReplayedNode] = []
+
+    @property
+    def broken(self) -> list[ReplayedNode]:
+        """Those that gave the metric then, and do not now."""
+        return [one for one in self.nodes if self._counts(one.old) and not self._counts(one.new)]
+
+    def _counts(self, taken: Measurement) -> bool:
+        return not taken.problem and taken.value(self.metric) is not None
 
 
 DRIVE_RUN = Operation(

@@ -35,9 +35,24 @@ class Workflow:
     notices: list[str]
 
 
+def _names_stages(config_file: Path | None) -> bool:
+    return config_file is not None and any(read_yaml(config_file).get(key) is not None for key in _LISTS)
+
+
+def revise(run: Run, config_file: Path, config: RunConfig) -> str:
+    """As `prepare`, for a run that has a pipeline already. A file that names no stages leaves that as it is."""
+    if _names_stages(config_file) or not run.file("workflow.yaml").exists():
+        return prepare(config_file, config)
+    load_saved(run, config)
+    saved, notes = read_yaml(run.file("workflow.yaml")), _writer_notes(config_file)
+    if saved | notes == saved:
+        return read_text(run.file("workflow.yaml"))
+    return yaml.safe_dump(saved | notes, sort_keys=False, allow_unicode=True)
+
+
 def prepare(config_file: Path | None, config: RunConfig) -> str:
     """Validate the pipeline that a run will use, and return the text of its checkpoint's `workflow.yaml`."""
-    own = config_file is not None and any(read_yaml(config_file).get(key) is not None for key in _LISTS)
+    own = _names_stages(config_file)
     workflow = load(config_file if config_file and own else PACKAGED, config)
     if not own:
         return _with_writer_notes(read_text(PACKAGED), config_file)
@@ -52,10 +67,14 @@ def prepare(config_file: Path | None, config: RunConfig) -> str:
     return yaml.safe_dump(saved, sort_keys=False, allow_unicode=True)
 
 
-def _with_writer_notes(text: str, config_file: Path | None) -> str:
+def _writer_notes(config_file: Path | None) -> dict[str, str]:
     """The packaged stages pass these two of the user's values to the writer."""
     given = read_yaml(config_file) if config_file else {}
-    notes = {key: str(given[key]) for key in ("author_name", "paper_context") if given.get(key)}
+    return {key: str(given[key]) for key in ("author_name", "paper_context") if given.get(key)}
+
+
+def _with_writer_notes(text: str, config_file: Path | None) -> str:
+    notes = _writer_notes(config_file)
     return f"{text}\n{yaml.safe_dump(notes, allow_unicode=True)}" if notes else text
 
 

@@ -4,9 +4,11 @@ import csv
 import io
 import json
 import math
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from pathlib import PurePosixPath
 
+from ari_shared.delimited import DecimalMark, read_delimited
 from ari_shared.errors import BadInput
 from ari_shared.text import decode, one_line, suggestion
 
@@ -15,7 +17,8 @@ SUFFIXES = (".csv", ".tsv", ".json", ".jsonl", ".npy")
 MAX_CELLS = 5_000_000
 
 
-def read_table(name: str, data: bytes) -> Table:
+def read_table(name: str, data: bytes, decimal: DecimalMark | None = None) -> Table:
+    """`decimal` settles numbers such as 1,234 where the file itself does not."""
     suffix = PurePosixPath(name).suffix.lower()
     if suffix not in SUFFIXES:
         raise BadInput(f"{name} is not one of {', '.join(SUFFIXES)}")
@@ -24,10 +27,10 @@ def read_table(name: str, data: bytes) -> Table:
             return _from_array(data)
         text = decode(data, name)
         if suffix == ".json":
-            return _from_json(json.loads(text))
+            return from_json(parse_json(text))
         if suffix == ".jsonl":
-            return _from_json([json.loads(line) for line in text.splitlines() if line.strip()])
-        return _from_csv(text)
+            return from_json([parse_json(line) for line in text.split("\n") if line.strip()])
+        return _from_csv(text, decimal)
     except (ValueError, EOFError, RecursionError, MemoryError, csv.Error) as error:
         raise BadInput(f"{name} cannot be read: {one_line(str(error))}") from error
 
@@ -35,6 +38,8 @@ def read_table(name: str, data: bytes) -> Table:
 def number(cell: object) -> float | None:
     """None for anything that is not a finite number."""
     if isinstance(cell, bool) or not isinstance(cell, int | float | str):
+        return None
+    if isinstance(cell, str) and "_" in cell:  # Python would read the name 1_2 as twelve
         return None
     try:
         value = float(cell)
@@ -56,25 +61,31 @@ def column(table: Table, name: str) -> list[object]:
     return table[name]
 
 
-def _from_csv(text: str) -> Table:
-    first = text.lstrip().partition("\n")[0]
-    rows = [row for row in csv.reader(io.StringIO(text), delimiter=max(",\t;", key=first.count)) if row]
-    if not rows:
-        return {}
-    if all(number(cell) is not None for cell in rows[0]):
-        return _from_json(rows)
-    names = [name.strip() for name in rows[0]]
-    return _from_rows([dict(zip(names, row, strict=False)) for row in rows[1:]])
+def parse_json(text: str) -> object:
+    """JSON lets a repeated key silently replace the first; here it is an error."""
+
+    def unique(pairs: list[tuple[str, object]]) -> dict[str, object]:
+        if twice := [key for key, count in Counter(key for key, _ in pairs).items() if count > 1]:
+            raise ValueError(f"the key {twice[0]} is given twice")
+        return dict(pairs)
+
+    return json.loads(text, object_pairs_hook=unique)
 
 
-def _from_json(value: object) -> Table:
+def _from_csv(text: str, decimal: DecimalMark | None) -> Table:
+    if sum(map(text.count, ",;\t\n")) > MAX_CELLS:
+        raise ValueError(f"it has over {MAX_CELLS:,} cells; analyse it with a program")
+    return {name: list(cells) for name, cells in read_delimited(text, decimal).items()}
+
+
+def from_json(value: object) -> Table:
     if isinstance(value, list):
         listed = ({str(at): cell for at, cell in enumerate(row)} if isinstance(row, list) else row for row in value)
         return _from_rows([dict(_leaves(row)) for row in listed])
     table: Table = {}
     for name, leaf in _leaves(value):
         if isinstance(leaf, list) and any(isinstance(item, dict | list) for item in leaf):
-            table |= {f"{name}.{key}": cells for key, cells in _from_json(leaf).items()}
+            table |= {f"{name}.{key}": cells for key, cells in from_json(leaf).items()}
         else:
             table[name] = leaf if isinstance(leaf, list) else [leaf]
     return table

@@ -1,0 +1,109 @@
+"""`ari import` and `ari migrate`: results that this ARI did not measure."""
+
+import json
+import os
+import shlex
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from ari import configuring, display
+from ari.arguments import JsonOption, RunArgument
+from ari.configuring import ConfigOption
+from ari.context import find_run, load_settings
+from ari_orchestrator import launch, old_runs, workflow
+from ari_orchestrator.configuration import build_config
+from ari_orchestrator.importing.checkpoint import create_import
+from ari_orchestrator.importing.folder import Choices, read_folder
+from ari_orchestrator.importing.old_run import read_old_run, write_node_reports
+from ari_orchestrator.importing.rows import Layout
+from ari_orchestrator.importing.supplied import Supplied
+from ari_shared.delimited import DecimalMark
+from ari_shared.errors import BadInput
+from ari_shared.workspace import Run, Workspace
+
+app, migrate = typer.Typer(), typer.Typer(no_args_is_help=True, rich_markup_mode=None)
+app.add_typer(migrate, name="migrate", help="Bring a checkpoint of an older ARI up to date.")
+
+
+@app.command("import")
+def import_results(
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="Code and results, or a checkpoint of ARI 0.9.")],
+    results: Annotated[Path | None, typer.Option(help="The CSV or JSON file with a row per configuration.")] = None,
+    goal: Annotated[Path | None, typer.Option(help="What the study is about. [default: DIR/experiment.md]")] = None,
+    metric: Annotated[str | None, typer.Option(help="The column that ranks them. [default: the goal's]")] = None,
+    higher_is_better: Annotated[bool | None, typer.Option("--higher-is-better/--lower-is-better")] = None,
+    baseline: Annotated[str | None, typer.Option(help="The configuration that others are compared with.")] = None,
+    name_column: Annotated[str | None, typer.Option(metavar="COLUMN", help="It names the configurations.")] = None,
+    param: Annotated[list[str] | None, typer.Option(metavar="COLUMN", help="It is a setting, not a result.")] = None,
+    average: Annotated[bool, typer.Option("--average", help="Rows of one configuration are repeats.")] = False,
+    decimal: Annotated[DecimalMark | None, typer.Option(help="Settles numbers such as 1,234.")] = None,
+    config: ConfigOption = None,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only show what is read.")] = False,
+    as_json: JsonOption = False,
+) -> None:
+    """Make a checkpoint of your own code and results, for `ari paper`. The paper says that they were supplied."""
+    file, settings = configuring.read_file(config, load_settings())
+    choices = Choices(
+        goal, results, metric, higher_is_better, baseline, Layout(name_column, param or [], average, decimal)
+    )
+    supplied, run = _read(folder, choices), None
+    if not dry_run:
+        chosen = build_config(file, None, os.environ, {})
+        pipeline = workflow.prepare(config, chosen)
+        run = launch.new_run(Workspace.at(settings.workspace), supplied.goal.title)
+        create_import(run, supplied, chosen, pipeline)
+    (_print_json if as_json else _print)(supplied, run)
+
+
+def _read(folder: Path, choices: Choices) -> Supplied:
+    if (folder / "inputs.json").is_file() and (folder / "journal").is_dir():
+        raise BadInput(f"{folder} is a checkpoint already; `ari paper` takes it as it is")
+    if not choices.results and old_runs.is_old(Run(folder.name, folder, folder)):
+        return read_old_run(find_run(str(folder))[0], choices)
+    return read_folder(folder, choices)
+
+
+def _print_json(supplied: Supplied, run: Run | None) -> None:
+    rows = [
+        {"node_id": one.node.id, "name": one.node.name, "baseline": one.node.is_user_baseline}
+        | {"params": one.results.params if one.results else {}, "measurements": one.node.metrics}
+        for one in supplied.nodes
+    ]
+    metric = supplied.contract.model_dump(include={"key", "unit", "higher_is_better"})
+    found = {"run_id": run and run.id, "metric": metric, "configurations": rows, "notices": supplied.notices}
+    typer.echo(json.dumps(found, indent=2, ensure_ascii=False))
+
+
+def _print(supplied: Supplied, run: Run | None) -> None:
+    contract, out = supplied.contract, display.console()
+    rows = []
+    for one in supplied.nodes:
+        others = {name: one.node.value(name) for name in one.node.metrics if name != contract.key and name[:1] != "_"}
+        name = (one.node.name or one.node.id) + (" (baseline)" if one.node.is_user_baseline else "")
+        value = display.number(one.node.value(contract.key), 10)
+        rows.append([name, value, display.pairs(others), display.pairs(one.results.params if one.results else {})])
+    heading = f"{contract.key} ({contract.unit})" if contract.unit else contract.key
+    out.print(display.table(["Configuration", heading, "Other results", "Settings"], rows))
+    for notice in supplied.notices:
+        out.print(display.marked("warning", "note", notice))
+    out.print(f"\nRanked by {contract.key}; {'higher' if contract.higher_is_better else 'lower'} is better.")
+    if run:
+        out.print(f"Imported as supplied results, not measured by ARI. Next: ari paper {shlex.quote(run.id)}")
+
+
+@migrate.command("node-reports")
+def node_reports(
+    name: RunArgument,
+    overwrite: Annotated[bool, typer.Option("--overwrite", help="Also replace those that exist.")] = False,
+    as_json: JsonOption = False,
+) -> None:
+    """Write each node's missing node_report.json, from its files and the tree."""
+    run, _ = find_run(name)
+    if overwrite and not old_runs.is_old(run):
+        raise BadInput(f"the reports of {run.id} say more than its files could; leave out --overwrite")
+    done = write_node_reports(run, overwrite=overwrite)
+    missing = f"; {len(done['no_folder'])} nodes have no folder in {run.experiments}" if done["no_folder"] else ""
+    line = f"Wrote {len(done['written'])} reports and kept {len(done['kept'])}{missing}."
+    typer.echo(json.dumps(done, indent=2) if as_json else line)

@@ -1,0 +1,46 @@
+"""`ari replay`: measure a finished run again, with no model."""
+
+import asyncio
+from typing import Annotated
+
+import typer
+
+from ari import configuring
+from ari.arguments import JsonOption, RunArgument
+from ari.context import connect, find_run, load_settings
+from ari.driving import drive
+from ari_orchestrator import launch
+from ari_orchestrator.replay import create_replay, require_replayable
+from ari_shared.config.run import RunConfig, read_run_config
+from ari_shared.config.section import load
+from ari_shared.contracts.checks import CHECK_JOBS, CheckSetup
+from ari_shared.workspace import Workspace
+
+app = typer.Typer()
+
+
+@app.command()
+def replay(
+    name: RunArgument,
+    target: Annotated[str | None, typer.Option(help="Where to run them. [default: where the run did]")] = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Run every node's measuring command again, with no model and no cost, and show old values beside new.
+
+    The replay is a new checkpoint with the original's tree and paper. Exits 1 if a node no longer measures.
+    """
+    original, _ = find_run(name)
+    require_replayable(original)
+    settings = load_settings(original.checkpoint)
+    saved = read_run_config(original) or RunConfig()
+    config = load(RunConfig, saved.model_dump(), {}, configuring.flags({"jobs.target": target}))
+    workspace = Workspace.at(settings.workspace)
+
+    async def start() -> int:
+        async with connect(settings, workspace, config) as runtime:
+            launch.require_passed((await runtime.call(CHECK_JOBS, CheckSetup(config=config, needs_tex=False))).checks)
+            new = await asyncio.to_thread(create_replay, workspace, original, config)
+            configuring.say(f"Replaying {original.id} as {new.id}.")
+            return await drive(runtime, new, as_json=as_json)
+
+    raise typer.Exit(asyncio.run(start()))

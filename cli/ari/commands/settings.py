@@ -1,0 +1,102 @@
+"""`ari settings` and `ari init`: the files that a user starts from."""
+
+import json
+import os
+from importlib import resources
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+from pydantic import SecretStr
+
+from ari import configuring, display
+from ari.arguments import JsonOption
+from ari.context import load_settings
+from ari.yaml_editing import with_value
+from ari_orchestrator.configuration import build_config
+from ari_shared import files
+from ari_shared.config.run import RunConfig
+from ari_shared.config.section import Section, leaves, load, variables
+from ari_shared.errors import BadInput
+from ari_shared.text import read_text
+from ari_shared.yaml_files import parse_yaml
+
+app = typer.Typer()
+_WHERE_KEYS_GO = "set ARI_LLM_API_KEY or your provider's variable, in the shell or in a .env file"
+_STARTERS = {"experiment.md": "experiment.md", "config.yaml": "config.yaml", ".gitignore": "gitignore"}
+
+
+@app.command()
+def init(folder: Annotated[Path, typer.Argument(metavar="[DIR]", help="Made if it is missing.")] = Path()) -> None:
+    """Write a goal and a configuration to start from. No file is overwritten."""
+    for name, source in _STARTERS.items():
+        if os.path.lexists(folder / name):
+            typer.echo(f"kept   {folder / name}")
+        else:
+            files.commit(folder / name, (resources.files("ari") / "starters" / source).read_bytes())
+            typer.echo(f"wrote  {folder / name}")
+    where = "" if folder == Path() else f", in {folder}"
+    typer.echo(f"\nPut your own question into experiment.md. Then{where}:")
+    typer.echo("  ari doctor\n  ari run experiment.md --config config.yaml")
+
+
+@app.command()
+def settings(
+    config: Annotated[Path | None, typer.Option(help="The file to show or change. [default: config.yaml]")] = None,
+    model: Annotated[str | None, typer.Option(help="A litellm model name.")] = None,
+    api_key: Annotated[str | None, typer.Option(hidden=True)] = None,
+    partition: Annotated[str | None, typer.Option(help="The scheduler's queue.")] = None,
+    cpus: Annotated[int | None, typer.Option(help="CPUs of a batch job.")] = None,
+    mem: Annotated[float | None, typer.Option(metavar="GB", help="Memory of a batch job.")] = None,
+    every: Annotated[bool, typer.Option("--all", help="Show the defaults too.")] = False,
+    as_json: JsonOption = False,
+) -> None:
+    """Show the settings in force, and where each comes from, or change some in a file. A key is never written."""
+    path = config or Path("config.yaml")
+    given = {"llm.model": model, "resources.partition": partition, "resources.cpus": cpus, "resources.memory_gb": mem}
+    changes = {key: value for key, value in given.items() if value is not None}
+    if api_key is not None:
+        if not changes:
+            raise BadInput(f"a key is never written to settings; {_WHERE_KEYS_GO}")
+        configuring.say(f"Note: the key is not saved; {_WHERE_KEYS_GO}")
+    if changes:
+        _change(path, changes)
+        configuring.say(f"Saved. A run uses it with: --config {path}")
+    file, process = configuring.read_file(path if config or path.exists() else None, load_settings())
+    rows = _in_force(build_config(file, None, os.environ, {}), file.values, path.name) + _in_force(process, {}, "")
+    rows = [row for row in rows if every or (row["source"] != "default" and row["source"] != "PATH")]
+    if as_json:
+        typer.echo(json.dumps(rows, indent=2))
+    elif rows:
+        cells = [[row["key"], row["source"], "" if row["value"] is None else str(row["value"])] for row in rows]
+        display.console().print(display.table(["Setting", "From", "Value"], cells))
+    else:
+        typer.echo("Every setting has its default; --all lists them.")
+
+
+def _change(path: Path, changes: dict[str, Any]) -> None:
+    load(RunConfig, configuring.flags(changes), {})
+    text = read_text(path) if path.exists() else ""
+    llm = parse_yaml(text, str(path)).get("llm")
+    if isinstance(llm, dict) and llm.get("api_key") and not str(llm["api_key"]).startswith("${"):
+        raise BadInput(f"{path} holds llm.api_key, and ARI writes no file with a key. Remove it, and {_WHERE_KEYS_GO}")
+    for key, value in changes.items():
+        block, _, name = key.partition(".")
+        text = with_value(text, block, name, value, str(path))
+    files.write(path.resolve(), text)
+
+
+def _in_force(section: Section, written: dict[str, Any], file_name: str) -> list[dict[str, Any]]:
+    rows, dumped = [], section.model_dump(mode="json")
+    for path, field in leaves(type(section)):
+        value: Any = dumped
+        own: Any = section
+        in_file: Any = written
+        for key in path:
+            value, own, in_file = value[key], getattr(own, key), in_file.get(key) if isinstance(in_file, dict) else None
+        variable = next((name for name in variables(field) if os.environ.get(name, "").strip()), None)
+        source = variable or ("default" if in_file is None else file_name)
+        rows.append(
+            {"key": ".".join(path), "value": "(hidden)" if isinstance(own, SecretStr) else value, "source": source}
+        )
+    return rows
