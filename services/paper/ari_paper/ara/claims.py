@@ -102,7 +102,7 @@ def _comparison(m: Material, node: Node, arm: Arm | None) -> Claim:
         title=f"{name} beats the baseline",
         statement=f"Configuration {name} gives {m.better} {key} than the baseline, {m.name(m.baseline)}.",
         status=status,
-        falsified_by=f"In fresh reruns of both on one machine, the mean {key} of {name} is not significantly {m.better}.",
+        falsified_by=f"In fresh reruns of both, the mean {key} of {name} is not significantly {m.better}.",
         proof=_proof(m, node),
         basis=basis,
         interpretation=f"{reading} What {name} set out to do: {m.direction(node)}",

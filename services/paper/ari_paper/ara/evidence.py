@@ -75,7 +75,8 @@ def _checks(m: Material, claims: list[Claim]) -> Iterator[Evidence]:
         rows: dict[tuple[str, str], list[JsonValue]] = {
             (one.anchor, one.printed): [
                 one.numeric_id, one.printed, one.recomputed, one.formula,
-                "; ".join(f"{operand.node_id} {operand.metric_path}" for operand in one.operands), " ".join(one.job_ids),
+                "; ".join(f"{operand.node_id} {operand.metric_path}" for operand in one.operands),
+                " ".join(one.job_ids),
             ]
             for one in report.verified
         }  # fmt: skip
