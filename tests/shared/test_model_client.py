@@ -1,6 +1,7 @@
 import asyncio
 import itertools
 import json
+import threading
 
 import pytest
 from hypothesis import given
@@ -153,3 +154,49 @@ def test_wrapped_json_reads_back_exactly(value, wrapper):
 
 def test_a_stray_backslash_is_kept():
     assert read_object(r'{"formula": "\alpha + \sum"}') == {"formula": r"\alpha + \sum"}
+
+
+async def test_a_reply_that_times_out_is_asked_for_again(runtime, model):
+    second_request = threading.Event()
+
+    def hang_once(_):
+        if len(model.prompts) == 1:
+            second_request.wait(60)
+        second_request.set()
+        return "here"
+
+    model.script("*", hang_once)
+    assert await client(runtime, llm={"timeout_seconds": 3, "retry_seconds": 2}).write("a", "Hello") == "here"
+
+
+async def test_a_prompt_that_alone_keeps_failing_does_not_refuse_the_model(runtime, model):
+    model.script("text:odd", Raw("error parsing the model's output", status=500))
+    with pytest.raises(BadReply, match="answers other prompts"):
+        await client(runtime, llm={"retry_seconds": 0.5}).write("a", "odd")
+
+
+@pytest.mark.parametrize(
+    "thinking",
+    [
+        Raw("<think>Well", finish_reason="length"),
+        Raw("Could not finish the message because max_tokens or model output limit was reached.", status=400),
+    ],
+)
+async def test_a_model_that_thinks_gets_room_for_it_and_keeps_its_limit(runtime, model, thinking):
+    model.script("*", lambda prompt: thinking if prompt.body["max_tokens"] < 5000 else GOOD)
+    asker = client(runtime)
+    assert [(await asker.ask(step, "Which?", Colour, max_tokens=100)).colour for step in "ab"] == ["red", "red"]
+    assert len(model.prompts) == 3
+
+
+@pytest.mark.parametrize(
+    "overflow",
+    [
+        Raw("input length and `max_tokens` exceed context limit: 199759 + 8192 > 200000", status=400),
+        Raw("Request too large on tokens per min (TPM): Limit 30000, Requested 35000", status=429),
+    ],
+)
+async def test_other_words_for_an_overflow_shrink_the_prompt_too(runtime, model, overflow):
+    model.script("*", lambda prompt: overflow if len(prompt.text) > 30_000 else GOOD)
+    assert (await client(runtime).ask("a", "word " * 20_000, Colour)).colour == "red"
+    assert "max_tokens" in model.prompts[-1].body

@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import math
 import random
 import time
 from collections.abc import Callable, Sequence
@@ -20,7 +21,7 @@ from ari_shared.model.budget import Amount, CostLine, ledger_of
 from ari_shared.model.facts import api_key_for, facts_for
 from ari_shared.model.messages import CHARS_PER_TOKEN, Message, ToolSpec, Turn, assistant, schema_of, user
 from ari_shared.model.replies import read_object
-from ari_shared.model.transport import Adjusted, Answer, Ask, Shaped
+from ari_shared.model.transport import Adjusted, Answer, Ask, Shaped, Stumbled
 from ari_shared.text import now, shorten
 from ari_shared.workspace import Run
 
@@ -31,6 +32,8 @@ log = logging.getLogger(__name__)
 Prompt = str | list[Message]
 ATTEMPTS = 3
 MAX_ADJUSTMENTS = 16
+THINKING_TOKENS = 8192
+"""The least that a model which thinks is allowed, since its thoughts count against the limit."""
 
 
 class Model:
@@ -105,6 +108,8 @@ class Model:
         tools: Sequence[ToolSpec] = (),
     ) -> Ask:
         warmth = self._config.temperature if temperature is None else temperature
+        if self.facts.thinks and not self.small:
+            max_tokens = max(max_tokens, THINKING_TOKENS)
         return Ask(messages, max_tokens, warmth, schema, tools, explain_format=not self.small)
 
     def _again(self, messages: list[Message], turn: Turn, problem: str, max_tokens: int) -> tuple[list[Message], int]:
@@ -117,7 +122,7 @@ class Model:
 
     async def _persist(self, step: str, ask: Ask) -> Turn:
         """Try until the deadline, leaving out whatever the provider objects to."""
-        deadline, wait, adjustments = time.monotonic() + self._config.retry_seconds, 0.25, 0
+        deadline, wait, adjustments = math.inf, 0.25, 0
         while True:
             try:
                 return await self._pay_for(step, ask)
@@ -126,11 +131,23 @@ class Model:
                 if (adjustments := adjustments + 1) > MAX_ADJUSTMENTS:
                     raise BadReply(f"{self.facts.name} keeps rejecting the request: {change}") from None
             except Unavailable as error:
+                # Counted from the first failure, or one request that timed out would use it all up.
+                deadline = min(deadline, time.monotonic() + self._config.retry_seconds)
                 if time.monotonic() + wait > deadline:
+                    if isinstance(error, Stumbled) and await self._answers_others(step):
+                        raise BadReply(f"{error}, though it answers other prompts") from None
                     raise ModelRefused(f"{error}; gave up after {self._config.retry_seconds:.0f} s") from None
                 log.warning("%s; trying again", error)
                 await asyncio.sleep(wait * random.uniform(0.5, 1))
                 wait = min(wait * 2, 30)
+
+    async def _answers_others(self, step: str) -> bool:
+        """One prompt that a server cannot digest fails its own step, and not the run."""
+        try:
+            await self._pay_for(f"{step}.probe", self._ask([user("Reply with the word: ready")], 16, None))
+        except (Unavailable, Adjusted):
+            return False
+        return True
 
     async def _pay_for(self, step: str, ask: Ask) -> Turn:
         shaped = transport.shape(ask, self.facts)

@@ -41,7 +41,8 @@ class ModelFacts:
     schema_mode: bool = True
     takes_temperature: bool = True
     length_parameter: str | None = "max_tokens"
-    has_answered: bool = False
+    thinks: bool = False
+    """It was seen to spend part of a reply's tokens on thought."""
 
     def cost(self, prompt_tokens: int, completion_tokens: int) -> float | None:
         if self.usd_per_token is None:

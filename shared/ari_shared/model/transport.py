@@ -13,13 +13,17 @@ from ari_shared.model.facts import ModelFacts, litellm_module
 from ari_shared.model.messages import Message, ToolCall, ToolSpec, Turn, count_tokens, fit, message_tokens, system
 from ari_shared.text import one_line
 
-_OVERFLOW = re.compile(r"context (length|window|size)|maximum context|prompt is too long|too many tokens", re.I)
+_OVERFLOW = re.compile(r"context (length|window|size|limit)|maximum context|prompt is too long|too many tokens", re.I)
 _KEY = re.compile(r"\b(sk-|AIza|Bearer )[\w*.-]{6,}")
 MIN_CONTEXT = 2048
 
 
 class Adjusted(Exception):
     """The provider objected to something that the next request will leave out."""
+
+
+class Stumbled(Unavailable):
+    """A timeout or an internal error, which this one prompt may have caused."""
 
 
 @dataclass(frozen=True)
@@ -94,7 +98,7 @@ async def send(ask: Ask, shaped: Shaped, facts: ModelFacts, api_key: str | None,
         )  # fmt: skip
     except OpenAIError as error:  # litellm raises every provider's errors as these
         raise _diagnose(error, shaped, facts, api_key) from None
-    facts.has_answered = True
+    facts.thinks = facts.thinks or _has_thought(response)
     turn = _read_turn(response, ask)
     turn.seconds = time.monotonic() - started
     usage = getattr(response, "usage", None)
@@ -102,6 +106,16 @@ async def send(ask: Ask, shaped: Shaped, facts: ModelFacts, api_key: str | None,
     completion = getattr(usage, "completion_tokens", 0) or count_tokens(turn.model_dump_json())
     return Answer(
         turn, prompt, completion, response._hidden_params.get("response_cost") or facts.cost(prompt, completion)
+    )
+
+
+def _has_thought(response: Any) -> bool:
+    details = getattr(getattr(response, "usage", None), "completion_tokens_details", None)
+    return bool(getattr(details, "reasoning_tokens", 0)) or any(
+        getattr(one.message, "reasoning_content", None)
+        or (one.message.content or "").lstrip().startswith("<think")
+        or (one.finish_reason == "length" and not one.message.content and not one.message.tool_calls)
+        for one in response.choices
     )
 
 
@@ -140,7 +154,9 @@ def _diagnose(error: Exception, shaped: Shaped, facts: ModelFacts, api_key: str 
         r"provider not provided|model.{0,80}(not found|does not exist)|invalid model", lowered
     ):
         return ModelRefused(f"there is no model {facts.name}; check ARI_MODEL and ARI_LLM_API_BASE ({said})")
-    if status != 429 and (type(error).__name__ == "ContextWindowExceededError" or _OVERFLOW.search(said)):
+    too_long = status == 413 or type(error).__name__ == "ContextWindowExceededError" or _OVERFLOW.search(said)
+    # A request above the account's tokens per minute gets a 429 that no waiting cures.
+    if (too_long and status != 429) or "request too large" in lowered:
         smaller = int(min(facts.context, shaped.prompt_tokens + shaped.max_tokens) * 0.7)
         if smaller < MIN_CONTEXT:
             return BadReply(f"even a short prompt overflows the context of {facts.name} ({said})")
@@ -149,7 +165,7 @@ def _diagnose(error: Exception, shaped: Shaped, facts: ModelFacts, api_key: str 
     if status in (400, 422, 500) and (dropped := _drop_parameter(lowered, shaped, facts)):
         return Adjusted(f"{facts.name} does not take {dropped}")
     if status in (408, 409, 429) or status >= 500:
-        return Unavailable(f"{facts.name} is not answering ({said})")
+        return (Stumbled if status in (408, 500) else Unavailable)(f"{facts.name} is not answering ({said})")
     return BadReply(f"{facts.name} rejected the request ({said})")
 
 
