@@ -2,16 +2,19 @@
 
 import math
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ari_evaluator.gate.anchors import Truth
 from ari_evaluator.gate.direction import Direction, direction_of, polarity
 from ari_evaluator.gate.evidence import Evidence
 from ari_evaluator.gate.number_words import COMPARATIVE
 from ari_evaluator.gate.numbers import Mention
+from ari_evaluator.gate.owners import named_owner
 from ari_evaluator.gate.settings import stem
 from ari_evaluator.gate.units import NONE, PERCENT, POINTS, TIMES, UNITS, Unit, name_words
 from ari_shared.config.gate import Tolerance
+from ari_shared.contracts.gate import Operand
+from ari_shared.errors import BadInput
 
 _IS_A_RATIO = re.compile(
     r"speed_?up|slowdown|ratio|factor|gain|relative|improvement|times|compression|_x$|_vs_|scaling", re.I
@@ -38,6 +41,12 @@ class Comparer:
         """None if the number is right. Else what to add to "it is really ...", which may be nothing."""
         if other := self._other_metric(mention, truth):
             return f", and that is {truth.metric}, while the text speaks of {other}"
+        objection = self._to_value(mention, truth)
+        if objection is None and (owner := self._other_owner(mention, truth)):
+            return f", but the text gives that value to {self.evidence.handle(owner)}"
+        return objection
+
+    def _to_value(self, mention: Mention, truth: Truth) -> str | None:
         verdicts = [
             self._in_unit(mention, unit, truth) for unit in dict.fromkeys((mention.unit, mention.possible_unit))
         ]
@@ -82,6 +91,20 @@ class Comparer:
         if truth.gives == "ratio" and said.about * better < 0:
             moved = -moved  # "cuts the time 2.4×" may rest on a rate
         return moved == (1 if said.way == "up" else -1)
+
+    def _other_owner(self, mention: Mention, truth: Truth) -> str | None:
+        """The configuration that the text names, if the value is another's and not true of it as well."""
+        operand = truth.operands[0]
+        if truth.formula != "identity" or operand.metric_path.endswith((".n", ".p_value")):
+            return None
+        owner = named_owner(mention, truth.metric, self.evidence)
+        if owner is None or owner == operand.node_id:
+            return None
+        try:
+            theirs = self.evidence.resolve("value", Operand(node_id=owner, metric_path=operand.metric_path))
+        except BadInput:
+            return owner
+        return None if self._to_value(mention, replace(truth, value=theirs.value)) is None else owner
 
     def _other_metric(self, mention: Mention, truth: Truth) -> str | None:
         """The metric that the text names just before the number, if the anchor is about another."""
