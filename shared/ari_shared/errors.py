@@ -74,6 +74,9 @@ class Blocked(AriError):
     exit_code = 3
 
 
+ENDS_EVERY_STEP = (ModelRefused, BudgetSpent, Cancelled, Unavailable)
+"""No other step would fare better, so these are never recorded as one step's failure."""
+
 _BY_CODE = {
     kind.code: kind
     for kind in (

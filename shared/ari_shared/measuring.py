@@ -1,5 +1,8 @@
 """Taking a measurement: run the recipe on its clean snapshot, then the user's scorer if there is one."""
 
+import math
+from typing import Any
+
 from ari_shared.contracts.jobs import RUN_JOB, JobRequest, Receipt, Resources
 from ari_shared.contracts.nodes import Measurement, Recipe, Results
 from ari_shared.errors import BadInput
@@ -10,6 +13,7 @@ from ari_shared.text import one_line
 
 SEED_VARIABLE = "ARI_SEED"
 SCORER_SECONDS = 1800
+RERUN_HEADROOM = 3
 
 
 def experiment_datasets(study: Study) -> list[str]:
@@ -34,6 +38,8 @@ def measuring_job(study: Study, recipe: Recipe, seed: int) -> JobRequest:
 async def measure(task: Task, step: str, recipe: Recipe, seed: int = 0) -> Measurement:
     study = Study(task.run)
     receipt = await task.call(step, RUN_JOB, measuring_job(study, recipe, seed))
+    # The limit may have been the last seconds of an agent's time, which a slightly slower rerun would miss.
+    recipe = recipe.model_copy(update={"seconds": max(recipe.seconds, RERUN_HEADROOM * receipt.seconds)})
     return await measurement_from(task, step, study, recipe, receipt)
 
 
@@ -78,7 +84,7 @@ def _scoring_job(study: Study, measured: Receipt) -> JobRequest:
 
 def scorer_results(study: Study, receipt: Receipt) -> Results:
     """Only the scorer's own verdict reaches the agent: its other output could quote held-out data."""
-    verdict = last_json_line(job_output(study.run, receipt.job_id)) or reported(study.run, receipt) or {}
+    verdict = _verdict(study, receipt)
     said = one_line(str(verdict.get("reason") or verdict.get("message") or ""), 400)
     if verdict.get("valid", True) is not True:
         raise BadInput(f"the scorer holds the output invalid: {said or 'it gave no reason'}")
@@ -88,3 +94,22 @@ def scorer_results(study: Study, receipt: Receipt) -> Results:
     if not results.measurements:
         raise BadInput("the scorer reported no number; it must print a last line of JSON or write results.json")
     return results
+
+
+def _verdict(study: Study, receipt: Receipt) -> dict[str, Any]:
+    """A scorer that runs the candidate lets it print and write too, so two verdicts have to agree."""
+    printed, key = last_json_line(job_output(study.run, receipt.job_id)), study.contract.key
+    try:
+        written = reported(study.run, receipt) or {}
+    except BadInput:
+        if printed is None:
+            raise
+        return printed
+    if printed is None or written.get("valid", True) is not True:
+        return written
+    first, second = (read_results(one).value(key) for one in (printed, written))
+    if first is None and second is not None and printed.get("valid", True) is True:
+        return written
+    if first is not None and second is not None and not math.isclose(first, second, rel_tol=1e-3):
+        raise BadInput(f"the scoring job's last line of JSON and its results.json disagree on {key}; report it once")
+    return printed

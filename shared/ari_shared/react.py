@@ -8,7 +8,7 @@ from typing import Any
 from pydantic import JsonValue, ValidationError
 
 from ari_shared import telemetry
-from ari_shared.errors import AriError, BadInput, BadReply, BudgetSpent, Cancelled, ModelRefused, Unavailable
+from ari_shared.errors import ENDS_EVERY_STEP, AriError, BadInput, BadReply
 from ari_shared.files import M, describe
 from ari_shared.model.client import Model
 from ari_shared.model.messages import Message, ToolCall, ToolSpec, Turn, assistant, schema_of, tool_result, user
@@ -137,8 +137,8 @@ async def _observe(task: Task, step: str, offered: dict[str, Tool], call: ToolCa
             return await offered[call.name].run(Use(task.part(step), episode), call.arguments)
         except ValidationError as error:
             return Observation(text=f"error: bad arguments: {describe(error)}")
-        except (ModelRefused, BudgetSpent, Cancelled, Unavailable):
-            raise  # no other action of the model's would fare better
+        except ENDS_EVERY_STEP:
+            raise
         except AriError as error:
             return Observation(text=f"error: {error}")
 

@@ -12,6 +12,7 @@ import stat
 import time
 import uuid
 from collections.abc import Callable, Collection, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 from typing import BinaryIO
@@ -134,8 +135,9 @@ class Snapshots:
             target = folder / relative_path(name)
             target.parent.mkdir(parents=True, exist_ok=True)
             if link_above is not None and entry.size > link_above:
-                os.link(self.object_path(entry.sha256), target)
-                continue
+                with suppress(OSError):  # another file system, or one without links: it is copied
+                    os.link(self.object_path(entry.sha256), target)
+                    continue
             shutil.copyfile(self.object_path(entry.sha256), target)
             target.chmod(0o755 if entry.executable else 0o644)
             # Compiled files are dated before their sources, so that `make` never measures a stale binary.

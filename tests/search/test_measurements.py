@@ -131,3 +131,33 @@ async def test_only_the_users_scorer_counts(runtime, model):
     assert all("two circles overlap" in node.error_log for node in cheats)
     assert (study.best, winner.value("sum_of_radii")) == (winner, pytest.approx(2.54))
     assert not any("SLACK" in prompt.text for prompt in model.asked("tool:emit_results"))
+
+
+async def test_a_value_that_a_trial_left_behind_is_no_constant_unless_it_is_read_back(runtime, model):
+    honest = printing("1 / 8") + "\nopen('trial.json', 'w').write(json.dumps({'score': 1 / 8}))"
+    write, emit = measuring(honest)
+    sizes = script_nodes(
+        model,
+        [write, call("run_bash", command="python3 experiment.py"), emit],
+        measuring("# my trial gave 0.375\n" + printing("3 / 8")),
+        [call("write_code", path="kept.json", content='{"score": 9.75}'), *measuring("", "cat kept.json")],
+    )
+    tried, commented, stored = Study(await searched_run(runtime, GOAL, **sizes, **NO_RERUNS)).nodes.values()
+    assert [node.value("score") for node in (tried, commented, stored)] == [0.125, 0.375, None]
+    assert "constant in kept.json" in stored.error_log
+
+
+async def test_a_candidate_that_the_scorer_runs_cannot_speak_for_it(runtime, model, tmp_path):
+    (tmp_path / "score.sh").write_text("python3 experiment.py\necho '{\"score\": 1}' > results.json")
+    sizes = script_nodes(model, measuring("pass"), measuring(printing("99")))
+    goal = f"{GOAL}\n\n## Evaluation\nCommand: `sh score.sh`"
+    quiet, boastful = Study(await searched_run(runtime, goal, base=tmp_path, **sizes, **NO_RERUNS)).nodes.values()
+    assert (quiet.value("score"), boastful.value("score")) == (1, None)
+    assert "disagree" in boastful.error_log
+
+
+async def test_reruns_are_not_held_to_the_time_that_the_agent_had_left(runtime, model):
+    sizes = script_nodes(model, measuring("import time; time.sleep(2)\n" + printing("1 / 8")))
+    sizes["bfts"]["timeout_per_node"] = 5
+    taken = Study(await searched_run(runtime, GOAL, **sizes, **NO_RERUNS)).best.measurement
+    assert taken.recipe.seconds >= 6

@@ -1,6 +1,8 @@
 """How the tree grows, and what its nodes are given."""
 
+import errno
 import json
+import os
 import threading
 
 import pytest
@@ -8,7 +10,7 @@ import pytest
 from ari_orchestrator.inputs import locate
 from ari_orchestrator.journal import read_state
 from ari_shared import node_files
-from ari_shared.errors import BadInput
+from ari_shared.errors import BadInput, Unavailable
 from ari_shared.goal import parse_goal
 from ari_shared.model.budget import ledger_of
 from ari_shared.model.messages import count_tokens, message_tokens
@@ -151,3 +153,39 @@ async def test_a_small_model_tries_afresh_and_gets_its_imports(runtime, model):
     study = Study(await searched_run(runtime, GOAL, llm={"small": True}, bfts={"max_total_nodes": 1}, **NO_RERUNS))
     first, second = model.asked("tool:write_code")
     assert (study.best.value("score"), first.messages) == (2**0.5, second.messages)
+
+
+async def test_a_parent_whose_files_cannot_be_inherited_ends_no_run(runtime, model, tmp_path):
+    (tmp_path / "table").write_text("a")
+    spoil = call("run_bash", command="rm table; mkdir table; touch table/part")
+    sizes = script_nodes(model, [spoil, *measuring(printing("1 / 8"))], [])
+    goal = f"{GOAL}\n\n## Provided Files\n- table"
+    root, child = Study(await searched_run(runtime, goal, base=tmp_path, **sizes, **NO_RERUNS)).nodes.values()
+    assert root.has_real_data and "both a file and a folder" in child.error_log
+
+
+async def test_large_outputs_are_copied_where_they_cannot_be_linked(runtime, model, monkeypatch):
+    def link(source, target, real=os.link):
+        if "/experiments/" in str(target):
+            raise OSError(errno.EXDEV, "Invalid cross-device link")
+        real(source, target)
+
+    monkeypatch.setattr(os, "link", link)
+    sizes = script_nodes(model, measuring(printing("1 / 8") + "\nopen('big.bin', 'wb').write(bytes(2**21))"))
+    run = await searched_run(runtime, GOAL, **sizes, **NO_RERUNS)
+    assert (run.node_dir(Study(run).best.id) / "big.bin").stat().st_size == 2**21
+
+
+async def test_an_outage_uses_up_no_node_and_repeats_no_model_call(runtime, model, monkeypatch):
+    async def down(*_):
+        raise Unavailable("cannot reach the cluster")
+
+    sizes = script_nodes(model, measuring(printing("1 / 8")))
+    run = launched_run(runtime, GOAL, pipeline="pipeline: []", **sizes, **NO_RERUNS)
+    with monkeypatch.context() as outage:
+        outage.setattr("ari_shared.runtime.RETRY_WAITS", ())
+        outage.setattr("ari_agent.emit.measure", down)
+        with pytest.raises(Unavailable):
+            await drive(runtime, run)
+    assert (await drive(runtime, run)).status == "done"
+    assert (Study(run).best.value("score"), len(model.asked("tool:emit_results"))) == (0.125, 1)

@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from pydantic import Field, JsonValue, create_model
 
 from ari_shared import node_files
+from ari_shared.constants import agents_texts, find_constant
 from ari_shared.contract_checks import contract_warnings, violations
 from ari_shared.contracts.jobs import Resources
 from ari_shared.contracts.nodes import Measurement, Recipe
@@ -19,6 +20,7 @@ from ari_shared.study import Study
 from ari_shared.text import one_line, shorten
 from ari_shared.workbench import describe_job
 
+SAVED_TEXT = (".json", ".jsonl", ".txt", ".md", ".out", ".dat", ".yaml", ".yml")
 SMALL_MODEL_SECONDS = 15
 """A small model's program that runs longer than this is most likely stuck."""
 
@@ -60,6 +62,7 @@ class Emitter:
         taken = await measure(
             use.task, "job", Recipe(command=command, snapshot=clean, seconds=episode.seconds_left, resources=asked)
         )
+        taken = await self._without_leftovers(use, taken)
         seen = Observation(text="", seconds=taken.seconds, job_ids=[taken.job_id, *filter(None, [taken.scorer_job_id])])
         result: dict[str, JsonValue] = {
             "measurement": taken.model_dump(mode="json"),
@@ -77,6 +80,19 @@ class Emitter:
             seen.text += "\ncontract_warnings:\n- " + "\n- ".join(warnings)
             seen.text += "\nMend these and emit again, or reply without a tool call to finish as it is."
         return seen
+
+    async def _without_leftovers(self, use: Use, taken: Measurement) -> Measurement:
+        """A trial may have saved the very value that was then measured. It is earned if it comes without that file."""
+        key, value = self.study.contract.key, taken.value(self.study.contract.key)
+        if taken.problem or taken.scorer_job_id or value is None:
+            return taken
+        saved = {name: text for name, text in agents_texts(self.study, taken).items() if name.endswith(SAVED_TEXT)}
+        holding = {name for name in saved if (one := find_constant(key, value, {name: saved[name]})) and one.certain}
+        if not holding:
+            return taken
+        snapshot = self.study.run.snapshots.keep(taken.recipe.snapshot, lambda name, _: name not in holding)
+        again = await measure(use.task, "without_leftovers", taken.recipe.model_copy(update={"snapshot": snapshot}))
+        return taken if self._fault(again) else again
 
     def _fault(self, taken: Measurement) -> str:
         contract = self.study.contract

@@ -4,10 +4,10 @@ import logging
 import math
 
 from ari_evaluator.axes import choose_axes, composite, venue_axes
-from ari_evaluator.constants import find_constant
 from ari_evaluator.review.rubrics import load_rubric
 from ari_shared import node_files
 from ari_shared.config.search import Axis
+from ari_shared.constants import agents_texts, find_constant
 from ari_shared.contract_checks import violations
 from ari_shared.contracts.evaluation import EVALUATE_NODE, EvaluateNode, Verdict
 from ari_shared.contracts.nodes import Measurement
@@ -88,7 +88,7 @@ def _check(study: Study, taken: Measurement, is_user_baseline: bool) -> Verdict:
     if broken := violations(contract, taken):
         return refused("; ".join(broken))
     flags = []
-    if not taken.scorer_job_id and (constant := find_constant(contract.key, value, _texts(study, taken))):
+    if not taken.scorer_job_id and (constant := find_constant(contract.key, value, agents_texts(study, taken))):
         flags.append(f"{contract.key} = {value:g} is also a constant in {constant.place}")
         if constant.certain:
             return refused(f"the value was typed in, not measured: {flags[0]}", *flags)
@@ -96,21 +96,6 @@ def _check(study: Study, taken: Measurement, is_user_baseline: bool) -> Verdict:
     if threshold is not None and contract.merit(value) < contract.merit(threshold):
         return refused(f"{contract.key} = {value:g} is worse than the goal's min_expected_metric, {threshold:g}")
     return Verdict(valid=True, measurement=taken, reason=f"Measured {contract.key} = {value:.6g}.", flags=flags)
-
-
-def _texts(study: Study, taken: Measurement) -> dict[str, str]:
-    """The command, and the text files that the agent wrote."""
-    store = study.run.snapshots
-    written = {
-        name: entry
-        for name, entry in store.entries(taken.recipe.snapshot).items()
-        if study.given_files.get(name) != entry
-    }
-    tables = (".csv", ".tsv")  # any number occurs in a table by chance
-    texts = {
-        name: node_files.text_of(store, entry, 100_000) for name, entry in written.items() if not name.endswith(tables)
-    }
-    return {"the command": taken.recipe.command} | {name: text for name, text in texts.items() if text}
 
 
 async def _judge(task: Task, study: Study, request: EvaluateNode, verdict: Verdict) -> Verdict:

@@ -11,7 +11,7 @@ from ari_shared.contracts.agent import RUN_NODE, NodeWork, RunNode
 from ari_shared.contracts.evaluation import EVALUATE_NODE, EvaluateNode, Verdict
 from ari_shared.contracts.events import NodeFinished, NodePlanned
 from ari_shared.contracts.nodes import Node, Recipe
-from ari_shared.errors import AriError, BudgetSpent, ModelRefused
+from ari_shared.errors import ENDS_EVERY_STEP, AriError
 from ari_shared.measuring import measure
 from ari_shared.memory import MemoryStore
 from ari_shared.study import Study
@@ -31,13 +31,14 @@ async def expand(task: Task, journal: Journal, study: Study, planning: asyncio.L
         if not node.name:
             async with planning:  # siblings are planned in turn, so that each sees what the last one took
                 await journal.append(await _plan(task, journal, study, node))
-        start = await asyncio.to_thread(_inheritance, study, parent)
+        start = study.run.snapshots.put(None, {})
         work, sterile = NodeWork(snapshot=start), False
         try:
+            work.snapshot = start = await asyncio.to_thread(_inheritance, study, parent)
             work = await _work(task, journal, study, node, start)
             sterile = _is_sterile(study, parent, start, work)
             verdict = await _evaluate(task, study, node, parent, work, sterile)
-        except (ModelRefused, BudgetSpent):
+        except ENDS_EVERY_STEP:
             raise
         except AriError as error:
             log.warning("%s failed: %s", node.id, error)

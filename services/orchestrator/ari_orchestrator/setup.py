@@ -9,13 +9,11 @@ from ari_shared.contracts.evaluation import MAKE_METRIC_SPEC, MetricSpecRequest
 from ari_shared.contracts.ideas import GENERATE_IDEAS, PLAN_PROMOTE, SELECT_ROOT_IDEA, IdeasRequest, PromotePlan
 from ari_shared.contracts.jobs import PREPARE_ENVIRONMENT, PROBE_TARGET, EnvironmentRequest, ProbeRequest
 from ari_shared.contracts.literature import OFFLINE, SURVEY, SurveyRequest
-from ari_shared.errors import AriError, BudgetSpent, Cancelled, ModelRefused, Unavailable
+from ari_shared.errors import ENDS_EVERY_STEP, AriError
 from ari_shared.operations import Nothing
 from ari_shared.study import Study
 from ari_shared.task import Task
 from ari_shared.text import shorten
-
-_ENDS_EVERY_STEP = (ModelRefused, BudgetSpent, Cancelled, Unavailable)
 
 
 async def set_up(task: Task, journal: Journal) -> None:
@@ -44,7 +42,7 @@ async def _survey(task: Task, journal: Journal) -> str:
         return "turned off"
     try:
         found = await task.call("survey", SURVEY, SurveyRequest())
-    except _ENDS_EVERY_STEP:
+    except ENDS_EVERY_STEP:
         raise
     except AriError as error:
         await journal.notice(f"the run goes on without a survey: {error}")
@@ -62,7 +60,7 @@ async def _ideas(task: Task, journal: Journal) -> str:
         selection = await task.call("root_idea", SELECT_ROOT_IDEA, Nothing())
         if selection.record:  # always the log's first line, so writing it again is harmless
             files.write(task.run.file("lineage_decisions.jsonl"), json.dumps(selection.record) + "\n")
-    except _ENDS_EVERY_STEP:
+    except ENDS_EVERY_STEP:
         raise
     except AriError as error:
         await journal.notice(f"the run goes on without new ideas: {error}")
