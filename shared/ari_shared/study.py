@@ -93,6 +93,12 @@ class Study:
             return self.nodes[self.confirmation.best_node_id]
         return next(iter(ranked(self.nodes.values(), self.contract)), None)
 
+    @cached_property
+    def configuration_names(self) -> dict[str, str]:
+        """What a paper calls each valid node: `cfg1` and on, in order of creation."""
+        valid = (node for node in self.nodes.values() if node.value(self.contract.key) is not None)
+        return {node.id: f"cfg{number}" for number, node in enumerate(valid, 1)}
+
     def lineage(self, node: Node) -> list[Node]:
         """From the root down to the node."""
         return [*(self.nodes[ancestor] for ancestor in node.ancestor_ids), node]

@@ -182,7 +182,7 @@ async def test_the_semantic_review_sees_the_code_and_counts_what_refining_resolv
     [prompt] = model.asked("EvidenceReview")
     source = next(iter(study.sources(study.best)))
     assert run.snapshots.read(study.best.snapshot, source).decode().strip() in prompt.text
-    assert "95% interval" in prompt.text
+    assert "95% interval" in prompt.text and "- cfg1, baseline: mean" in prompt.text
     assert (await review("Our method is optimal.", "post_refine")).score_delta == 0
     assert len(model.asked("EvidenceReview")) == 1
     after = await review("Our method is fast here.", "post_refine")

@@ -12,7 +12,7 @@ from ari_orchestrator.lease import Lease
 from ari_shared.config.process import Settings
 from ari_shared.config.run import RunConfig, read_run_config, save_run_config
 from ari_shared.contracts.skills import CALL_SKILL, StageResult
-from ari_shared.errors import AriError, BadInput, Blocked, BudgetSpent
+from ari_shared.errors import AriError, BadInput, Blocked, BudgetSpent, Unavailable
 from ari_shared.runtime import open_runtime
 from ari_shared.service import Service, handles
 from tests.support.system import empty_run, task_in
@@ -211,16 +211,38 @@ async def test_a_failure_holds_back_only_its_dependents_and_is_tried_afresh(benc
     assert len(set(bench.task_ids)) == len(bench.task_ids)
 
 
+async def test_a_stage_that_met_an_outage_resumes_the_same_task(bench, monkeypatch):
+    monkeypatch.setattr("ari_shared.runtime.RETRY_WAITS", ())
+    bench.define("- {stage: a, skill: mine, tool: a}")
+    bench.tools["a"] = raises(Unavailable("Docker is down"))
+    await bench.go()
+    bench.tools.clear()
+    await bench.go()
+    assert (bench.outcome.status, bench.task_ids[0]) == ("done", bench.task_ids[1])
+
+
 async def test_a_spent_budget_ends_the_run_and_resumes_the_same_task(bench):
-    bench.define(
-        "- {stage: a, skill: mine, tool: a, optional: true}\n- {stage: b, skill: mine, tool: b, depends_on: a}"
-    )
+    bench.define("- {stage: a, skill: mine, tool: a}\n- {stage: b, skill: mine, tool: b, depends_on: a}")
     bench.tools["a"] = raises(BudgetSpent("the budget of $1 is spent"))
     assert await bench.go() == ["a"]
     assert (bench.outcome.status, bench.outcome.message) == ("failed", "the budget of $1 is spent")
     bench.tools.clear()
     assert await bench.go() == ["a", "b"]
     assert bench.task_ids[0] == bench.task_ids[1]
+
+
+@pytest.mark.parametrize("error", [AriError("no luck"), BudgetSpent("no money")])
+@pytest.mark.parametrize(("kind", "status"), [("advisory", "done"), ("optional", "failed")])
+async def test_a_review_that_fails_or_cannot_be_paid_for_holds_back_no_paper(bench, error, kind, status):
+    bench.define(f"""
+    - {{stage: review, skill: mine, tool: review, {kind}: true}}
+    - {{stage: pdf, skill: mine, tool: pdf, depends_on: review}}
+    """)
+    bench.tools["review"] = raises(error)
+    await bench.go()
+    assert (bench.stages, bench.outcome.status) == ({"review": "failed", "pdf": "done"}, status)
+    bench.tools.clear()
+    assert "review" in await bench.go()
 
 
 @pytest.mark.parametrize(("scores", "passes"), [([0.9], 1), ([0.5, 0.7], 2), ([0.1, 0.2, 0.3], 3)])

@@ -61,9 +61,8 @@ async def test_in_warn_mode_awkward_text_compiles_and_the_invented_number_is_fla
     assert r"$t_i \le \sqrt{n}$, broken x\_a\_b" in run.file("full_paper.tex").read_text()
     text = pdf_text(run.file("full_paper.pdf"))
     assert re.search(r"94\.2% ?\[unverified\] faster\.", text) and "has not passed its automatic check" in text
-    assert "https://bundles.example.org" in text
     assert "val_loss, R&D #one and CO2" in text
-    assert f"ari clone {REF} --expect-sha256 {DIGEST}" in text
+    assert f"ari clone {REF} --registry https://bundles.example.org --expect-sha256 {DIGEST}" in text
     assert run.file("paper/full_paper.pdf").read_bytes() == run.file("full_paper.pdf").read_bytes()
     assert (await runtime.call(CHECK_FORMAT, VenueRequest(), run_id=run.id)).ok
     problems = (await runtime.call(CHECK_FORMAT, VenueRequest(venue="acl"), run_id=run.id)).problems

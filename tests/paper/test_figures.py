@@ -39,6 +39,7 @@ def test_measured_values_pass(layout, drawn):
         (bars([413.2, 28.7]), "is no measurement"),
         (bars([0.4132, 0.0287], y_label=""), "the y axis has no label"),
         (bars([0.4132, 0.0287], words=["94.2% faster"]), "94.2%, which was not measured"),
+        (bars([0.4132, 0.0287], words=["tenfold faster"]), "tenfold, which was not measured"),
         (bars([0.4132, 0.0287], kind="unchecked Wedge"), "it draws a Wedge"),
         (Drawn(panels=[], words=[]), "it plots no data"),
     ],

@@ -78,3 +78,8 @@ def test_only_the_offending_sentence_is_dropped(layout):
 def test_characters_without_a_font_are_declared():
     assert declarations("é₂図", "ja") == [r"\DeclareUnicodeCharacter{2082}{\textsubscript{2}}"]
     assert declarations("図", "en") == [r"\DeclareUnicodeCharacter{56F3}{?}"]
+
+
+def test_a_writers_table_becomes_a_list(layout):
+    latex = layout.renderer().blocks("Steps:\n| Step | Time |\n|---|--:|\n| sieve | [[best]] |\n\nAfter.")
+    assert "\\item{} Step: sieve; Time:" in latex and "% CLAIM:C1:NC1" in latex and "---" not in latex

@@ -10,6 +10,7 @@ from ari_shared.operations import Data, Nothing, Operation, Request
 FIGURE_THRESHOLD = 0.7
 REPORT_FILE = "review_report.json"
 FIGURES_FILE = "vlm_review.json"
+RUBRIC_FILE = "venue_rubric.json"
 MERGE_FILE = "review_merge_log.json"
 SEMANTIC_FILES = {
     "draft": "evaluation/evidence_grounded_semantic_review.json",

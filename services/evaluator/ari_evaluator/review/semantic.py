@@ -99,6 +99,7 @@ def _evidence(study: Study, room: int) -> str:
         goal=shorten(study.inputs.goal.text, room // 8),
         contract=study.contract,
         nodes=nodes,
+        names=study.configuration_names,
         total=len(study.nodes),
         valid=len(valid),
         confirmation=confirmation,

@@ -46,7 +46,7 @@ pipeline:
     loop_back_to: generate_figures
     loop_threshold: 0.7
     loop_max_iterations: 2
-    optional: true
+    advisory: true
 
   - stage: generate_ear
     tool: generate_ear
@@ -58,11 +58,19 @@ pipeline:
     writes: [ear]
     optional: true
 
+  - stage: describe_rubric
+    description: What the reviewers' venue expects, for the writer
+    tool: describe_rubric
+    reads: []
+    config: [review.rubric, review.rubric_dir]
+    outputs: {file: venue_rubric.json}
+    advisory: true
+
   - stage: write_paper
     tool: write_paper_iterative
-    depends_on: [search_related_work, generate_figures]
+    depends_on: [search_related_work, generate_figures, describe_rubric]
     inputs: {author_name: "{{author_name}}", paper_context: "{{paper_context}}"}
-    reads: [verified_context.json, figures_manifest.json, related_refs.json]
+    reads: [verified_context.json, figures_manifest.json, related_refs.json, venue_rubric.json]
     config: [paper.language, paper.venue]
     outputs: {file: full_paper.tex, bib_file: refs.bib, markup: manuscript.json}
 
@@ -91,7 +99,7 @@ pipeline:
     inputs: {phase: draft}
     reads: [full_paper.tex, refs.bib, "fig_*.pdf"]
     outputs: {file: draft/full_paper.pdf}
-    optional: true
+    advisory: true
 
   - stage: review_paper
     tool: review_compiled_paper
@@ -99,7 +107,7 @@ pipeline:
     reads: [full_paper.tex, refs.bib]
     config: [review]
     outputs: {file: review_report.json}
-    optional: true
+    advisory: true
 
   - stage: evidence_grounded_semantic_review
     tool: evidence_grounded_semantic_review
@@ -107,7 +115,7 @@ pipeline:
     inputs: {phase: draft}
     reads: [full_paper.tex, science_data.json]
     outputs: {file: evaluation/evidence_grounded_semantic_review.json}
-    optional: true
+    advisory: true
 
   - stage: merge_reviews
     tool: merge_reviews
@@ -119,7 +127,7 @@ pipeline:
       - evaluation/claim_evidence_hard_gate_draft.json
     outputs: {file: review_merge_log.json}
     writes: [review_report.json]
-    optional: true
+    advisory: true
 
   - stage: paper_refine
     tool: paper_refine
@@ -136,7 +144,7 @@ pipeline:
     inputs: {phase: post_refine}
     reads: [full_paper.tex, evaluation/evidence_grounded_semantic_review.json]
     outputs: {file: evaluation/evidence_grounded_semantic_review_post_refine.json}
-    optional: true
+    advisory: true
 
   - stage: take_edits
     description: A person's edits in paper/ become the manuscript; files that nobody edited are brought up to date

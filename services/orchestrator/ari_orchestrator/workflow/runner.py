@@ -18,7 +18,7 @@ from ari_shared import files
 from ari_shared.config.skills import find_skill
 from ari_shared.contracts.events import StageChanged, StageStatus
 from ari_shared.contracts.runs import RunOutcome
-from ari_shared.errors import AriError, Blocked, BudgetSpent, Cancelled, ModelRefused
+from ari_shared.errors import ENDS_EVERY_STEP, AriError, Blocked, BudgetSpent, Cancelled, ModelRefused
 from ari_shared.study import Study
 from ari_shared.task import Task
 from ari_shared.text import shorten
@@ -104,7 +104,7 @@ class _Runner:
         if not stage.enabled:
             return "disabled"
         if hidden := [tool for tool in stage.tools if tool in self._task.config.disabled_tools]:
-            if not stage.optional:
+            if stage.is_needed:
                 self._obstacles[stage.stage] = f"{stage.stage} was skipped"
             return f"{hidden[0]} is among the disabled_tools"
         record = self._ledger.records[stage.stage]
@@ -124,11 +124,13 @@ class _Runner:
     async def _fail(self, stage: Stage, error: AriError) -> None:
         if isinstance(error, Blocked):
             self._blocked, self._obstacles[stage.stage] = str(error), f"{stage.stage} blocked the paper"
-        elif isinstance(error, ModelRefused | BudgetSpent):
+        elif stage.advisory and not isinstance(error, ModelRefused):
+            await self._journal.notice(f"the run goes on without {stage.stage}: {error}")
+        elif isinstance(error, ModelRefused) or (isinstance(error, BudgetSpent) and stage.is_needed):
             self._halted = str(error)
         else:
             self._failures[stage.stage] = str(error)
-            if not stage.optional:
+            if stage.is_needed:
                 self._obstacles[stage.stage] = f"{stage.stage} failed"
         await self._report(stage, "blocked" if isinstance(error, Blocked) else "failed", str(error))
 
@@ -160,7 +162,7 @@ class _Runner:
         task = self._task.scoped(f"workflow/{stage.stage}/{record.fingerprint}-{record.attempt}")
         try:
             result = await self._call(task, stage, record)
-        except (ModelRefused, BudgetSpent, Cancelled):
+        except ENDS_EVERY_STEP:
             raise  # the record stays open, so that a resume reuses what was paid for
         except AriError as error:
             status = "blocked" if isinstance(error, Blocked) else "failed"

@@ -44,6 +44,7 @@ class Stage(Section):
     phase: str = ""
     enabled: bool = True
     optional: bool = False
+    advisory: bool = False
     depends_on: Names = []
     inputs: dict[str, JsonValue] = {}
     load_inputs: Names = []
@@ -70,6 +71,11 @@ class Stage(Section):
         if self.loop_back_to and self.loop_threshold is None and not self.loop_when_result_key:
             raise ValueError("loop_back_to needs loop_threshold or loop_when_result_key")
         return self
+
+    @property
+    def is_needed(self) -> bool:
+        """Whether its dependents are held back when it fails."""
+        return not (self.optional or self.advisory)
 
     @property
     def tools(self) -> list[str]:

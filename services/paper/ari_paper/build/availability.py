@@ -43,8 +43,8 @@ async def inject_code_availability(task: Task, request: Nothing) -> Availability
         found.ref, found.doi = record.citable_ref, record.doi
     tex = read_text(task.run.file(MANUSCRIPT))
     staged = bool(record and record.visibility not in ("public", "unlisted"))
-    terms = {"license": lock.publish.license, "staged": staged, "registry": _registry(record)}
-    block = availability_block(found, tex, **terms) if digest else ""
+    terms = {"license": lock.publish.license, "staged": staged}
+    block = availability_block(found, tex, _registry(record), **terms) if digest else ""
     files.write(task.run.file(MANUSCRIPT), with_block(tex, block))
     files.write_json(task.run.file("finalize_paper.json"), found)
     return found
@@ -58,7 +58,7 @@ def _registry(record: PublishRecord | None) -> str | None:
     return f"{url.scheme}://{url.netloc.rpartition('@')[2]}{url.path}"
 
 
-def availability_block(found: Availability, tex: str, **terms: object) -> str:
+def availability_block(found: Availability, tex: str, registry: str | None, **terms: object) -> str:
     language = language_of(tex)
     values = {"coderef": found.ref, "codedigest": found.bundle_sha256, "codeavailability": found.doi}
     prose = phrase(language, "availability", ref=found.ref, doi=found.doi, **terms)
@@ -70,16 +70,17 @@ def availability_block(found: Availability, tex: str, **terms: object) -> str:
             f"\\section*{{{phrase(language, 'name_availability')}}}",
             *(f"\\{macro}{{{escape_code(value)}}}%" for macro, value in values.items() if value),
             "".join(parts),
-            *_command(found, narrow="twocolumn" in tex),
+            *_command(found, registry, narrow="twocolumn" in tex),
             CODE_AVAILABILITY_END,
         ]
     )
 
 
-def _command(found: Availability, *, narrow: bool) -> list[str]:
+def _command(found: Availability, registry: str | None, *, narrow: bool) -> list[str]:
     """Shrunk to fit rather than broken, so that it survives being copied. A column gets shell continuation lines."""
-    words = [f"ari clone {shlex.quote(found.ref or 'REF')}", "--expect-sha256", found.bundle_sha256 or ""]
-    rows = [f"{words[0]} \\", f"{words[1]} \\", words[2]] if narrow else [" ".join(words)]
+    where = [f"--registry {shlex.quote(registry)}"] if registry else []
+    words = [f"ari clone {shlex.quote(found.ref or 'REF')}", *where, "--expect-sha256", found.bundle_sha256 or ""]
+    rows = [*(f"{word} \\" for word in words[:-1]), words[-1]] if narrow else [" ".join(words)]
     lines = "\\\\".join(escape_code(row) for row in rows)
     box = f"\\ttfamily\\frenchspacing\\small\\begin{{tabular}}{{@{{}}l@{{}}}}{lines}\\end{{tabular}}"
     return [f"\\par\\nopagebreak\\smallskip\\noindent\\resizebox{{\\linewidth}}{{!}}{{{box}}}\\par"]

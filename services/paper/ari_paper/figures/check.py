@@ -109,7 +109,8 @@ def _among(value: float, pool: Iterable[float]) -> bool:
 
 def _rounds_from(text: str, measured: list[float]) -> bool:
     found = NUMBER.search(text)
-    assert found
+    if found is None:  # "tenfold"
+        return False
     step = 10.0 ** (min(int(found["exponent"] or 0), 300) - len(found["fraction"] or ""))
     stated = float(found["number"].replace(",", ""))
     return any(abs(stated - abs(value) * scale) <= step * 0.500001 for value in measured for scale in (1, 100, 1e3))

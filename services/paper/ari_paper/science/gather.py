@@ -25,7 +25,7 @@ def gather(study: Study) -> Context:
         )
     ranks = {node.id: rank for rank, node in enumerate(ranked(study.nodes.values(), study.contract), 1)}
     valid = [node for node in study.nodes.values() if node.id in ranks]
-    ids = {node.id: f"cfg{number}" for number, node in enumerate(valid, 1)}
+    ids = study.configuration_names
     configurations = [_configuration(study, node, ids, ranks[node.id]) for node in valid]
     sources, confirmation = _sources(study, best), study.confirmation
     context = Context(

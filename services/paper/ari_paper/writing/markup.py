@@ -29,6 +29,7 @@ _SPECIAL = re.compile(
 )
 _FACT = re.compile(r"\[\[([^\[\]\n]+)\]\]")
 _CALL = re.compile(r"(\w+)\(\s*([\w./-]+)\s*,\s*(cfg\d+)\s*,\s*(cfg\d+)\s*\)")
+_TABLE = re.compile(r"^```.*?^```|^(?P<head>\|[^\n]*)\n\|[-:| ]+(?P<rows>(?:\n\|[^\n]*)+)", re.DOTALL | re.MULTILINE)
 _HELD = re.compile("⟦(\\d+)⟧")
 _STYLES = {"em": "emph", "strong": "textbf"}
 _LATEX_HABITS = [
@@ -62,6 +63,18 @@ def verbatim(code: str, width: int) -> str:
         "% ari-code-availability", "%  ari-code-availability"
     )
     return f"{{\\footnotesize\n\\begin{{verbatim}}\n{body}\n\\end{{verbatim}}\n}}"
+
+
+def _as_list(table: re.Match[str]) -> str:
+    """The writer is told to make no table. One that it makes anyway keeps its content, as a list."""
+    if not table["head"]:
+        return table[0]
+    lines = [table["head"], *table["rows"].strip().split("\n")]
+    head, *rows = ([cell.strip() for cell in line.strip().strip("|").split("|")] for line in lines)
+    items = (
+        "; ".join(f"{name}: {cell}".removeprefix(": ") for name, cell in zip(head, row, strict=False)) for row in rows
+    )
+    return "".join(f"\n- {item}" for item in items) + "\n"
 
 
 @dataclass
@@ -113,6 +126,7 @@ class Renderer:
         )
         markup = re.sub(r"\[\[([^\[\]\n]+)\]\](\s?(?:\\?%|[x×](?!\w)|[\w/µ]+))", self._one_unit, markup)
         markup = _SPECIAL.sub(self._hold, markup)
+        markup = _TABLE.sub(_as_list, markup)
         for habit, replacement in _LATEX_HABITS:
             markup = habit.sub(replacement, markup)
         return markup

@@ -55,7 +55,8 @@ class Settings:
     """The numbers that a run recorded as settings. One that is written as a result is not excused by them."""
 
     def __init__(self, context: Context, refused: Collection[float] = ()) -> None:
-        recorded = [context.goal, context.sources, [one.params for one in context.configurations]]
+        params = [one.params for one in context.configurations]
+        recorded = [context.goal, context.sources, context.baseline_sources, params]
         counts = [context.node_count, len(context.configurations), context.reruns.runs if context.reruns else 0]
         self._known, self._refused = set(numbers_in([recorded, counts])), refused
         names = [re.escape(name).replace("_", r"[_ ]") for name in [context.metric.key, *context.other_metrics]]

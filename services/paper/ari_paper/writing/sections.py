@@ -9,6 +9,7 @@ from ari_paper.writing.numbers import sentences
 from ari_paper.writing.phrases import phrase
 from ari_paper.writing.statements import TABLE_ROWS
 from ari_shared.contracts.paper import SectionName, SectionReview
+from ari_shared.contracts.review import RUBRIC_FILE, RubricSummary
 from ari_shared.errors import BadReply, BudgetSpent
 from ari_shared.model.messages import user
 from ari_shared.prompts import templates
@@ -36,6 +37,7 @@ class Writer:
     def __init__(self, task: Task, layout: Layout) -> None:
         self._task, self._layout, self._model = task, layout, task.model("paper")
         self._language = phrase(layout.manuscript.language, "language")
+        self._rubric = task.run.read_optional(RUBRIC_FILE, RubricSummary)
 
     async def write(self, name: SectionName) -> str:
         """Nothing, if the model cannot write it: the system's own statements then stand in."""
@@ -120,6 +122,7 @@ class Writer:
             statements={key: text for key in said if (text := layout.statements.say(key))},
             finding=layout.statements.finding,
             written={key: text for key, text in layout.manuscript.sections.items() if text and key != name},
+            rubric=self._rubric,
             notes=layout.manuscript.notes,
             language=self._language,
             room=self._model.room,

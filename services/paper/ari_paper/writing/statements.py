@@ -156,6 +156,10 @@ class Statements:
         return self.joined(one.id for one in self.context.confirmed if one.estimates[self.context.metric.key].n < runs)
 
     @property
+    def unvarying(self) -> str:
+        return self.joined(one.id for one in self.context.confirmed if len(set(one.reruns)) == 1)
+
+    @property
     def crosses_zero(self) -> str:
         key = self.context.metric.key
         return self.joined(

@@ -152,6 +152,8 @@ limitations: |
   intervals are wider for it, and a small gain could be missed.{% endif %}
   {% if s.crosses_zero %}• The interval of {{ s.crosses_zero }} reaches below zero although every rerun was positive. The reruns varied
   widely, so that interval is only a rough guide.{% endif %}
+  {% if s.unvarying %}• The reruns of {{ s.unvarying }} did not vary, whatever the seed. An interval without width, and a test between
+  two such, show that the result repeats exactly, not that it is known precisely for other data.{% endif %}
   {% if s.lost_reruns %}• Some reruns of {{ s.lost_reruns }} failed, and are left out of the means.{% endif %}
   {% if c.outcome == "no_gain" %}• A difference inside the noise is not proof that there is none.{% endif %}
   {% for id, flag in s.flags %}• The measurement of {{ id }} was flagged: {{ flag }}{% endfor %}
@@ -175,7 +177,6 @@ statement: |
 availability: |
   {% if ref %}The code and data behind this paper are published as {{ ref | code }}.
   {% if doi %}Their DOI is {{ doi | code }}.{% endif %}
-  {% if registry %}The registry is {{ registry | code }}; set `ARI_REGISTRY_URL` to it.{% endif %}
   {% if staged %}Access may be restricted until the authors release them.{% endif %}
   {% else %}The code and data behind this paper are packed as a bundle, which has not been deposited publicly.{% endif %}
   {% if license %}The licence is {{ license | code }}.{% endif %}

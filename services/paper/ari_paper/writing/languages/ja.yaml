@@ -132,6 +132,7 @@ limitations: |
   {% if not c.confirmed %}• 再測定による確認は行っていない。各値は単独の測定値であり、ノイズを含む複数の測定の最良値は良い方向に偏る。
   {% elif c.reruns.runs < c.reruns.planned %}• 実験の費用が高く、再測定の回数は計画より少ない。その分だけ区間は広く、小さな改善は見逃しうる。{% endif %}
   {% if s.crosses_zero %}• {{ s.crosses_zero }} の再測定値はすべて正だが、区間は負の範囲に及ぶ。ばらつきが大きく、この区間は目安にすぎない。{% endif %}
+  {% if s.unvarying %}• {{ s.unvarying }} の再測定は、シードによらず同じ値になった。幅のない区間とそれに基づく検定は、結果が正確に再現されることを示すだけであり、他のデータでの精度を示すものではない。{% endif %}
   {% if s.lost_reruns %}• {{ s.lost_reruns }} の再測定には失敗したものがあり、平均から除いた。{% endif %}
   {% if c.outcome == "no_gain" %}• 差がノイズの範囲内であることは、差がないことの証明ではない。{% endif %}
   {% for id, flag in s.flags %}• {{ id }} の測定には次の疑義が記録されている：{{ flag }}{% endfor %}
@@ -152,7 +153,6 @@ statement: |
 availability: |
   {% if ref %}本論文のコードとデータは {{ ref | code }} として登録されている。
   {% if doi %}DOI は {{ doi | code }} である。{% endif %}
-  {% if registry %}レジストリは {{ registry | code }} であり、これを `ARI_REGISTRY_URL` に設定する。{% endif %}
   {% if staged %}著者が公開するまではアクセスが制限される場合がある。{% endif %}
   {% else %}本論文のコードとデータはバンドルにまとめられているが、公開はされていない。{% endif %}
   {% if license %}ライセンスは {{ license | code }} である。{% endif %}

@@ -129,6 +129,7 @@ limitations: |
   {% if not c.confirmed %}• 结果未经复测确认。每个数值都是单次测量，而多次含噪测量中的最佳值会偏向乐观。
   {% elif c.reruns.runs < c.reruns.planned %}• 由于实验代价较高，复测次数少于计划。区间因此更宽，较小的改进可能被遗漏。{% endif %}
   {% if s.crosses_zero %}• {{ s.crosses_zero }} 的复测值均为正，但区间延伸到了负值。复测波动较大，该区间仅供粗略参考。{% endif %}
+  {% if s.unvarying %}• {{ s.unvarying }} 的复测值不随种子变化。没有宽度的区间及基于它的检验只说明结果可以精确重现，并不说明它在其他数据上同样精确。{% endif %}
   {% if s.lost_reruns %}• {{ s.lost_reruns }} 的部分复测失败，未计入均值。{% endif %}
   {% if c.outcome == "no_gain" %}• 差异处于噪声范围内，并不能证明差异不存在。{% endif %}
   {% for id, flag in s.flags %}• {{ id }} 的测量被标记了疑点：{{ flag }}{% endfor %}
@@ -149,7 +150,6 @@ statement: |
 availability: |
   {% if ref %}本文的代码和数据已发布为 {{ ref | code }}。
   {% if doi %}其 DOI 为 {{ doi | code }}。{% endif %}
-  {% if registry %}注册服务器为 {{ registry | code }}，请将其设为 `ARI_REGISTRY_URL`。{% endif %}
   {% if staged %}在作者正式公开之前，访问可能受到限制。{% endif %}
   {% else %}本文的代码和数据已打包，但尚未公开存档。{% endif %}
   {% if license %}许可证为 {{ license | code }}。{% endif %}

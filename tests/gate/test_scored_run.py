@@ -1,0 +1,32 @@
+"""From a goal with the user's scorer to a manuscript that the strict gate passes."""
+
+from ari_evaluator.review.rubrics import load_rubric
+from ari_shared.clearance import clearance
+from ari_shared.config.review import ReviewConfig
+from ari_shared.study import Study
+from tests.scripted.paper import section_of
+from tests.support.processes import ROOT
+from tests.support.runs import finished_run
+
+DRAFT = "text:Draft this section now"
+METHOD = "The baseline uses radius $1/12$, and the selected program a $5 \\times 5$ grid. cfg1 reached [[baseline]]."
+PIPELINE = """
+pipeline:
+  - {stage: transform_data, tool: nodes_to_science_data}
+  - {stage: describe_rubric, tool: describe_rubric, output_file: venue_rubric.json}
+  - {stage: write_paper, tool: write_paper_iterative, depends_on: [transform_data, describe_rubric]}
+  - {stage: refine, tool: paper_refine, depends_on: write_paper}
+  - {stage: gate, tool: claim_evidence_hard_gate, depends_on: refine, inputs: {phase: final}}
+"""
+
+
+async def test_each_number_leads_to_the_scorers_job(runtime, model):
+    model.script(DRAFT, lambda prompt: METHOD if section_of(prompt) == "method" else None)
+    folder, small = ROOT / "examples" / "circles", {"bfts": {"max_total_nodes": 2}, "confirmation": {"runs": 3}}
+    goal, strict = (folder / "experiment.md").read_text(), {"mode": "strict"}
+    run = await finished_run(runtime, goal, base=folder, pipeline=PIPELINE, claim_gate_policy=strict, **small)
+    jobs = {job for number in clearance(run).report.verified for job in number.job_ids}
+    assert {Study(run).receipt(job).request.purpose for job in jobs} == {"score"}
+    tex = run.file("full_paper.tex").read_text()
+    assert "radius $1/12$" in tex and "The reruns of cfg1 and cfg2 did not vary" in tex
+    assert load_rubric(ReviewConfig()).prompt_overrides.author_hint in model.asked(DRAFT)[0].text
