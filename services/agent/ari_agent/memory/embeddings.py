@@ -62,8 +62,9 @@ class Embedder(Model):
             tokens = getattr(response.usage, "prompt_tokens", 0) or estimate
             answer = Answer(Turn(seconds=time.monotonic() - started), tokens, 0, self.facts.cost(tokens, 0))
             changes = {"phase": "memory", "component": "memory", "op": "embed", "embedding_tokens": tokens}
-            for run in {self._task.run, self._payer()}:
-                await ledger_of(run).charge(self._cost_line(step, answer).model_copy(update=changes))
+            line = self._cost_line(self._task.run, step, answer).model_copy(update=changes)
+            for run in {self._task.run, self._payer(self._task.run)}:
+                await ledger_of(run).charge(line)
         if len(response.data) != len(texts):
             raise BadReply(f"{self.facts.name} gave {len(response.data)} embeddings for {len(texts)} texts")
         for text, item in zip(texts, response.data, strict=True):
