@@ -89,7 +89,11 @@ def event_line(event: events.Event, metric: str) -> Text | None:
             return marked(event.status, event.stage, one_line(event.message, 300))
         case events.NodeFinished(node=node):
             value = node.value(metric)
-            outcome = one_line(node.error_log or "", 120) if value is None else f"{metric} = {value:.6g}"
+            outcome = (
+                one_line((node.error_log or "").rpartition("\n")[2], 120)
+                if value is None
+                else f"{metric} = {value:.6g}"
+            )
             name = "root" if node.parent_id is None else node.id
             return Text("  ") + marked(node.status, name, f"{outcome}  ({node.name})")
         case events.Notice():

@@ -21,6 +21,7 @@ from ari_shared.text import one_line, shorten
 from ari_shared.workbench import describe_job
 
 SAVED_TEXT = (".json", ".jsonl", ".txt", ".md", ".out", ".dat", ".yaml", ".yml")
+NOT_MEASURED = "Not measured: "
 SMALL_MODEL_SECONDS = 15
 """A small model's program that runs longer than this is most likely stuck."""
 
@@ -69,7 +70,7 @@ class Emitter:
             "summary": one_line(summary, 1000),
         }
         if fault := self._fault(taken):
-            seen.text = f"Not measured: {fault}\n{describe_job(self.study.run, self.study.receipt(taken.job_id), 3000)}"
+            seen.text = f"{NOT_MEASURED}{fault}\n{describe_job(self.study.run, self.study.receipt(taken.job_id), 3000)}"
             # The evaluator may yet find the value in plain output, if nothing better comes.
             seen.result = result if episode.result is None and self._may_hold_value(taken) else None
             return seen

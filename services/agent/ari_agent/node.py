@@ -1,5 +1,6 @@
 """One node's experiment: the prompt, the loop, and what came of it."""
 
+from ari_agent.emit import NOT_MEASURED
 from ari_agent.memory.context import ancestors_context, experiment_context
 from ari_agent.memory.scope import NodeMemory
 from ari_agent.small_model import try_afresh
@@ -15,7 +16,7 @@ from ari_shared.react import Episode, react
 from ari_shared.service import handles
 from ari_shared.study import Study
 from ari_shared.task import Task
-from ari_shared.text import one_line
+from ari_shared.text import shorten
 from ari_shared.workbench import Workbench
 
 render = templates(__file__)
@@ -46,9 +47,16 @@ async def run_node(task: Task, request: RunNode) -> NodeWork:
         work.measurement = Measurement.model_validate(episode.result["measurement"])
         work.summary = str(episode.result["summary"])
     else:
-        last = f"; last: {one_line(episode.history[-1][1].text, 400)}" if episode.history else ""
-        work.problem = f"the agent ended with no measurement, because {episode.ended}{last}"
+        work.problem = _why_unmeasured(episode)
     return work
+
+
+def _why_unmeasured(episode: Episode) -> str:
+    """The details are for whoever debugs it; the paper quotes the last line."""
+    seen = episode.history[-1][1].text if episode.history else ""
+    fault = seen.partition("\n")[0].removeprefix(NOT_MEASURED) if seen.startswith(NOT_MEASURED) else ""
+    lines = [f"no measurement, because {episode.ended}", shorten(seen, 400) if fault else "", fault]
+    return "\n".join(filter(None, lines))
 
 
 async def _opening(task: Task, study: Study, request: RunNode, model: Model, memory: NodeMemory) -> list[Message]:
