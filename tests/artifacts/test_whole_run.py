@@ -180,7 +180,8 @@ async def test_an_edited_paper_brings_its_citations_and_its_wrong_number(done):
 
 def test_supplied_results_without_receipts_or_a_paper_give_both_artifacts(done, tmp_path):
     run = copy_of(done, "supplied")
-    shutil.rmtree(run.file("jobs"))
+    for folder in ("jobs", "paper", "evaluation"):
+        shutil.rmtree(run.file(folder))
     for name in (
         "confirmation.json",
         "full_paper.tex",

@@ -58,7 +58,7 @@ class Trace:
     def _idea(self, records: list[dict[str, Any]]) -> Iterator[Step]:
         ideas = self._m.study.ideas.ideas
         if len(ideas) > 1:
-            chosen = next((one["decision"] for one in records if one.get("trigger") == "root_idea_selection"), {})
+            chosen: Step = next((one["decision"] for one in records if one.get("trigger") == "root_idea_selection"), {})
             yield self._step(
                 "decision", "Which idea to pursue", ["idea.json"], choice=ideas[0].title,
                 alternatives=[idea.title for idea in ideas[1:]], description=chosen.get("rationale"),

@@ -1,6 +1,7 @@
 """Bringing a generated folder up to date in place, so that what a user added to it is never at risk."""
 
 import hashlib
+import logging
 import shutil
 from collections.abc import Mapping
 from pathlib import Path
@@ -10,6 +11,7 @@ from ari_shared.contracts.artifacts import Generated, GeneratedFiles
 from ari_shared.snapshots import Entry, relative_path
 from ari_shared.workspace import Run
 
+log = logging.getLogger(__name__)
 Contents = dict[str, str | bytes | Entry]
 
 
@@ -32,6 +34,8 @@ def update_folder(run: Run, directory: str, contents: Contents, notices: list[st
     files.write_json(run.file(listing), GeneratedFiles(directory=directory, files=hashes, notices=notices))
     for name, content in contents.items():
         _write(run, root / relative_path(name), content)
+    for notice in notices:
+        log.warning("%s/: %s", directory, notice)
     return Generated(directory=directory, files=len(contents), notices=notices)
 
 
