@@ -26,6 +26,9 @@ from ari_shared.errors import AriError, BadInput, Unavailable, from_code
 from ari_shared.files import M
 from ari_shared.operations import Operation, ReplyT, RequestT
 
+_UNHURRIED = httpx.Timeout(None, connect=10)
+"""A preflight or an operation may wait on a model or in a cluster's queue."""
+
 
 class Client:
     def __init__(self, url: str, token: str | None = None, *, patience: float = 60) -> None:
@@ -71,7 +74,8 @@ class Client:
             for name, content in (files or {}).items():
                 source = opened.enter_context(content.open("rb")) if isinstance(content, Path) else content
                 parts.append(("files", (name, source)))
-            return self._ask(api.RunInfo, "POST", "/runs", again=True, files=parts, data=form, headers=headers)
+            sent = {"files": parts, "data": form, "headers": headers}
+            return self._ask(api.RunInfo, "POST", "/runs", again=True, timeout=_UNHURRIED, **sent)
 
     def runs(self, *, parent: str | None = None) -> list[api.RunInfo]:
         """Newest first."""
@@ -159,7 +163,7 @@ class Client:
 
     def _post(self, kind: type[M], path: str, body: BaseModel, **options: Any) -> M:
         sent = body.model_dump(mode="json", by_alias=True, exclude_unset=True)
-        return self._ask(kind, "POST", path, again=False, json=sent, timeout=httpx.Timeout(None, connect=10), **options)
+        return self._ask(kind, "POST", path, again=False, json=sent, timeout=_UNHURRIED, **options)
 
     def _ask(self, kind: type[M], method: str, path: str, *, again: bool, **options: Any) -> M:
         deadline = time.monotonic() + self._patience

@@ -51,7 +51,6 @@ def test_every_argument_that_could_name_a_place_or_a_model_is_accounted_for():
 
 
 async def test_schemathesis_finds_no_server_error(lab):
-    lab.runtime.settings.api.__dict__["requests_per_minute"] = 10**6
     lab.policy(everyone={"active_runs": 0})  # a run that it started would outlast the test
     run, document = lab.idle_run("admin"), create_app(lab.runtime).openapi()
     headers, statuses, failures = bearer(lab.token("admin")), set(), {}

@@ -59,6 +59,16 @@ async def test_the_labs_cap_holds_for_extending_and_resuming_too(priced):
     assert "1 active runs at a time" in (await priced.submit("ada")).json()["message"]
 
 
+async def test_a_budget_that_was_cut_comes_back_when_there_is_room(priced):
+    run = priced.idle_run("ada", spent=1, approve_idea=True)
+    priced.policy(monthly_usd=1)
+    assert (await priced.ask("ada", "POST", f"/operations/list_venues?run_id={run.id}", json={})).status_code == 200
+    assert read_run_config(run).budget.usd == 1
+    assert (await priced.ask("ada", "POST", f"/runs/{run.id}/resume")).status_code == 402
+    priced.policy(monthly_usd=100)
+    assert (await priced.ask("ada", "POST", f"/runs/{run.id}/resume")).json()["budget_usd"] == 20
+
+
 async def test_calls_outside_a_run_are_charged_and_capped(priced, model):
     async def call(user):
         return await priced.ask(user, "POST", "/operations/make_metric_spec", json={"goal": PRIMES})

@@ -6,18 +6,10 @@ from typing import BinaryIO
 from pydantic import BaseModel
 
 from ari_orchestrator import launch
+from ari_orchestrator.accounts.caps import fit_budget
 from ari_orchestrator.accounts.desk import Desk
 from ari_orchestrator.accounts.permissions import Permissions
-from ari_orchestrator.accounts.spending import (
-    Room,
-    admission,
-    fit_budget,
-    is_calling,
-    mark_calling,
-    owner_of,
-    payer_of,
-    spent_by,
-)
+from ari_orchestrator.accounts.spending import admission, is_calling, mark_calling, owner_of, payer_of, spent_by
 from ari_shared import files
 from ari_shared.config.model import BudgetConfig
 from ari_shared.config.run import RunConfig, read_run_config, save_run_config
@@ -79,7 +71,7 @@ def _open_account(desk: Desk, caller: Caller, config: RunConfig, usd: float, tok
         spent_usd, spent_tokens = spent_by(account)
         if is_calling(account) and (before := read_run_config(account)):  # take nothing from calls in flight
             usd, tokens = max(usd, before.budget.usd - spent_usd), max(tokens, before.budget.tokens - spent_tokens)
-        usd, tokens = Room.find(desk.workspace, desk.policy, caller.user, account).grant(usd, tokens)
+        usd, tokens = desk.room_for(caller.user, account).grant(usd, tokens)
         budget = BudgetConfig(usd=spent_usd + usd, tokens=spent_tokens + tokens)
         if not account.file("meta.json").exists():
             files.write_json(account.file("meta.json"), RunMeta(run_id=account.id, owner=caller.user))
@@ -89,5 +81,5 @@ def _open_account(desk: Desk, caller: Caller, config: RunConfig, usd: float, tok
 
 def _reserve(desk: Desk, payer: Run) -> BinaryIO:
     with admission(desk.workspace):
-        fit_budget(payer, Room.find(desk.workspace, desk.policy, owner_of(payer), payer))
+        fit_budget(payer, desk.room_for(owner_of(payer), payer))
         return mark_calling(payer)

@@ -9,8 +9,9 @@ from collections.abc import Callable
 from typing import Any
 
 from ari_orchestrator.accounts import spending
+from ari_orchestrator.accounts.caps import Room, fit_budget
 from ari_orchestrator.accounts.permissions import Permissions, read_policy
-from ari_orchestrator.accounts.spending import Room, admission, is_active, meta_of, owner_of, payer_of
+from ari_orchestrator.accounts.spending import admission, is_active, meta_of, owner_of, payer_of
 from ari_orchestrator.journal import read_state
 from ari_orchestrator.lease import Lease, last_owner
 from ari_orchestrator.steering import give_order
@@ -101,7 +102,8 @@ class Desk:
             save_run_config(run, config.model_copy(update={"llm": config.llm.model_copy(update=found)}))
 
     def _admit_again(self, run: Run, how: Resumption) -> str | None:
-        if read_run_config(run) is None or not run.file("inputs.json").exists():
+        config = read_run_config(run)
+        if config is None or not run.file("inputs.json").exists():
             raise Conflict(f"{run.id} is not a research run of this version of ARI, so it cannot be resumed here")
         with admission(self.workspace):
             owner = last_owner(run, self.runtime.settings.nats.lease_seconds)
@@ -109,7 +111,7 @@ class Desk:
             if live and (how.paper_only or not read_state(run).paused):
                 raise Conflict(f"{run.id} is running already")
             if not is_active(run):
-                self.require_place(owner_of(run), payer_of(self.workspace, run))
+                self.room_to_start(owner_of(run), payer_of(self.workspace, run), config)
             self._fit(run, how.budget_usd, how.budget_tokens)
             if live:
                 give_order(run, Steering(action="continue"))
@@ -118,12 +120,18 @@ class Desk:
 
     def _fit(self, run: Run, usd: float | None, tokens: int | None) -> None:
         payer = payer_of(self.workspace, run)
-        spending.fit_budget(payer, Room.find(self.workspace, self.policy, owner_of(payer), payer), usd, tokens)
+        fit_budget(payer, self.room_for(owner_of(payer), payer), usd, tokens)
 
-    def require_place(self, user: str, payer: Run | None = None) -> None:
-        most = self.policy.allowance(user).active_runs
-        if most is not None and Room.find(self.workspace, self.policy, user, payer).active_runs >= most:
+    def room_for(self, user: str, payer: Run | None = None) -> Room:
+        return Room.find(self.workspace, self.policy, user, payer)
+
+    def room_to_start(self, user: str, payer: Run | None, config: RunConfig) -> Room:
+        """Refuses one more active run that the user may not have, or that could not pay for a call."""
+        room, most = self.room_for(user, payer), self.policy.allowance(user).active_runs
+        if most is not None and room.active_runs >= most:
             raise Conflict(f"{user} may have {most} active runs at a time; wait for one to end, or stop one")
+        room.require_some(config.llm)
+        return room
 
     def enqueue(self, run: Run, *, paper_only: bool = False) -> str:
         """Leaves a lease as a dead owner would, so that any orchestrator takes the run up even if this one dies now."""

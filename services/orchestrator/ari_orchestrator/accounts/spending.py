@@ -1,13 +1,9 @@
-"""Monthly caps, which hold because a run's whole remaining budget is reserved for as long as it is active.
-
-The ledgers are the only record of spending. Whatever starts work or raises a budget does so under one lock.
-"""
+"""Who has spent what, and what is reserved. The ledgers are the only record of it."""
 
 import fcntl
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
 from typing import BinaryIO
@@ -15,10 +11,9 @@ from typing import BinaryIO
 from ari_orchestrator.lease import last_owner
 from ari_shared import files
 from ari_shared.config.lab import Policy
-from ari_shared.config.run import read_run_config, save_run_config
+from ari_shared.config.run import read_run_config
 from ari_shared.contracts.api import Spending, Usage
 from ari_shared.contracts.inputs import RunMeta
-from ari_shared.errors import BudgetSpent
 from ari_shared.model.budget import CostSummary
 from ari_shared.text import now
 from ari_shared.workspace import Run, Workspace
@@ -141,61 +136,3 @@ def _reserve(spending: Spending, payer: Run) -> None:
         usd, tokens = spent_by(payer)
         spending.reserved_usd += max(0, config.budget.usd - usd)
         spending.reserved_tokens += max(0, config.budget.tokens - tokens)
-
-
-@dataclass(frozen=True)
-class Room:
-    """What one payer may still be given. None: there is no cap."""
-
-    usd: float | None
-    tokens: int | None
-    active_runs: int
-    """The user's other runs."""
-
-    @classmethod
-    def find(cls, workspace: Workspace, policy: Policy, user: str, payer: Run | None = None) -> "Room":
-        report = usage(workspace, policy, unreserved=payer)
-        own = report.users.get(user) or capped(Spending(), policy, user)
-        both = own, report.lab or Spending()
-        usd = [max(0, one.cap_usd - one.usd - one.reserved_usd) for one in both if one.cap_usd is not None]
-        tokens = [
-            max(0, one.cap_tokens - one.unpriced_tokens - one.reserved_tokens)
-            for one in both
-            if one.cap_tokens is not None
-        ]
-        return cls(min(usd, default=None), min(tokens, default=None), own.active_runs)
-
-    def grant(self, usd: float, tokens: int, *, insist: frozenset[str] = frozenset()) -> tuple[float, int]:
-        """As much as fits. An amount that the user named (`usd` or `tokens` in `insist`) must fit whole."""
-        if self.usd is not None and usd > self.usd + 1e-9:
-            if "usd" in insist:
-                raise BudgetSpent(f"${usd:.2f} is asked for, but the monthly caps leave ${self.usd:.2f}{_WHY}")
-            usd = self.usd
-        if self.tokens is not None and tokens > self.tokens:
-            if "tokens" in insist:
-                raise BudgetSpent(f"{tokens:,} tokens are asked for, but the monthly caps leave {self.tokens:,}{_WHY}")
-            tokens = self.tokens
-        return usd, tokens
-
-    def require_some(self, *, priced: bool) -> None:
-        left = self.usd if priced else self.tokens
-        if left is not None and left < 0.01:
-            raise BudgetSpent(f"nothing is left under the monthly caps{_WHY}")
-
-
-_WHY = "; active runs reserve their whole budgets, and `ari usage` shows the figures"
-
-
-def fit_budget(payer: Run, room: Room, usd: float | None = None, tokens: int | None = None) -> None:
-    """Sets the totals that are given, and cuts the others down to what the caps leave."""
-    config = read_run_config(payer)
-    if config is None:
-        return
-    spent_usd, spent_tokens = spent_by(payer)
-    insist = frozenset(name for name, given in (("usd", usd), ("tokens", tokens)) if given is not None)
-    usd, tokens = config.budget.usd if usd is None else usd, config.budget.tokens if tokens is None else tokens
-    more_usd, more_tokens = room.grant(usd - spent_usd, tokens - spent_tokens, insist=insist)
-    totals = {"usd": usd if more_usd == usd - spent_usd else spent_usd + more_usd, "tokens": spent_tokens + more_tokens}
-    budget = config.budget.model_copy(update=totals)
-    if budget != config.budget:
-        save_run_config(payer, config.model_copy(update={"budget": budget}))

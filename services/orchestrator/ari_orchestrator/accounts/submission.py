@@ -11,9 +11,10 @@ from typing import BinaryIO
 
 from ari_orchestrator import launch
 from ari_orchestrator.accounts.calls import preflight
+from ari_orchestrator.accounts.caps import fit_budget
 from ari_orchestrator.accounts.desk import Desk
 from ari_orchestrator.accounts.permissions import lab_workflow
-from ari_orchestrator.accounts.spending import Room, admission, fit_budget, meta_of, owner_of, payer_of
+from ari_orchestrator.accounts.spending import admission, meta_of, owner_of, payer_of
 from ari_orchestrator.lease import last_owner
 from ari_shared import files
 from ari_shared.config.run import RunConfig, read_run_config
@@ -21,7 +22,6 @@ from ari_shared.contracts.api import Caller, RunOptions
 from ari_shared.contracts.inputs import RunMeta
 from ari_shared.errors import BadInput, Conflict, Forbidden, NotFound
 from ari_shared.goal import MAX_GOAL_BYTES, parse_goal
-from ari_shared.model.facts import facts_for
 from ari_shared.operations import Data
 from ari_shared.text import now
 from ari_shared.workspace import Run, digest
@@ -129,10 +129,7 @@ class Submission:
         workspace, charged_to = self.desk.workspace, config.budget.charged_to
         payer = workspace.run(charged_to) if charged_to else None
         user = owner_of(payer) if payer else self.caller.user
-        self.desk.require_place(user, payer)
-        room = Room.find(workspace, self.desk.policy, user, payer)
-        if config.llm.model and (room.usd is not None or room.tokens is not None):
-            room.require_some(priced=facts_for(config.llm, "coding").cost(1, 1) is not None)
+        room = self.desk.room_to_start(user, payer, config)
         if payer:
             return config
         named = self.options.config.get("budget")
@@ -168,7 +165,7 @@ class Submission:
             meta = RunMeta(run_id=run.id, created_at=now(), owner=owner, parent_run_id=parent.id, recursion_depth=depth)
             files.write_json(run.file("meta.json"), meta)
             payer = payer_of(self.desk.workspace, parent)
-            fit_budget(payer, Room.find(self.desk.workspace, self.desk.policy, owner, payer))
+            fit_budget(payer, self.desk.room_for(owner, payer))
 
 
 def _upload_path(name: str) -> PurePosixPath:
