@@ -42,7 +42,7 @@ def test_every_argument_that_could_name_a_place_or_a_model_is_accounted_for():
     """A new one needs a rule in `Permissions.require_request`, or a reason why it is safe."""
     ruled = {"run_job.target", "probe_target.target", "prepare_environment.target", "run_reproduce.sandbox"}
     ruled |= {"publish_ear.backend"}
-    safe = {"fetch_url.url", "promote_ear.target"}  # refuses private addresses; a visibility
+    safe = {"fetch_url.url", "promote_ear.target", "export_ara.use_model"}  # a guarded fetch; a visibility; a flag
     safe |= {"review_figure.image_path", "review_table.image_path"}  # inside the run's checkpoint
     telling = re.compile(r"(^|_)(path|dir|folder|file|url|endpoint|model|target|sandbox|backend|skill|run_id|ref)s?$")
     public = [one for one in catalogue().values() if one.public]
