@@ -64,13 +64,15 @@ async def drive(runtime: Runtime, run: Run, *, paper_only: bool = False, as_json
     )
     loop = asyncio.get_running_loop()
 
-    def interrupt() -> None:
+    def interrupt(received: int) -> None:
         for number in (signal.SIGINT, signal.SIGTERM):
             loop.remove_signal_handler(number)  # a second signal ends the process at once
+        if received == signal.SIGTERM:  # a shutdown, not a change of mind: queued jobs keep their place
+            runtime.leave()
         driving.cancel()
 
     for number in (signal.SIGINT, signal.SIGTERM):
-        loop.add_signal_handler(number, interrupt)
+        loop.add_signal_handler(number, interrupt, number)
     await progress.follow(driving)
     code = INTERRUPTED if driving.cancelled() else EXIT_CODES.get(driving.result().status, 1)
     summary, replay = summarise(run, progress.state), run.read_optional(REPLAY_FILE, Replay)

@@ -6,6 +6,8 @@ from hypothesis import strategies as st
 
 from ari_gateway.cluster.dialects import DIALECTS
 from ari_gateway.cluster.dialects.base import Allocation, Output
+from ari_gateway.cluster.login_node import LoginNode
+from ari_shared.config.jobs import Target
 from ari_shared.errors import BadInput
 from tests.support.processes import third_party_data
 
@@ -94,6 +96,31 @@ def test_one_request_is_spelled_for_each_scheduler(scheduler, expected):
 def test_an_option_cannot_add_a_directive(field, text):
     with pytest.raises(BadInput, match=field):
         Allocation("ari1", 60, **{field: text})
+
+
+@pytest.mark.parametrize(
+    ("scheduler", "field", "plain", "greedy"),
+    [
+        ("pbs", "constraint", "model=rome:ib=true", ["a=b+64:ncpus=128", "a=b,walltime=99:00:00", "a=b:NGPUS=8"]),
+        ("pbs", "qos", "high", ["high,walltime=99:00:00"]),
+        ("torque", "constraint", "ib:big-mem", ["ib+64", "ib:ppn=128", "ib,mem=9tb"]),
+        ("torque", "qos", "high", ["high,nodes=64"]),
+        ("lsf", "constraint", "avx2&&mem>100", ["a]rusage[ngpus_physical=8"]),
+    ],
+)
+def test_an_option_cannot_add_a_resource_to_its_own_directive(scheduler, field, plain, greedy):
+    directives = DIALECTS[scheduler].directives
+    assert plain in " ".join(directives(Allocation("ari1", 60, **{field: plain})))
+    for text in greedy:
+        with pytest.raises(BadInput, match=field):
+            directives(Allocation("ari1", 60, **{field: text}))
+
+
+@pytest.mark.parametrize("directive", ["--clusters=gpu", "-M gpu", "#SBATCH -Mgpu"])
+async def test_jobs_are_followed_on_the_cluster_that_the_site_sends_them_to(directive):
+    node = LoginNode("lab", "slurm", Target(kind="slurm", directives=["--mem-bind=local", directive]))
+    output = await node.run(f'sacct() {{ echo "$@"; }}; printenv SLURM_CLUSTERS; {node.dialect.history(["5"])}')
+    assert output.stdout.startswith("gpu\n-M gpu ")
 
 
 PIECES = [

@@ -1,6 +1,7 @@
 """Real SLURM through a real sshd."""
 
 import asyncio
+import json
 import os
 from contextlib import ExitStack
 
@@ -30,6 +31,7 @@ from tests.gateway.behaviour import RunsJobs
 from tests.gateway.index import publish, serving
 from tests.gateway.place import open_place
 from tests.support.processes import eventually
+from tests.support.reproductions import bundle, reproduce, study_run
 from tests.support.system import empty_run, open_system, scripted_config
 
 pytestmark = pytest.mark.xdist_group("cluster")
@@ -132,6 +134,18 @@ async def test_a_node_failure_says_so(runtime, cluster):
     assert receipt.state == "node_failure" and "run again" in receipt.reason
 
 
+async def test_a_reproduction_outlives_its_node(runtime, cluster):
+    script = f"mkdir {cluster.home}/first-try && sleep 60; python3 code/run.py\n"
+    run = study_run(runtime, bundle(script), jobs={"target": "lab"}, targets={"lab": cluster.target})
+    reproduction = asyncio.create_task(reproduce(runtime, run))
+    await eventually((cluster.home / "first-try").exists)
+    node = f"NodeName={cluster.admin('sinfo', '-h', '-o', '%n').split()[0]}"
+    cluster.admin("scontrol", "update", node, "State=DOWN", "Reason=test")
+    cluster.admin("scontrol", "update", node, "State=RESUME")
+    report = await reproduction
+    assert (report.verdict, report.sandbox_kind) == ("reproduced", "slurm")
+
+
 async def test_stopping_a_run_cancels_its_jobs_and_no_others_even_from_a_new_process(tmp_path, model, cluster):
     async with open_system(tmp_path, model) as first:
         runs = [on(first, cluster) for _ in range(3)]
@@ -147,6 +161,21 @@ async def test_stopping_a_run_cancels_its_jobs_and_no_others_even_from_a_new_pro
         assert sorted(cluster.jobs().values()) == ["CANCELLED", "CANCELLED", "PENDING"]
         await second.call(CANCEL_JOBS, Nothing(), run_id=runs[2].id)
     assert not cluster.leftovers()
+
+
+async def test_a_job_left_in_the_queue_is_charged_once_and_for_its_one_cpu(tmp_path, model, cluster):
+    limits = {"cpus": 8, "core_hours": 60 / 3600}
+    async with open_system(tmp_path, model) as first:
+        run = on(first, cluster, limits=limits, directives=["--hold"])
+        left = start(first, run, "true", task_id="held", seconds=60)
+        [job_id] = await eventually(cluster.jobs)
+    await asyncio.wait([left])
+    cluster.admin("scontrol", "release", job_id)
+    async with open_system(tmp_path, model) as second:
+        receipt = await start(second, run, "true", task_id="held", seconds=60)
+    assert (receipt.scheduler_job_id, receipt.request.seconds) == (job_id, 60)
+    [ledger] = run.checkpoint.glob("core_hours/*/ledger.json")
+    assert json.loads(ledger.read_text()) == {"version": 1, "spent": receipt.seconds, "grants": {}}
 
 
 async def test_a_failed_or_empty_poll_does_not_end_a_job(runtime, cluster):

@@ -203,8 +203,10 @@ def status(
         typer.echo(to_json(rows[0] if name else rows, indent=2))
         return
     for one in rows:
-        where, state = f"{one['target']} {one['scheduler_job_id']}", f"{one['state']} {one_line(one['reason'], 60)}"
-        typer.echo(display.printable(f"{one['id']}  {where:<16}  {state:<24}  {one_line(one['command'], 50)}"))
+        where = f"{one['target']} {one['scheduler_job_id']}"
+        why = f"  ({one_line(one['reason'], 200 if name else 60)})" if one["reason"] else ""
+        line = f"{one['id']}  {where:<16}  {one['state']:<13}  {one_line(one['command'], 50)}{why}"
+        typer.echo(display.printable(line))
     if not rows:
         configuring.say("No jobs yet; `ari job run` starts one.")
 

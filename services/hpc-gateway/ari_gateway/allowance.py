@@ -9,9 +9,11 @@ from dataclasses import replace
 from pathlib import Path
 
 from ari_gateway.attempt import existing_receipt
+from ari_gateway.cluster import tickets
 from ari_gateway.executor import Job
 from ari_gateway.locks import locked, try_lock
 from ari_shared import files
+from ari_shared.config.jobs import BATCH_KINDS
 from ari_shared.errors import BadInput
 from ari_shared.operations import Data
 from ari_shared.workspace import digest
@@ -34,8 +36,10 @@ class _Ledger(Data):
 
 
 def _cores(job: Job) -> int:
-    asked = job.request.resources
-    return (asked.cpus or job.site.target.limits.cpus or 1) * max(asked.ranks or 1, asked.nodes or 1)
+    """Unasked, a scheduler gives one CPU, and other executors all that the limit allows."""
+    asked, target = job.request.resources, job.site.target
+    unasked = 1 if target.kind in BATCH_KINDS else target.limits.cpus or 1
+    return (asked.cpus or unasked) * max(asked.ranks or 1, asked.nodes or 1)
 
 
 @asynccontextmanager
@@ -91,11 +95,15 @@ async def _reserve(folder: Path, jobs: list[Job], total: float) -> tuple[dict[st
 
 
 async def _settle(folder: Path, jobs: list[Job], elapsed: float) -> None:
-    """Jobs that were interrupted are charged the time for which they could have run."""
+    """Jobs that were interrupted are charged the time for which they could have run.
+
+    One that is left on its cluster keeps its grant, and is charged once, by whoever attaches to it.
+    """
+    left = {name for ticket in tickets.outstanding(jobs[0].run, jobs[0].site.name) for name in ticket.job_ids}
     async with _ledger(folder) as ledger:
         for job in jobs:
-            if grant := ledger.grants.pop(job.id, None):
-                receipt = existing_receipt(job.run, job.id)
+            receipt = existing_receipt(job.run, job.id)
+            if (receipt or job.id not in left) and (grant := ledger.grants.pop(job.id, None)):
                 used = receipt.seconds if receipt else min(grant.seconds, elapsed)
                 elapsed = max(elapsed - used, 0)
                 ledger.spent += grant.cores * used

@@ -45,7 +45,7 @@ def find_site(config: RunConfig, settings: GatewaySettings, name: str | None, im
     name = name or config.jobs.target or "local"
     if name not in config.targets and name not in get_args(Kind):
         known = sorted({*config.targets, *get_args(Kind)})
-        raise BadInput(f"there is no target {name}{suggestion(name, known)}; the targets are {', '.join(known)}")
+        raise BadInput(f"there is no target {name} (there are {', '.join(known)}){suggestion(name, known)}")
     usual = config.jobs.target or ""
     if name not in config.targets and usual in config.targets and config.targets[usual].kind == name:
         name = usual  # naming its kind is no way around the limits of the run's target

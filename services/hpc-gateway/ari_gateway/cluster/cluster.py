@@ -38,7 +38,7 @@ class Cluster:
     async def run(self, jobs: Sequence[Job]) -> list[Receipt]:
         """In one allocation. If it has been submitted already, by anyone, this only waits for it."""
         run = self._runs[jobs[0].run.id] = jobs[0].run
-        batch.allocation("ari", jobs)  # refuse a bad request before anything is recorded
+        self.node.dialect.directives(batch.allocation("ari", jobs))  # refuse a bad request before it is recorded
         local = len(jobs) == 1 and batch.suits_login_node(jobs[0])
         ticket = await tickets.issue(run, self.node.name, [job.id for job in jobs], on_login_node=local)
         try:

@@ -33,7 +33,7 @@ class ClusterExecutor:
 
     def cluster(self, site: Site) -> Cluster:
         """Runs that reach a target in the same way share its connection and its polls."""
-        key = site.name + site.target.model_dump_json(exclude={"defaults", "limits", "directives"})
+        key = site.name + site.target.model_dump_json(exclude={"defaults", "limits"})
         if key not in self._clusters:
             self._clusters[key] = Cluster(self._runtime, site)
         return self._clusters[key]

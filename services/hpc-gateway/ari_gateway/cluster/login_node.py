@@ -45,7 +45,8 @@ class LoginNode:
     async def run(self, script: str, seconds: float = 300) -> Output:
         """One attempt."""
         find_scheduler = f"command -v {self.dialect.programs[0]} >/dev/null || {{ {LOAD_PROFILE}; }}"
-        output = await self.shell.run(f"{find_scheduler}\numask 077\n{script}", seconds)
+        preamble = self.dialect.preamble(self.config.directives)
+        output = await self.shell.run(f"{find_scheduler}\n{preamble}\numask 077\n{script}", seconds)
         if self._complaint:
             self._complaint = ""
             log.info("target %s answers again", self.name)

@@ -118,6 +118,10 @@ class Dialect(ABC):
     @abstractmethod
     def directives(self, wanted: Allocation) -> list[str]: ...
 
+    def preamble(self, site_directives: Sequence[str]) -> str:
+        """Shell text that makes every command speak to the scheduler that these directives send jobs to."""
+        return ""
+
     @abstractmethod
     def submitted_id(self, stdout: str) -> str | None: ...
 
@@ -157,6 +161,13 @@ def plain_name(value: str, what: str) -> str:
     """Schedulers have no common way to quote in a directive, so anything that would need quoting is refused."""
     if not _NAME.fullmatch(value):
         raise BadInput(f"{value!r} is not a valid {what}: use letters, digits and _ . , : @ + / = -")
+    return value
+
+
+def embedded(value: str | None, what: str, pattern: str, form: str) -> str | None:
+    """A value that goes inside a list of resources, where a mere separator would let it ask for more of them."""
+    if value is not None and not re.fullmatch(pattern, value, re.ASCII):
+        raise BadInput(f"{value!r} is not a valid {what} on this scheduler: give {form}")
     return value
 
 

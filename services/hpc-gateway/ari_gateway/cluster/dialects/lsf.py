@@ -4,7 +4,7 @@ import re
 import shlex
 from collections.abc import Collection, Sequence
 
-from ari_gateway.cluster.dialects.base import Allocation, Dialect, State, Status, given, whole_number
+from ari_gateway.cluster.dialects.base import Allocation, Dialect, State, Status, embedded, given, whole_number
 from ari_gateway.cluster.dialects.table import Layout, rows
 
 STATES: dict[str, State] = {
@@ -53,7 +53,7 @@ class Lsf(Dialect):
                 ('-gpu "num={}"', wanted.gpus),
                 ("-M {}MB", wanted.memory_mb),
                 ('-R "rusage[mem={}MB]"', wanted.memory_mb),
-                ('-R "select[{}]"', wanted.constraint),
+                ('-R "select[{}]"', embedded(wanted.constraint, "constraint", r"[^][]+", "what goes inside select[]")),
                 ("-q {}", wanted.queue),
                 ("-P {}", wanted.account),
                 ("-sla {}", wanted.qos),

@@ -5,7 +5,7 @@ import re
 import shlex
 from collections.abc import Collection, Sequence
 
-from ari_gateway.cluster.dialects.base import Allocation, Dialect, State, Status, given, whole_number
+from ari_gateway.cluster.dialects.base import Allocation, Dialect, State, Status, embedded, given, whole_number
 from ari_gateway.cluster.dialects.table import Layout, rows
 
 STATES: dict[str, State] = {
@@ -18,6 +18,8 @@ _ENDED = ("F", "X", "C")
 _SIGTERM = 271
 _ID = r"[0-9]+(?:\[[0-9-]*\])?(?:\.[\w.@-]+)?"
 _TABLE = Layout(own=(), headings={}, job_id=re.compile(rf"{_ID}\*?"), states=[*STATES, *_ENDED])
+_WORD = r"[A-Za-z_][\w.-]*"
+_SELECTOR = rf"(?!(?i:ncpus|ngpus|v?mem|mpiprocs|ompthreads|naccelerators)=){_WORD}=[\w.-]+"
 _KEYS = "job_state|exit_status|comment"
 # Each layout is a pattern that starts a job and one for an attribute. JSON is read this way too, because several
 # releases of PBS print invalid JSON.
@@ -50,7 +52,7 @@ class _Pbs(Dialect):
                 ("-l walltime={}", wanted.clock),
                 ("-q {}", wanted.queue),
                 ("-A {}", wanted.account),
-                ("-l qos={}", wanted.qos),
+                ("-l qos={}", embedded(wanted.qos, "qos", r"[\w.-]+", "one name")),
             ]
         )
 
@@ -100,6 +102,8 @@ class PbsPro(_Pbs):
     }
 
     def directives(self, wanted: Allocation) -> list[str]:
+        form = "name=value pairs joined by `:`, and ask for CPUs, GPUs and memory by their own fields"
+        constraint = embedded(wanted.constraint, "constraint", rf"{_SELECTOR}(:{_SELECTOR})*", form)
         chunk = given(
             [
                 ("select={}", wanted.nodes),
@@ -107,7 +111,7 @@ class PbsPro(_Pbs):
                 ("mpiprocs={}", wanted.ranks > 1 and wanted.ranks_per_node),
                 ("ngpus={}", wanted.gpus),
                 ("mem={}mb", wanted.memory_mb),
-                ("{}", wanted.constraint),
+                ("{}", constraint),
             ]
         )
         place = given([("scatter", wanted.nodes > 1), ("excl", wanted.exclusive)])
@@ -138,7 +142,7 @@ class Torque(_Pbs):
                 ("nodes={}", wanted.nodes),
                 ("ppn={}", wanted.cpus * wanted.ranks_per_node),
                 ("gpus={}", wanted.gpus),
-                ("{}", wanted.constraint),
+                ("{}", embedded(wanted.constraint, "constraint", rf"{_WORD}(:{_WORD})*", "names joined by `:`")),
             ]
         )
         memory = wanted.memory_mb and wanted.memory_mb * wanted.nodes  # Torque counts it for the whole job

@@ -28,7 +28,9 @@ _LAYOUT = Layout(
 )
 _EXIT = re.compile(r"([0-9]{1,3}):([0-9]|[1-9][0-9]{1,2})")
 _SUBMITTED = re.compile(r"^(?:Submitted batch job ([0-9]+)(?: on cluster \S+)?|([0-9]+)(?:;\S+)?)\s*$", re.MULTILINE)
+_CLUSTERS = re.compile(r"(?:^|\s)(?:--clusters?[= ]|-M) *([\w.,-]+)")
 _MINE = '-u "$(id -un)"'
+_SACCT = "sacct ${SLURM_CLUSTERS:+-M $SLURM_CLUSTERS}"  # the one command that does not read the variable
 
 
 class Slurm(Dialect):
@@ -63,6 +65,11 @@ class Slurm(Dialect):
             ]
         )
 
+    def preamble(self, site_directives: Sequence[str]) -> str:
+        """Each cluster numbers its own jobs: asked here, `squeue` would miss ours, and `scancel` hit another."""
+        named = _CLUSTERS.findall(" ".join(site_directives))
+        return f"export SLURM_CLUSTERS={named[-1]}" if named else ""
+
     def submitted_id(self, stdout: str) -> str | None:
         found = _SUBMITTED.findall(stdout)
         return "".join(found[-1]) if found else None
@@ -71,7 +78,7 @@ class Slurm(Dialect):
         return f"squeue -h -a -t all {_MINE} -o '%i|%T|%r'"  # with -j, one purged id would fail the lot
 
     def history(self, ids: Sequence[str]) -> str:
-        return f"sacct -P -X -j {shlex.quote(','.join(ids))} -o JobID,State,ExitCode"
+        return f"{_SACCT} -P -X -j {shlex.quote(','.join(ids))} -o JobID,State,ExitCode"
 
     def statuses(self, stdout: str, asked: Collection[str] = ()) -> list[Status]:
         if "JobState=" in stdout:
@@ -81,7 +88,7 @@ class Slurm(Dialect):
     def searches(self, name: str) -> list[str]:
         return [
             f"squeue -h -a -t all {_MINE} -n {name} -o %i",
-            f"sacct -n -P -X --name={name} -S now-7days -o JobID",
+            f"{_SACCT} -n -P -X --name={name} -S now-7days -o JobID",
         ]
 
     def found_ids(self, stdout: str) -> list[str]:
