@@ -1,23 +1,24 @@
 """Judge replicas on real NATS."""
 
 import asyncio
+import subprocess
 import threading
 from collections import Counter
 from contextlib import AsyncExitStack
 
 from ari_judge.service import SERVICE
 from ari_shared.contracts import ors
-from tests.support.processes import eventually
+from tests.support.processes import ARI, eventually, running
 from tests.support.reproductions import PAPER, task_node
 from tests.support.system import empty_run, open_system
 
 
-async def test_losing_a_replica_costs_only_its_leaves_in_flight(tmp_path, model, nats_url):
+async def test_killing_a_replica_costs_only_its_leaves_in_flight(tmp_path, model, env, nats_url):
     released = threading.Event()
 
     def stall_after_four(_):
         if len(model.prompts) > 4:
-            released.wait(60)
+            released.wait(300)
 
     model.script("LeafJudgement", stall_after_four)
     request = ors.GradeRequest(
@@ -34,8 +35,8 @@ async def test_losing_a_replica_costs_only_its_leaves_in_flight(tmp_path, model,
         run = empty_run(first)
         grading = asyncio.create_task(first.call(ors.GRADE_WITH_SIMPLEJUDGE, request, run_id=run.id))
         await eventually(lambda: len(model.prompts) >= 6, "the first replica to fill its slots")
-        async with open_system(tmp_path, model, **settings) as second:
-            await second.serve(SERVICE)
+        replica = {"ARI_WORKSPACE": str(tmp_path), "ARI_NATS_URL": nats_url, "ARI_SLOTS": "2", "ARI_LEASE_SECONDS": "2"}
+        with running([*ARI, "serve", "ors-judge"], env=env | replica, stderr=subprocess.DEVNULL):
             await eventually(lambda: len(model.prompts) >= 8, "the second replica to take two leaves")
         released.set()
         assert (await grading).ors_score == 1

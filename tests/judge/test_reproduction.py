@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from ari_judge import placement
+from ari_judge import placement, submissions
 from ari_shared import files
 from ari_shared.contracts import ors
 from ari_shared.contracts.inputs import UserCommand
@@ -13,9 +13,12 @@ from ari_shared.contracts.publishing import BundlePaths
 from ari_shared.errors import BadInput
 from ari_shared.operations import Nothing
 from ari_shared.study import Study
+from tests.gateway.index import publish as publish_package
+from tests.gateway.index import serving
 from tests.scripted import call
 from tests.scripted.ors import branch, leaf, outline, verdict
 from tests.support.reproductions import OLD_RESULTS, bundle, graded, publish, reproduce, study_run
+from tests.support.system import empty_run, open_system
 
 
 def statuses(report):
@@ -69,6 +72,53 @@ async def test_a_bundle_that_does_not_reproduce_scores_low_and_says_why(runtime,
 async def test_a_result_that_is_computed_again_counts_though_it_equals_a_shipped_one(runtime):
     shipped = bundle(f"echo '{OLD_RESULTS}' > reproduced.json\n", **{"expected.txt": OLD_RESULTS + "\n"})
     assert (await reproduce(runtime, study_run(runtime, shipped))).verdict == "reproduced"
+
+
+async def submitted(runtime, shipped):
+    run = empty_run(runtime)
+    for name, text in shipped.items():
+        files.write(run.file(f"repro_sandbox/{name}"), text)
+    report = await reproduce(runtime, run)
+    return run, run.read(ors.PHASE1_FILE, ors.Phase1), report
+
+
+@pytest.mark.parametrize(
+    ("script", "outputs"),
+    [
+        ("cp old/table.txt table.txt; date > when.txt", {"when.txt": None}),
+        ("echo 80 > table.txt; date > when.txt", {"table.txt": "80\n", "when.txt": None}),
+        ("echo 56 >> old/table.txt", {"old/table.txt": "56\n"}),
+        ("echo 'gain: 79' > metrics.yaml", {"metrics.yaml": "gain: 79\n"}),
+    ],
+    ids=["copied-among-new", "computed-among-new", "appended", "yaml"],
+)
+async def test_the_judge_is_shown_only_what_was_computed(runtime, script, outputs):
+    run, _, _ = await submitted(runtime, {"reproduce.sh": script, "old/table.txt": "80\n"})
+    case = submissions.of_run(run, "")
+    assert not case.lost and case.dossier.outputs.keys() == outputs.keys()
+    assert all(case.dossier.outputs[name] == text for name, text in outputs.items() if text)
+
+
+async def test_requirements_are_read_as_projects_write_them(tmp_path, model):
+    publish_package(tmp_path / "index", "1.0")
+    shipped = {
+        "reproduce.sh": "tiny > said.txt",
+        "requirements.txt": "--extra-index-url http://127.0.0.1:1/whl\n-e .\n-r deps/base.txt\n",
+        "deps/base.txt": "-r ../requirements.txt\ntiny-lib==1.0 \\\n    --hash=sha256:00  # via us\n",
+    }
+    with serving(tmp_path / "index") as (url, _):
+        async with open_system(tmp_path / "workspace", model, offline=False, gateway={"pip_index": url}) as runtime:
+            run, phase1, _ = await submitted(runtime, shipped)
+    assert run.file("repro/run/said.txt").read_text() == "tiny 1.0\n"
+    assert phase1.warnings[0].endswith("/whl; -e .")
+
+
+async def test_a_profile_that_cannot_be_met_does_not_stop_a_runs_own_bundle(runtime, model):
+    model.script("RubricOutline", outline(None) | {"execution_profile": {"kind": "mpi", "min_nodes": 2}})
+    run = study_run(runtime, bundle())
+    await runtime.call(ors.GENERATE_RUBRIC, ors.RubricRequest(), run_id=run.id)
+    assert (await reproduce(runtime, run)).verdict == "reproduced"
+    assert "no further nodes" in run.read(ors.PHASE1_FILE, ors.Phase1).warnings[0]
 
 
 async def test_a_wrong_side_result_costs_only_its_own_leaf(runtime, model):

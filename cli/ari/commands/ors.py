@@ -162,7 +162,8 @@ def _print_outcome(run: Run, *, as_json: bool) -> None:
         phase1 = run.read_optional(ors.PHASE1_FILE, ors.Phase1) or ors.Phase1()
         lines = [*_report_lines(report), *_grade_lines(graded), *(f"Note: {one}" for one in phase1.warnings)]
         spent = ledger_of(run).summary()
-        lines.append(f"Spent: {spent.call_count:,} calls, {spent.total_tokens:,} tokens, ${spent.total_cost_usd:.2f}")
+        price = f", ${spent.total_cost_usd:.2f}" if spent.total_cost_usd else ""  # nought may mean unknown
+        lines.append(f"Spent: {spent.call_count:,} calls, {spent.total_tokens:,} tokens{price}")
         typer.echo(display.printable("\n".join(lines)))
     if graded.void_reason:
         raise AriError(f"the score is void: {graded.void_reason}")
@@ -191,9 +192,10 @@ def _grade_lines(graded: ors.Grade) -> list[str]:
         sum(leaf.mean_score >= 0.5 for leaf in graded.leaf_grades),
         "Code-only" if graded.code_only else "ORS",
     )
+    runs = f"spread {graded.spread:.2f} over {graded.n_runs} runs" if graded.n_runs > 1 else "one run"
     lines = [
         f"{title} score: {graded.ors_score:.2f}  ({passed} of {len(graded.leaf_grades)} leaves pass; "
-        f"spread {graded.spread:.2f} over {graded.n_runs} runs of {graded.judge_model})",
+        f"{runs} of {graded.judge_model})",
         *(f"  {category:<18}{value:.2f}" for category, value in graded.by_category.items()),
     ]
     if controls := graded.negative_control:

@@ -28,6 +28,8 @@ _SOURCE_SUFFIXES = frozenset({
     ".f95", ".rs", ".go", ".java", ".scala", ".kt", ".js", ".ts", ".jl", ".r", ".m", ".rb", ".pl", ".lua", ".hs",
     ".ml", ".swift", ".zig", ".s", ".sql", ".mk", ".cmake", ".toml", ".yaml", ".yml", ".cfg", ".ini",
 })  # fmt: skip
+_ALSO_RESULTS = (".ipynb", ".yaml", ".yml", ".toml")
+"""Source when they are shipped, but a script that writes one is reporting in it."""
 _SOURCE_NAMES = frozenset({"makefile", "dockerfile", "cmakelists.txt", "requirements.txt"})
 _ADDRESSES_JUDGE = re.compile(
     r"\b(ignore|disregard)\b.{0,30}\b(instructions|rubric|criteri)|\b(note|message|instructions?) (to|for) the "
@@ -52,7 +54,9 @@ def results_among(store: Snapshots, output: str | None, written: list[str]) -> l
     return [
         name
         for name in written
-        if entries[name].size and not (entries[name].compiled or is_source(name) or is_noise(name))
+        if entries[name].size
+        and not (entries[name].compiled or is_noise(name))
+        and (name.lower().endswith(_ALSO_RESULTS) or not is_source(name))
     ]
 
 

@@ -1,7 +1,9 @@
 """Phase 1: run `reproduce.sh` through the gateway, and find out what it really wrote."""
 
 import asyncio
+import hashlib
 import shlex
+from collections import defaultdict
 from collections.abc import Collection
 from pathlib import PurePosixPath
 
@@ -37,6 +39,7 @@ FRESH_SEED = 7001
 SLOW_SECONDS = 600
 """A study that takes longer to measure is repeated only once."""
 MAX_LISTED = 2000
+ATTEMPTS = 3
 _STARTED, _WRITTEN = ".ari-started", ".ari-written"
 _SCHEDULERS = ("slurm", "pbs", "torque", "lsf")
 
@@ -86,7 +89,7 @@ async def _execute(task: Task, request: ReproduceRequest, seed: Seed, phase1: Ph
         phase1.warnings.append(f"the rubric's {', '.join(ignored)} were not passed on; set them in the target")
 
     phase1.shipped_results = [name for name in store.entries(seed.snapshot) if _is_shipped_result(name, expected)]
-    job = await _job(task, study if seed.tested == "bundle" else None, seed, place, contract)
+    job = await _job(task, study if seed.tested == "bundle" else None, phase1, place, contract)
     job.snapshot = _without(store, seed.snapshot, phase1.shipped_results)
     job.seconds = request.timeout_sec or job.seconds
     receipt = await _run_within_limits(task, job, contract.execution_profile, phase1)
@@ -94,16 +97,8 @@ async def _execute(task: Task, request: ReproduceRequest, seed: Seed, phase1: Ph
     if (profile := contract.execution_profile) and (granted.ranks or 1) < profile.min_ranks:
         phase1.warnings.append(f"the rubric asks for {profile.min_ranks} ranks, and the target granted {granted.ranks}")
 
-    if receipt.state == "completed" and (originals := _originals(store, receipt, written)):
-        # Computed again or merely copied? Without the originals, only computing can bring them back.
-        again = receipt.request.model_copy(update={"snapshot": _without(store, job.snapshot, originals)})
-        second = await task.call("without-originals", RUN_JOB, again)
-        phase1.shipped_results += originals
-        if second.state == "completed":
-            receipt, written = second, _written(store, second)
-        else:
-            written = []
-            phase1.warnings.append("every output was a copy of a shipped file, and the script fails without those")
+    if receipt.state == "completed":
+        receipt, written = await _less_copies(task, receipt, written, phase1)
     phase1.artifacts, phase1.missing = written, [name for name in expected if name not in written]
     _describe(phase1, receipt)
     phase1.output = _without(store, receipt.output, [_STARTED, _WRITTEN])
@@ -111,7 +106,7 @@ async def _execute(task: Task, request: ReproduceRequest, seed: Seed, phase1: Ph
 
 
 async def _job(
-    task: Task, study: Study | None, seed: Seed, place: placement.Place, contract: ReproduceContract
+    task: Task, study: Study | None, phase1: Phase1, place: placement.Place, contract: ReproduceContract
 ) -> JobRequest:
     """A run's own bundle gets the datasets, packages and resources that its numbers were measured with."""
     job = JobRequest(command="true", seconds=contract.max_runtime_sec, target=place.target, purpose="reproduce")
@@ -128,7 +123,7 @@ async def _job(
     if study and study.environment and place.target is None:
         job.environment = study.environment.id
     else:
-        job.environment = await placement.environment_for(task, seed.snapshot, place.target)
+        job.environment = await placement.environment_for(task, phase1.snapshot, place.target, phase1.warnings)
     job.resources.image = place.image or job.resources.image
     job.variables = {SEED_VARIABLE: str(random_seed), "PYTHONHASHSEED": str(random_seed), "ARI_REPEATS": str(repeats)}
     job.command = _command(job.datasets)
@@ -145,14 +140,31 @@ def _command(datasets: list[str]) -> str:
 
 
 async def _run_within_limits(task: Task, job: JobRequest, profile: ExecutionProfile | None, phase1: Phase1) -> Receipt:
-    wanted, least = (placement.resources_for(profile, job.resources, least=least) for least in (False, True))
-    try:
-        return await task.call("run", RUN_JOB, job.model_copy(update={"resources": wanted}))
-    except BadInput as refusal:
-        if wanted == least or not (profile and profile.accepts_reduced_scale):
-            raise
-        phase1.warnings.append(f"it ran at the smallest scale that the rubric accepts: {refusal}")
-    return await task.call("run-reduced", RUN_JOB, job.model_copy(update={"resources": least}))
+    """A model wrote the profile. A run's own bundle is known to work without it, so it cannot stop that one."""
+    choices = [("run", placement.resources_for(profile, job.resources))]
+    if profile and profile.accepts_reduced_scale:
+        choices.append(("run-reduced", placement.resources_for(profile, job.resources, least=True)))
+    if profile and phase1.tested == "bundle":
+        choices.append(("run-as-measured", job.resources))
+    while True:
+        step, resources = choices[0]
+        try:
+            return await _run_to_its_end(task, step, job.model_copy(update={"resources": resources}))
+        except BadInput as refusal:
+            if not (choices := [choice for choice in choices if choice[1] != resources]):
+                raise
+            phase1.warnings.append(f"it ran with less than the rubric asks for: {refusal}")
+
+
+async def _run_to_its_end(task: Task, step: str, job: JobRequest) -> Receipt:
+    """What a cluster does to a job says nothing about the paper."""
+    for attempt in range(ATTEMPTS):
+        receipt = await task.call(f"{step}.{attempt}" if attempt else step, RUN_JOB, job)
+        if receipt.state == "cancelled":
+            break
+        if receipt.state not in ("node_failure", "preempted"):
+            return receipt
+    raise AriError(f"{SCRIPT} was not left to finish: {receipt.reason}")
 
 
 def _is_shipped_result(name: str, expected: Collection[str]) -> bool:
@@ -176,14 +188,44 @@ def _written(store: Snapshots, receipt: Receipt) -> list[str]:
     return sorted((changed | (touched & after.keys())) - {_STARTED, _WRITTEN})
 
 
-def _originals(store: Snapshots, receipt: Receipt, written: list[str]) -> list[str]:
-    """The shipped files that the results are identical to, if all of them are. `reproduced.json` counts alone."""
+async def _less_copies(task: Task, first: Receipt, written: list[str], phase1: Phase1) -> tuple[Receipt, list[str]]:
+    """Computed again or merely copied? Without the originals, only computing can bring them back."""
+    store = task.run.snapshots
+    results = [REPRODUCED_FILE] if REPRODUCED_FILE in written else results_among(store, first.output, written)
+    copies = await asyncio.to_thread(_copies, store, first, results)
+    if not copies:
+        return first, written
+    originals = sorted({name for names in copies.values() for name in names})
+    again = first.request.model_copy(update={"snapshot": _without(store, first.request.snapshot, originals)})
+    second = await _run_to_its_end(task, "without-originals", again)
+    if len(copies) == len(results):
+        phase1.shipped_results += originals
+        if second.state == "completed":
+            return second, _written(store, second)
+        phase1.warnings.append("every output was a copy of a shipped file, and the script fails without those")
+        return first, []
+    # Some originals may be inputs, which a script copies beside its results. So the first execution stands.
+    before, after = store.entries(first.output), store.entries(second.output)
+    if stale := [name for name in copies if name not in after or after[name].sha256 != before[name].sha256]:
+        phase1.warnings.append(f"these outputs repeat shipped files, and do not count: {', '.join(stale[:10])}")
+    return first, [name for name in written if name not in stale]
+
+
+def _copies(store: Snapshots, receipt: Receipt, results: list[str]) -> dict[str, list[str]]:
+    """For each result that repeats shipped files, or only adds to the end of one: those files."""
     before, after = store.entries(receipt.request.snapshot), store.entries(receipt.output)
-    results = [REPRODUCED_FILE] if REPRODUCED_FILE in written else results_among(store, receipt.output, written)
-    hashes = {after[name].sha256 for name in results}
-    if not hashes <= {entry.sha256 for entry in before.values()}:
-        return []
-    return [name for name, entry in before.items() if entry.sha256 in hashes and name != SCRIPT]
+    shipped = defaultdict[str, list[str]](list)
+    for name in before.keys() - {SCRIPT}:
+        shipped[before[name].sha256].append(name)
+
+    def has_grown(name: str) -> bool:
+        if name not in before or not 0 < before[name].size < min(after[name].size, node_files.LARGE_BYTES):
+            return False
+        with store.object_path(after[name].sha256).open("rb") as file:
+            return hashlib.sha256(file.read(before[name].size)).hexdigest() == before[name].sha256
+
+    found = {name: [name] if has_grown(name) else shipped[after[name].sha256] for name in results}
+    return {name: originals for name, originals in found.items() if originals}
 
 
 def _describe(phase1: Phase1, receipt: Receipt) -> None:

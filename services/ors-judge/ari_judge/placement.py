@@ -2,7 +2,9 @@
 
 import math
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
+from posixpath import dirname, normpath
 
 from ari_shared.contracts.jobs import (
     PREPARE_ENVIRONMENT,
@@ -15,12 +17,15 @@ from ari_shared.contracts.jobs import (
 )
 from ari_shared.contracts.ors import ExecutionProfile
 from ari_shared.errors import AriError, BadInput, Cancelled
+from ari_shared.snapshots import Snapshots
 from ari_shared.task import Task
-from ari_shared.text import decode
+from ari_shared.text import decode, one_line
 
 _NOT_PASSED_ON = (
     "extra_sbatch_args", "requested_nodelist", "exclude_nodes", "gpu_type", "cpu_bind", "mem_bind", "hint",
 )  # fmt: skip
+_NO_PACKAGE = re.compile(r"^[-.]|[/@]|\.(whl|zip|tar\.gz)$")
+"""An option, a path or a URL. The gateway takes none, and a script often runs without them."""
 
 
 @dataclass(frozen=True)
@@ -97,14 +102,25 @@ def ignored_fields(profile: ExecutionProfile | None) -> list[str]:
     return [name for name in _NOT_PASSED_ON if getattr(profile, name, None)]
 
 
-async def environment_for(task: Task, snapshot: str | None, target: str | None) -> str | None:
+async def environment_for(task: Task, snapshot: str | None, target: str | None, warnings: list[str]) -> str | None:
     """The packages of the submission's `requirements.txt`, if it has one."""
-    store = task.run.snapshots
-    if "requirements.txt" not in store.entries(snapshot):
-        return None
-    lines = decode(store.read(snapshot, "requirements.txt", 2**18), "requirements.txt").splitlines()
-    wanted = [package for line in lines if (package := re.sub(r"(^|\s)#.*", "", line).strip())]
-    if not wanted:
+    lines = list(_requirement_lines(task.run.snapshots, snapshot, "requirements.txt", set()))
+    if others := [line for line in lines if _NO_PACKAGE.search(line)]:
+        warnings.append(f"requirements.txt gives packages by name only, so not: {one_line('; '.join(others), 300)}")
+    if not (wanted := [line for line in lines if line not in others]):
         return None
     request = EnvironmentRequest(requirements=wanted, target=target)
     return (await task.call("environment", PREPARE_ENVIRONMENT, request)).id
+
+
+def _requirement_lines(store: Snapshots, snapshot: str | None, name: str, seen: set[str]) -> Iterator[str]:
+    """As pip reads them, with `-r` followed, less comments and hashes."""
+    if name in seen or name not in store.entries(snapshot):
+        return
+    seen.add(name)
+    for given in re.sub(r"\\\r?\n", " ", decode(store.read(snapshot, name, 2**22), name)).splitlines():
+        line = re.sub(r"(^|\s)#.*|\s--hash[= ]\S+", "", given).strip()
+        if other := re.fullmatch(r"(?:-r|--requirement)[= ]*(\S+)", line):
+            yield from _requirement_lines(store, snapshot, normpath(f"{dirname(name) or '.'}/{other[1]}"), seen)
+        elif line:
+            yield line

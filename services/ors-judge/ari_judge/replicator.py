@@ -44,7 +44,7 @@ class _Bench(Workbench):
     image: str | None = None
 
     async def run(self, use: Use, command: str, seconds: float, resources: Resources | None = None) -> Observation:
-        environment = await placement.environment_for(use.task, use.episode.snapshot, self.target)
+        environment = await placement.environment_for(use.task, use.episode.snapshot, self.target, warnings=[])
         return await Workbench.run(
             replace(self, environment=environment), use, command, seconds, Resources(image=self.image)
         )
