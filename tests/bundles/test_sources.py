@@ -94,3 +94,11 @@ def test_the_checkpoints_own_registries_come_first_and_a_malformed_file_is_named
     with pytest.raises(BadInput, match=r"registries.yaml, line 1, is not valid YAML") as raised:
         configured_registries(settings_with().publishing)
     assert "hush" not in str(raised.value)
+
+
+def test_a_folder_gives_the_bundle_that_it_holds_unless_that_is_one_of_its_own_files(tmp_path):
+    write_tree(tmp_path / "packed", {"bundle.tar.gz": BUNDLE, "manifest.lock": members_of(FILES)[-1][1]})
+    assert read_tree(clone(f"file://{tmp_path}/packed", tmp_path / "a", settings_with()).dest) == FILES
+    outer = {"bundle.tar.gz": BUNDLE, "notes": b"mine"}
+    write_tree(tmp_path / "outer", dict(members_of(outer)))
+    assert read_tree(clone(f"file://{tmp_path}/outer", tmp_path / "b", settings_with()).dest) == outer

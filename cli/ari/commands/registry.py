@@ -55,7 +55,8 @@ def verify(data_dir: DataDir = None, as_json: AsJson = False) -> None:
     from ari_registry.checks import limits_of, problem_with
     from ari_registry.store import Store
 
-    if not ((data := _data(data_dir)) / "artifacts").is_dir():
+    data = _data(data_dir)
+    if not any((data / name).exists() for name in ("artifacts", "tokens.db")):
         raise NotFound(f"{data} is not a registry's store")
     store, limits = Store(data), limits_of(load_settings().registry)
     ids = store.ids()

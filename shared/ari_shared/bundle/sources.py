@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
 
+from ari_shared.bundle.manifest import MANIFEST, MAX_MANIFEST_BYTES, parse_manifest
 from ari_shared.bundle.registries import Registry, configured_registries, pick_registry
 from ari_shared.bundle.streams import file_pieces
 from ari_shared.bundle.web import Credential, FetchFailed, Web, body_pieces, check_reachable
@@ -69,6 +70,8 @@ class Resolver:
         if name and "://" in name:
             given = Registry(name, name.rstrip("/"), None, publishing.registry_allow_http)
             known, name = [registry for registry in known if registry.url == given.url] or [given], None
+        if not known:
+            raise NotFound("no registry is configured: give its address with --registry, or set ARI_REGISTRY_URL")
         chosen = pick_registry(known, name)
         if not self.token:
             return [chosen] if name else known
@@ -119,8 +122,7 @@ class Resolver:
                 said = one_line(done.stderr.decode(errors="replace"))
                 raise FetchFailed(f"{url} offers no {TARBALL} to download, and git failed: {said}")
         shutil.rmtree(folder / ".git")
-        tarball = folder / TARBALL
-        return _opened(tarball) if tarball.is_file() and not tarball.is_symlink() else folder
+        return _bundle_in(folder)
 
     def _from_zenodo(self, number: str, *, sandbox: bool, draft: bool) -> Download:
         publishing = self.settings.publishing
@@ -154,7 +156,17 @@ def _local(ref: str) -> Download | Path:
     path = next((path for path in (Path(text), Path(unquote(text))) if text and path.exists()), None)
     if path is None:
         raise NotFound(f"{text or ref} does not exist")
-    return path if path.is_dir() else _opened(path)
+    return _bundle_in(path) if path.is_dir() else _opened(path)
+
+
+def _bundle_in(folder: Path) -> Download | Path:
+    """A folder either is a bundle, or holds one packed, perhaps beside a copy of its manifest."""
+    tarball, manifest = folder / TARBALL, folder / MANIFEST
+    if not tarball.is_file() or tarball.is_symlink():
+        return folder
+    readable = manifest.is_file() and manifest.stat().st_size <= MAX_MANIFEST_BYTES
+    is_content = readable and any(entry.path == TARBALL for entry in parse_manifest(manifest.read_bytes()).files)
+    return folder if is_content else _opened(tarball)
 
 
 def _opened(path: Path) -> Download:
