@@ -1,5 +1,6 @@
 """Writes that survive a crash: a reader sees all of one or none of it."""
 
+import errno
 import fcntl
 import json
 import os
@@ -15,6 +16,10 @@ from pydantic_core import to_json
 from ari_shared.errors import BadInput, NotFound
 
 M = TypeVar("M", bound=BaseModel)
+
+
+def disk_is_full(error: Exception) -> bool:
+    return isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT)
 
 
 def sync_folder(folder: Path) -> None:
@@ -84,9 +89,13 @@ def append_line(path: Path, value: Any, *, durable: bool = True) -> None:
         fcntl.flock(file, fcntl.LOCK_EX)  # appends are not atomic on NFS
         size = file.seek(0, os.SEEK_END)
         if size and os.pread(file.fileno(), 1, size - 1) != b"\n":
-            line = b"\n" + line  # a crash or a full disk tore the line before
-        while line:
-            line = line[file.write(line) :]
+            line = b"\n" + line  # a crash tore the line before
+        try:
+            while line:
+                line = line[file.write(line) :]
+        except OSError:
+            file.truncate(size)  # a line that lacks only its end would count as soon as the next is added
+            raise
         fcntl.flock(file, fcntl.LOCK_UN)
         if durable:
             os.fsync(file.fileno())

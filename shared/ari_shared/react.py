@@ -89,7 +89,7 @@ async def react(
     while not (ended := _limit_reached(episode, idle_turns)):
         number, offered = number + 1, {one.spec.name: one for one in tools(episode)}
         episode.steps_left -= 1
-        with telemetry.span("agent step", {"ari.step": number}):
+        with telemetry.span("agent step", {"ari.step": number}, key=f"{task.envelope.run_id}/{task.id}/{number}"):
             try:
                 async with asyncio.timeout(episode.seconds_left):
                     specs = [one.spec for one in offered.values()]

@@ -1,10 +1,29 @@
 """Whatever a task paid for or measured, kept under its step's name so that a second delivery reads it back."""
 
 import asyncio
+import time
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
+from typing import TypeVar
 
 from ari_shared import files
 from ari_shared.workspace import digest
+
+T = TypeVar("T")
+FULL_DISK_SECONDS = 60
+
+
+async def keep(write: Callable[[], T]) -> T:
+    """Write what would cost money or time to get again, holding on to it for a while if the disk is full."""
+    deadline = time.monotonic() + FULL_DISK_SECONDS
+    while True:
+        try:
+            return await asyncio.to_thread(write)
+        except OSError as error:
+            if not files.disk_is_full(error) or time.monotonic() > deadline:
+                raise
+        await asyncio.sleep(0.5)
 
 
 class Records:
@@ -26,7 +45,7 @@ class Records:
         if self._folder is None:
             kept = self._memory.setdefault(step, data)
         else:
-            kept = await asyncio.to_thread(files.commit, self._folder / _file_name(step), data)
+            kept = await keep(partial(files.commit, self._folder / _file_name(step), data))
         return value if kept == data else type(value).model_validate_json(kept)
 
 

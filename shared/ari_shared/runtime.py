@@ -18,7 +18,7 @@ from ari_shared.bus.wire import failure
 from ari_shared.config.process import Settings
 from ari_shared.config.run import RunConfig
 from ari_shared.errors import AriError, BadInput, NotFound, Unavailable, from_code
-from ari_shared.files import describe
+from ari_shared.files import describe, disk_is_full
 from ari_shared.operations import Operation, ReplyT, RequestT, ServiceName
 from ari_shared.service import Handler, Service
 from ari_shared.task import Task
@@ -125,20 +125,25 @@ class Runtime:
         except ValidationError as error:
             raise BadInput(f"bad request to {operation.name}: {describe(error)}") from error
         attributes = {"ari.run_id": envelope.run_id, "ari.node_id": envelope.node_id, "ari.task_id": task.id}
-        with self.telemetry.continuing(operation.service, envelope.trace), telemetry.span(operation.name, attributes):
-            for wait in (*RETRY_WAITS, None):
+        with (
+            self.telemetry.continuing(operation.service, envelope.trace),
+            telemetry.span(operation.name, attributes, key=f"{envelope.run_id}/{task.id}"),
+        ):
+            waits = iter(RETRY_WAITS)
+            while True:
                 try:
                     return await task.once(f"{operation.name}.reply", operation.reply, lambda: handler(task, request))
                 except (Unavailable, OSError) as error:
+                    # In a lab, work waits for the administrator to make room. On a laptop, the user must be told.
+                    wait = next(waits, RETRY_WAITS[-1] if self.settings.nats.url and disk_is_full(error) else None)
                     if wait is None or not _may_pass(error):
                         raise
                     log.warning("%s will be tried again in %s s: %s", operation.name, wait, error)
                     await asyncio.sleep(wait)
-        raise AssertionError("the last attempt returns or raises")
 
 
 def _may_pass(error: Unavailable | OSError) -> bool:
-    return isinstance(error, Unavailable) or error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EIO, errno.ESTALE)
+    return isinstance(error, Unavailable) or disk_is_full(error) or error.errno in (errno.EIO, errno.ESTALE)
 
 
 @asynccontextmanager

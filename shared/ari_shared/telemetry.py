@@ -1,18 +1,34 @@
-"""OpenTelemetry spans. They carry ids, counts and costs, never prompts or secrets."""
+"""OpenTelemetry spans. They carry ids, counts and costs, never prompts or secrets.
 
+A span with a key has the same ids on every attempt. So work that is taken up after a crash stays in its trace, and
+the new attempt supplies the parents that the dead process never exported.
+"""
+
+import hashlib
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
 
 from opentelemetry import context, trace
 from opentelemetry.sdk.resources import Resource
-from opentelemetry.sdk.trace import TracerProvider
+from opentelemetry.sdk.trace import SpanProcessor, TracerProvider
 from opentelemetry.sdk.trace.export import BatchSpanProcessor
+from opentelemetry.sdk.trace.id_generator import RandomIdGenerator
+from opentelemetry.sdk.trace.sampling import ALWAYS_ON
 from opentelemetry.trace.propagation.tracecontext import TraceContextTextMapPropagator
 
 Attributes = Mapping[str, str | int | float | bool | None]
 _PROPAGATOR = TraceContextTextMapPropagator()
 _tracer: ContextVar[trace.Tracer] = ContextVar("tracer")
+_seed: ContextVar[bytes] = ContextVar("seed", default=b"")
+
+
+class _StableIds(RandomIdGenerator):
+    def generate_trace_id(self) -> int:
+        return int.from_bytes(_seed.get()[:16]) or super().generate_trace_id()
+
+    def generate_span_id(self) -> int:
+        return int.from_bytes(_seed.get()[16:24]) or super().generate_span_id()
 
 
 class Telemetry:
@@ -21,6 +37,8 @@ class Telemetry:
     def __init__(self, endpoint: str | None) -> None:
         self._endpoint = endpoint
         self._providers: dict[str, TracerProvider] = {}
+        self.observers: list[SpanProcessor] = []
+        """They see every span, if they are added before the first."""
 
     @contextmanager
     def continuing(self, service: str, carrier: Mapping[str, str]) -> Iterator[None]:
@@ -36,12 +54,15 @@ class Telemetry:
             _tracer.reset(tracer)
 
     def _provider(self, service: str) -> TracerProvider:
-        provider = TracerProvider(resource=Resource({"service.name": f"ari-{service}"}), shutdown_on_exit=False)
+        resource = Resource({"service.name": f"ari-{service}"})
+        provider = TracerProvider(ALWAYS_ON, resource, shutdown_on_exit=False, id_generator=_StableIds())
+        for observer in self.observers:
+            provider.add_span_processor(observer)
         if self._endpoint:
             from opentelemetry.exporter.otlp.proto.http.trace_exporter import OTLPSpanExporter
 
             exporter = OTLPSpanExporter(f"{self._endpoint.rstrip('/')}/v1/traces")
-            provider.add_span_processor(BatchSpanProcessor(exporter, schedule_delay_millis=1000))
+            provider.add_span_processor(BatchSpanProcessor(exporter, schedule_delay_millis=200))
         return provider
 
     def close(self) -> None:
@@ -50,17 +71,21 @@ class Telemetry:
 
 
 @contextmanager
-def span(name: str, attributes: Attributes | None = None, *, new_trace: bool = False) -> Iterator[trace.Span]:
+def span(
+    name: str, attributes: Attributes | None = None, *, key: str = "", new_trace: bool = False
+) -> Iterator[trace.Span]:
     """A new trace is linked to the span that was current."""
     links = [trace.Link(trace.get_current_span().get_span_context())] if new_trace else []
-    with _tracer.get(trace.NoOpTracer()).start_as_current_span(
+    seed = _seed.set(hashlib.sha256(f"{name} {key}".encode()).digest() if key else b"")
+    current = _tracer.get(trace.NoOpTracer()).start_span(
         name,
         context=context.Context() if new_trace else None,
         links=links,
         attributes={key: value for key, value in (attributes or {}).items() if value is not None},
-        record_exception=False,  # a provider's error may quote the prompt
-        set_status_on_exception=False,
-    ) as current:
+    )
+    _seed.reset(seed)
+    # A provider's error may quote the prompt, so only its type is kept.
+    with trace.use_span(current, end_on_exit=True, record_exception=False, set_status_on_exception=False):
         try:
             yield current
         except Exception as error:

@@ -11,8 +11,8 @@ from tests.scripted import Prompt, Raw, all_scripts
 class ScriptedModel(ThreadingHTTPServer):
     request_queue_size = 256
 
-    def __init__(self, port=0):
-        super().__init__(("127.0.0.1", port), _Handler)
+    def __init__(self, port=0, host="127.0.0.1"):
+        super().__init__((host, port), _Handler)
         self.scripts, self.overrides, self.prompts = all_scripts(), {}, []
         self.url = f"http://127.0.0.1:{self.server_port}/v1"
 

@@ -4,17 +4,20 @@ import asyncio
 import logging
 import os
 import signal
+from contextlib import suppress
 from typing import Annotated
 
 import typer
 
 from ari.context import load_settings
+from ari.monitoring import monitored
 from ari.services import load_service
+from ari_shared import logs
 from ari_shared.config.process import Settings
 from ari_shared.config.run import RunConfig
 from ari_shared.config.section import load
 from ari_shared.errors import BadInput
-from ari_shared.logs import configure_logging
+from ari_shared.model.facts import litellm_module
 from ari_shared.operations import ServiceName
 from ari_shared.runtime import open_runtime
 from ari_shared.service import Service
@@ -37,7 +40,10 @@ def serve(
     settings = load_settings()
     if not settings.nats.url and service != "orchestrator":  # alone, it runs every service behind its API
         raise BadInput("`ari serve` needs ARI_NATS_URL; without NATS, `ari run` runs every service itself")
-    configure_logging(settings.log_level, to_stderr=True)
+    logs.configure_logging(settings.log_level, to_stderr=True)
+    logs.scope.set(logs.Scope(service))
+    if service != "hpc-gateway":
+        litellm_module()  # later, the import would hold up heartbeats for seconds
     asyncio.run(_serve(load_service(service), settings, grace))
 
 
@@ -47,13 +53,17 @@ async def _serve(service: Service, settings: Settings, grace: float) -> None:
         asyncio.get_running_loop().add_signal_handler(number, stop.set)
     defaults = load(RunConfig, {}, os.environ)
     async with (
+        monitored(settings.health) as monitor,  # outermost, so that it answers while tasks drain
         open_runtime(settings, load_service, name=service.name, defaults=defaults, grace=grace) as runtime,
-        asyncio.TaskGroup() as group,
     ):
+        runtime.workspace.root.mkdir(parents=True, exist_ok=True)
+        monitor.watch(runtime)
         await runtime.serve(service)
-        background = group.create_task(service.background(runtime)) if service.background else None
+        background = asyncio.create_task(service.background(runtime) if service.background else stop.wait())
+        background.add_done_callback(lambda _: stop.set())
         log.info("%s is serving", service.name)
         await stop.wait()
         runtime.leave()
-        if background:
-            background.cancel()
+        background.cancel()
+        with suppress(asyncio.CancelledError):
+            await background

@@ -17,6 +17,7 @@ from ari_orchestrator.setup import set_up
 from ari_orchestrator.steering import Stopped, follow_orders, take_orders, wait_while_paused
 from ari_orchestrator.views import write_views
 from ari_shared import files
+from ari_shared.bus import has_successor
 from ari_shared.contracts.events import StatusChanged
 from ari_shared.contracts.jobs import CANCEL_JOBS
 from ari_shared.contracts.memory import SYNC_MEMORY
@@ -63,6 +64,7 @@ async def _take_lease(task: Task) -> Lease:
 
 
 async def _drive(task: Task, request: DriveRun, lease: Lease) -> RunOutcome:
+    has_successor.set(lease.is_superseded)
     journal = Journal(lease)
     await journal.append(StatusChanged(status="running"))
     try:

@@ -27,7 +27,8 @@ async def expand(task: Task, journal: Journal, study: Study, planning: asyncio.L
     """Only what would fail every node is raised. Any other failure is this node's result."""
     node = journal.state.nodes[task.node_id or ""]
     parent = journal.state.nodes.get(node.parent_id or "")
-    with telemetry.span("expand", {"ari.run_id": task.run.id, "ari.node_id": node.id}, new_trace=True):
+    names = {"ari.run_id": task.run.id, "ari.node_id": node.id}
+    with telemetry.span("expand", names, key=f"{task.run.id}/{node.id}", new_trace=True):
         if not node.name:
             async with planning:  # siblings are planned in turn, so that each sees what the last one took
                 await journal.append(await _plan(task, journal, study, node))

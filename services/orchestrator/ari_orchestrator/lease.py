@@ -73,8 +73,11 @@ class Lease:
             draft.unlink()
         return cls(run, epoch, file)
 
+    def is_superseded(self) -> bool:
+        return _path(self.run, self.epoch + 1).exists()
+
     def renew(self) -> None:
-        if _path(self.run, self.epoch + 1).exists():
+        if self.is_superseded():
             raise Superseded(f"another process has taken over {self.run.id}")
         os.utime(self.file.fileno())
 

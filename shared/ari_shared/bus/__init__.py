@@ -1,6 +1,7 @@
 """The bus carries work at least once. The checkpoint, not the bus, remembers what was done."""
 
 from collections.abc import Callable, Coroutine
+from contextvars import ContextVar
 from typing import Any, Protocol
 
 from pydantic import Field, JsonValue
@@ -45,6 +46,9 @@ Work = Callable[[Envelope, Callable[[], None]], Coroutine[Any, Any, Outcome]]
 """Does one task. Calling the second argument gives the task's slot back early."""
 
 MAX_MESSAGE_BYTES = 1_000_000
+
+has_successor: ContextVar[Callable[[], bool]] = ContextVar("has_successor", default=lambda: False)
+"""Whether another process has taken over this caller's work, and so still wants the tasks that it sent."""
 
 
 class Bus(Protocol):

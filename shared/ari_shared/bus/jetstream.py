@@ -8,18 +8,18 @@ import asyncio
 import logging
 import ssl
 import uuid
+from collections import deque
 
 import nats
 from nats.aio.client import Client
 from nats.aio.msg import Msg
 from nats.js.errors import NotFoundError
 
-from ari_shared.bus import Envelope, Outcome, Work
+from ari_shared.bus import Envelope, Outcome, Work, has_successor
 from ari_shared.bus.jetstream_worker import (
     BUS_ERRORS,
     Worker,
     control_subject,
-    ensure_stream,
     raise_if_cancelled,
     stream_name,
 )
@@ -41,7 +41,10 @@ class JetStreamBus:
 
     @classmethod
     async def connect(cls, settings: NatsSettings, name: str) -> "JetStreamBus":
+        causes: deque[Exception] = deque(maxlen=1)
+
         async def report(error: Exception) -> None:
+            causes.append(error)
             log.warning("NATS: %r", error)
 
         connecting = nats.connect(
@@ -59,8 +62,10 @@ class JetStreamBus:
         try:
             return cls(await asyncio.wait_for(connecting, CONNECT_SECONDS), settings)
         except BUS_ERRORS as error:
+            cause = causes[0] if causes else error
             raise Unavailable(
-                f"cannot connect to NATS at ARI_NATS_URL ({error!r}); start it with `nats-server -js`, "
+                f"cannot connect to NATS at ARI_NATS_URL ({cause!r}); check "
+                "ARI_NATS_USER and ARI_NATS_PASSWORD, start it with `nats-server -js`, "
                 "or unset the variable to run in one process"
             ) from error
 
@@ -91,6 +96,9 @@ class JetStreamBus:
                     placed = await self._tell(service, envelope, "join") or await self._queued(service, position, data)
                     if not placed and not answer.done():
                         position = await self._publish(service, envelope, data)
+                except nats.js.errors.NoStreamResponseError:
+                    log.warning("%s waits for %s to start", envelope.task_id, service)
+                    patience = 0.5
                 except BUS_ERRORS as error:
                     log.warning("cannot hand over %s yet: %r", envelope.task_id, error)
                     patience = 0.5
@@ -98,7 +106,7 @@ class JetStreamBus:
                 await asyncio.wait([answer], timeout=patience)
             return Outcome.model_validate_json(answer.result())
         except asyncio.CancelledError:
-            if not self._leaving:
+            if not self._leaving and not has_successor.get()():
                 await self._withdraw(service, envelope, position, data)
             raise
         finally:
@@ -126,11 +134,7 @@ class JetStreamBus:
     async def _publish(self, service: ServiceName, envelope: Envelope, data: bytes) -> int:
         subject = f"ari.v1.{service}.{envelope.operation}"
         headers = {"Nats-Msg-Id": uuid.uuid4().hex}
-        try:
-            return (await self._js.publish(subject, data, headers=headers)).seq
-        except nats.js.errors.NoStreamResponseError:
-            await ensure_stream(self._js, service, self._settings)
-            return (await self._js.publish(subject, data, headers=headers)).seq
+        return (await self._js.publish(subject, data, headers=headers)).seq  # only its service may make the queue
 
     async def _withdraw(self, service: ServiceName, envelope: Envelope, position: int | None, data: bytes) -> None:
         try:

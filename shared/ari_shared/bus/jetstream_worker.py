@@ -3,6 +3,7 @@
 import asyncio
 import contextvars
 import logging
+import time
 from dataclasses import dataclass, field
 
 import nats
@@ -23,6 +24,8 @@ BUS_ERRORS = (nats.errors.Error, TimeoutError, OSError)
 CONSUMER = "workers"
 MAX_DELIVERIES = 20
 """A task that outlives this many replicas is taken to be what kills them."""
+MIN_STUCK_SECONDS = 10
+"""Longer than an election."""
 
 
 def raise_if_cancelled() -> None:
@@ -68,6 +71,7 @@ class Worker:
         self._held: dict[str, _Held] = {}
         self._attending: set[asyncio.Task[None]] = set()
         self._handing_back = False
+        self._stuck_since: float | None = None
         self._pulling = asyncio.create_task(self._pull_forever())
 
     async def finish(self, grace: float) -> None:
@@ -90,7 +94,20 @@ class Worker:
             except BUS_ERRORS as error:
                 raise_if_cancelled()
                 log.warning("cannot take %s tasks for now: %r", self._service, error)
+                await self._replace_if_stuck()
                 await asyncio.sleep(0.5)
+
+    async def _replace_if_stuck(self) -> None:
+        """A crash can leave a replicated queue that never delivers again. Callers will fill a new one."""
+        if self._stuck_since is None or not self._client.is_connected:
+            self._stuck_since = time.monotonic()
+        elif time.monotonic() - self._stuck_since > max(MIN_STUCK_SECONDS, self._settings.lease_seconds):
+            log.warning("the queue of %s is stuck, and is made anew", self._service)
+            self._stuck_since = None
+            try:
+                await self._js.delete_stream(stream_name(self._service))
+            except BUS_ERRORS as error:
+                log.warning("could not delete it: %r", error)
 
     async def _pull(self) -> None:
         await ensure_stream(self._js, self._service, self._settings)
@@ -110,12 +127,21 @@ class Worker:
         slot, taken = Slot(self._slots.release), False
         try:
             (message,) = await queue.fetch(1, timeout=min(2, self._settings.lease_seconds / 2))
+            self._stuck_since = None
             taken = await self._accept(message, slot)
         except TimeoutError:
-            await queue.consumer_info()  # raises if the store was wiped, and the queue is made anew
+            await self._check_idle(queue)
         finally:
             if not taken:
                 slot.release()
+
+    async def _check_idle(self, queue: JetStreamContext.PullSubscription) -> None:
+        """Nothing came, so every stored task should be in someone's hands. Raises if the store was wiped."""
+        in_hand = (await queue.consumer_info()).num_ack_pending or 0
+        if (await self._js.stream_info(stream_name(self._service))).state.messages > in_hand:
+            await self._replace_if_stuck()
+        else:
+            self._stuck_since = None
 
     async def _accept(self, message: Msg, slot: Slot) -> bool:
         try:

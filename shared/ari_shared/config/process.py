@@ -30,6 +30,13 @@ class NatsSettings(Section):
     """A replica that is silent for this long loses its tasks and runs."""
 
 
+class HealthSettings(Section):
+    host: Annotated[str, Env("ARI_HEALTH_HOST")] = "127.0.0.1"
+    """Where `ari serve` answers `/healthz`, `/readyz` and `/metrics`."""
+    port: Annotated[int, Env("ARI_HEALTH_PORT"), Field(ge=0, le=65535)] = 0
+    """Its port. 0: any free one, which is logged."""
+
+
 class Settings(Section):
     workspace: Annotated[Path, Env("ARI_WORKSPACE")] = Path("workspace")
     """The folder that holds `checkpoints/` and `experiments/`."""
@@ -57,4 +64,5 @@ class Settings(Section):
     literature: LiteratureSettings = Field(default_factory=LiteratureSettings)
     letta: LettaSettings = Field(default_factory=LettaSettings)
     gateway: GatewaySettings = Field(default_factory=GatewaySettings)
+    health: HealthSettings = Field(default_factory=HealthSettings)
     nats: NatsSettings = Field(default_factory=NatsSettings)

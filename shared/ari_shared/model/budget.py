@@ -18,6 +18,7 @@ from ari_shared import files
 from ari_shared.config.model import BudgetConfig
 from ari_shared.errors import BudgetSpent
 from ari_shared.operations import Data
+from ari_shared.records import keep
 from ari_shared.workspace import Run, digest
 
 
@@ -86,7 +87,7 @@ class Ledger:
         return self._summary
 
     async def charge(self, line: CostLine) -> None:
-        await asyncio.to_thread(files.append_line, self._trace, line)
+        await keep(lambda: files.append_line(self._trace, line))
 
     @asynccontextmanager
     async def hold(

@@ -1,0 +1,247 @@
+"""Runs under seeded faults, and the audit of what they left."""
+
+import asyncio
+import errno
+import itertools
+import os
+import random
+import signal
+import subprocess
+import threading
+import time
+from collections import Counter, defaultdict
+from contextlib import asynccontextmanager, contextmanager, suppress
+from datetime import datetime
+
+import nats
+import psutil
+
+from ari_orchestrator.accounts.desk import Desk
+from ari_orchestrator.journal import JournalReader, read_state
+from ari_orchestrator.lease import last_owner
+from ari_shared import files
+from ari_shared.config.process import Settings
+from ari_shared.contracts.events import NodeFinished
+from ari_shared.runtime import Runtime
+from tests.faults.lab import LEASE_SECONDS, Lab
+from tests.support.processes import eventually, program
+from tests.support.runs import launched_run
+from tests.support.system import scripted_config
+
+SEARCHING = ("orchestrator", "agent", "evaluator", "hpc-gateway")
+KINDS = ("kill", "freeze", "terminate", "duplicate", "restart NATS", "wipe NATS", "lose the leader", "fill the disk")
+DISK_BYTES = 48 * 2**20
+
+
+@contextmanager
+def small_disk(folder):
+    """A tmpfs of our own. Mounting it needs root."""
+    folder.mkdir()
+    subprocess.run([program("mount"), "-t", "tmpfs", "-o", f"size={DISK_BYTES}", "tmpfs", folder], check=True)
+    try:
+        yield
+    finally:
+        subprocess.run([program("umount"), "--lazy", folder], check=True)
+
+
+@asynccontextmanager
+async def overheard(lab, hear, *subjects):
+    async def quiet(_):
+        """The servers are stopped on purpose."""
+
+    options = {"max_reconnect_attempts": -1, "reconnect_time_wait": 0.2, "error_cb": quiet}
+    client = await nats.connect(
+        lab.nats.url.split(","), user="observer", password=lab.nats.passwords["observer"], **options
+    )
+    for subject in subjects:
+        await client.subscribe(subject, cb=hear)
+    await client.flush()
+    try:
+        yield client
+    finally:
+        await client.close()
+
+
+def submit(lab, **options):
+    """Left as the API leaves it: whichever orchestrator looks next takes it up."""
+    runtime = Runtime(Settings(), lab.workspace, scripted_config(lab.model, llm={"retry_seconds": 60}))
+    run = launched_run(runtime, **options)
+    Desk(runtime).enqueue(run)
+    return run
+
+
+def has_ended(run):
+    return not last_owner(run).task_id
+
+
+class Faults:
+    """Each fault returns once it has been lifted. A fault on a service hits the replica that is busiest."""
+
+    def __init__(self, lab):
+        self.lab = lab
+
+    async def inject(self, kind, service):
+        await getattr(self, kind.split()[0])(service)
+
+    async def _busiest(self, service):
+        def tasks_in_hand(replica):
+            lines = replica.get("/metrics").text.splitlines()
+            return sum(float(line.split()[1]) for line in lines if line.startswith("ari_tasks_in_hand{"))
+
+        await asyncio.to_thread(self.lab.wait_until_ready)
+        return max((replica for replica in self.lab.replicas if replica.service == service), key=tasks_in_hand)
+
+    async def kill(self, service):
+        replica = await self._busiest(service)
+        replica.kill()
+        replica.start()
+
+    async def terminate(self, service):
+        replica = await self._busiest(service)
+        replica.process.terminate()
+        await eventually(lambda: not replica.process.is_alive(), f"{service} to drain")
+        assert replica.process.exitcode == 0, replica.log.read_text()[-3000:]
+        replica.start()
+
+    async def freeze(self, service):
+        pid = (await self._busiest(service)).process.pid
+        os.kill(pid, signal.SIGSTOP)
+        await asyncio.sleep(LEASE_SECONDS * 1.5)
+        os.kill(pid, signal.SIGCONT)
+
+    async def duplicate(self, _):
+        async def repeat(message):
+            if message.headers:  # the copies have none
+                for _ in range(2):
+                    await client.publish(message.subject, message.data)
+
+        async with overheard(self.lab, repeat, "ari.v1.>") as client:
+            await asyncio.sleep(2)
+
+    async def restart(self, _):
+        self.lab.nats.kill_all()
+        self.lab.nats.start_all()
+
+    async def wipe(self, _):
+        self.lab.nats.kill_all()
+        self.lab.nats.wipe()
+        self.lab.nats.start_all()
+
+    async def lose(self, _):
+        servers = self.lab.nats
+        servers.kill(int((await eventually(servers.leader, "a leader"))[1:]))
+        await eventually(servers.leader, "a new leader")
+        servers.start_all()
+
+    async def fill(self, _):
+        assert os.path.ismount(self.lab.workspace.root), "only a disk of the test's own may be filled"
+        filler, deadline = self.lab.workspace.root / "filler", time.monotonic() + LEASE_SECONDS * 1.2
+        with filler.open("wb", buffering=0) as file:
+            while time.monotonic() < deadline:  # whatever is freed is taken again
+                try:
+                    file.write(bytes(2**20))
+                except OSError as error:
+                    assert error.errno == errno.ENOSPC
+                    await asyncio.sleep(0.01)
+        filler.unlink()
+
+
+class Trial:
+    """Keeps a run going for as long as there are faults to inject. Each fault strikes as a model call comes in."""
+
+    def __init__(self, lab, seed, **run_options):
+        self.lab, self.runs, self.run_options = lab, [], run_options
+        self._random, self._called = random.Random(seed), threading.Event()
+        self.seen = defaultdict(dict)
+        """By run, each finished node as it was first read."""
+        self.stalls = defaultdict(list)
+        """By kind of fault, the seconds from its start until the run moved on after it."""
+        lab.model.script("*", lambda _: self._called.set())
+
+    async def inject(self, kind, service):
+        while not await self._moves_on():
+            self.runs.append(submit(self.lab, **self.run_options))
+        await asyncio.sleep(self._random.uniform(0, 0.15))
+        self._remember()
+        started = time.monotonic()
+        await Faults(self.lab).inject(kind, service)
+        await self._moves_on()
+        self.stalls[kind].append(time.monotonic() - started)
+
+    async def _moves_on(self):
+        """False if there is no run that could."""
+        self._called.clear()
+        await eventually(lambda: not self.runs or self._called.is_set() or has_ended(self.runs[-1]), "progress")
+        return self._called.is_set()
+
+    def _remember(self):
+        state = read_state(self.runs[-1])
+        for node_id in state.finished:
+            self.seen[self.runs[-1].id].setdefault(node_id, state.nodes[node_id].model_dump(exclude={"children"}))
+
+    async def audit(self):
+        """Counts over all the runs, once they have ended."""
+        await eventually(lambda: all(map(has_ended, self.runs)), "the runs to end", seconds=300)
+        with suppress(AssertionError):  # those that stay are counted
+            await eventually(lambda: not running_jobs(self.lab), seconds=20)
+        found = Counter({"runs": len(self.runs), "jobs left running": len(running_jobs(self.lab))})
+        for run in self.runs:
+            found.update(_audit_nodes(run, self.seen[run.id]) | _audit_calls(run))
+        found["calls repeated"] = len(self.lab.model.prompts) - found["recorded calls"]
+        found["requests that NATS denied"] = len(self.lab.nats.denials())
+        return found
+
+
+MUST_BE_ZERO = (
+    "runs that did not finish", "nodes lost", "nodes counted twice", "recorded calls paid again", "jobs left running",
+    "requests that NATS denied",
+)  # fmt: skip
+
+
+def _audit_nodes(run, seen):
+    state = read_state(run)
+    finished = [event.node.id for event in JournalReader(run).read() if isinstance(event, NodeFinished)]
+    final = {node.id: node.model_dump(exclude={"children"}) for node in state.nodes.values() if node.id in finished}
+    return {
+        "runs that did not finish": int(state.status != "done" or len(final) < len(state.nodes)),
+        "nodes": len(final),
+        "nodes that failed": sum(node["status"] != "success" for node in final.values()),
+        "nodes lost": sum(final.get(node_id) != node for node_id, node in seen.items()),
+        "nodes counted twice": len(finished) - len(final),
+    }
+
+
+def _audit_calls(run):
+    """A call was paid again if it began after its step's record had been written."""
+    lines, again = files.read_lines(run.file("cost_trace.jsonl"))[0], 0
+    for line in lines:
+        task_id, _, step = line["step"].rpartition("/")
+        record = run.records(task_id) / f"{step}.json"
+        began = datetime.fromisoformat(line["timestamp"]).timestamp() - line["latency_ms"] / 1000
+        again += record.exists() and record.stat().st_mtime < began - 0.01
+    return {"recorded calls": len({line["step"] for line in lines}), "recorded calls paid again": again}
+
+
+def running_jobs(lab):
+    """A sandbox's command line names its job's folder."""
+    processes = psutil.process_iter(["cmdline"])
+    return [one for one in processes if str(lab.workspace.root) in " ".join(one.info["cmdline"] or [])]
+
+
+def schedule(seed, count, services=SEARCHING):
+    """Every kind of fault in turn, in a seeded order, and for each kind every service in turn."""
+    chance, faults = random.Random(seed), []
+    targets = {kind: itertools.cycle(chance.sample(services, len(services))) for kind in KINDS}
+    while len(faults) < count:
+        faults += [(kind, next(targets[kind])) for kind in chance.sample(KINDS, len(KINDS))]
+    return faults[:count]
+
+
+@contextmanager
+def redundant_lab(home, model, services=SEARCHING):
+    """Three NATS servers, two replicas of each service, and a workspace that can be filled."""
+    with small_disk(home / "workspace"), Lab(home, model, servers=3) as lab:
+        for service in services * 2:
+            lab.add(service)
+        lab.wait_until_ready()
+        yield lab
