@@ -16,6 +16,7 @@ _NUMBERS: dict[DecimalMark, re.Pattern[str]] = {
     mark: re.compile(rf"(?i)[-+]?(([1-9]\d{{0,2}}([{group} '’]\d{{3}})+|\d+)({sign}\d+)?|{sign}\d+)(e[-+]?\d+)?")
     for mark, sign, group in [("point", r"\.", ","), ("comma", ",", ".")]
 }  # fmt: skip
+_WITH_UNIT = re.compile(r"(.{0,40}\d)(\s?%|\s[^\W\d][\w/]{0,11})")
 _SAMPLE_LINES = 200
 
 
@@ -42,6 +43,7 @@ def read_delimited(text: str, decimal: DecimalMark | None = None) -> dict[str, l
         return {}
     names, rows = _split(rows, delimiter)
     columns = {name: [(row.line, "".join(row.cells[at : at + 1])) for row in rows] for at, name in names.items()}
+    columns = dict(_with_unit(name, cells) for name, cells in columns.items())
     marks = {name: _marks(cells) for name, cells in columns.items()}
     elsewhere = {mark for found in marks.values() for mark in found}
     usual = next(iter(elsewhere)) if len(elsewhere) == 1 else None
@@ -50,10 +52,7 @@ def read_delimited(text: str, decimal: DecimalMark | None = None) -> dict[str, l
         if len(marks[name]) > 1:
             raise ValueError(f"the column {name} mixes decimal marks: {' but '.join(marks[name].values())}")
         mark = next(iter(marks[name]), decimal or usual)
-        given = [cell for _, cell in cells if not is_missing(cell)]
-        percent = bool(given) and all(cell.endswith("%") and _readings(cell) for cell in given)
-        plain = [_plain(line, cell, mark, delimiter) if percent or "%" not in cell else cell for line, cell in cells]
-        table[f"{name} (%)" if percent and "%" not in name else name] = plain
+        table[name] = [cell if _unit(cell) else _plain(line, cell, mark, delimiter) for line, cell in cells]
     return table
 
 
@@ -111,6 +110,20 @@ def _is_header(row: _Row, following: list[_Row]) -> bool:
 
 def _is_note(row: _Row) -> bool:
     return not any(map(_readings, row.cells))
+
+
+def _unit(cell: str) -> str:
+    found = _WITH_UNIT.fullmatch(cell)
+    return found[2].strip() if found and _readings(found[1]) else ""
+
+
+def _with_unit(name: str, cells: list[tuple[int, str]]) -> tuple[str, list[tuple[int, str]]]:
+    """A unit that stands beside every number of a column moves to its name."""
+    units = {_unit(cell) for _, cell in cells if not is_missing(cell)}
+    if len(units) != 1 or not (unit := units.pop()):
+        return name, cells
+    named = name if name.endswith((f"({unit})", f"[{unit}]")) else f"{name} ({unit})"
+    return named, [(line, cell.removesuffix(unit).strip() if _unit(cell) else cell) for line, cell in cells]
 
 
 def _readings(cell: str) -> dict[DecimalMark, str]:

@@ -38,6 +38,7 @@ class _Section:
 def parse_goal(text: str) -> Goal:
     if not re.search(r"\w", _without_comments(text)):
         raise BadInput("the goal is empty; say in a few lines what to find out and what to measure")
+    written, text = text, _as_typed(text)
     sections = _sections(text)
 
     def body(kind: str, *, nested: bool = False) -> str:
@@ -50,7 +51,7 @@ def parse_goal(text: str) -> Goal:
         raise BadInput(f"`Max CPUs: {cpus}` in the goal must be a whole number above 0")
     partition = partition if partition and re.fullmatch(r"[\w.,-]+", partition) else None
     return Goal(
-        text=text,
+        text=written,
         title=_title(sections, text),
         provided_files=_items(body("files")),
         requirements=_requirements(body("requirements")),
@@ -71,7 +72,7 @@ def parse_goal(text: str) -> Goal:
 
 def unused_sections(goal: Goal) -> list[str]:
     """Sections that look like a convention but were read as prose. The user should hear of it."""
-    sections = _sections(goal.text)
+    sections = _sections(_as_typed(goal.text))
     found = {"evaluation": goal.evaluation, "baseline": goal.baseline}
     notes = [
         f"`## {kind.title()}` names no `Command:`, so it is read as prose"
@@ -82,6 +83,11 @@ def unused_sections(goal: Goal) -> list[str]:
     if prose := [item for item in listed if not _requirements(item)]:
         notes.append(f"in `## Requirements`, this is read as prose, not as a package: {one_line(prose[0], 60)}")
     return notes
+
+
+def _as_typed(text: str) -> str:
+    """Text from a web page has no-break spaces, and macOS keeps accents apart from their letters."""
+    return unicodedata.normalize("NFC", text).replace("\xa0", " ")
 
 
 def _without_comments(text: str) -> str:

@@ -8,7 +8,8 @@ from pathlib import Path
 from ari_shared.errors import BadInput, NotFound
 
 MAX_TEXT_BYTES = 16 * 2**20
-_LEGACY_ENCODINGS = ["utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp932", "gb18030", "cp1252"]
+_WIDE_ENCODINGS = ["utf_16", "utf_16_le", "utf_16_be", "utf_32"]
+_LEGACY_ENCODINGS = [*_WIDE_ENCODINGS, "cp932", "gb18030", "cp1252"]
 
 
 def decode(data: bytes, name: str = "the text") -> str:
@@ -20,7 +21,7 @@ def decode(data: bytes, name: str = "the text") -> str:
     if text is None or "\0" in text:
         from charset_normalizer import from_bytes
 
-        guess = from_bytes(data, cp_isolation=_LEGACY_ENCODINGS).best()
+        guess = from_bytes(data, cp_isolation=_WIDE_ENCODINGS if b"\0" in data else _LEGACY_ENCODINGS).best()
         if guess is None:
             raise BadInput(f"{name} is not text in an encoding that ARI knows; save it as UTF-8")
         text = str(guess)

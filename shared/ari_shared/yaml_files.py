@@ -23,7 +23,8 @@ def parse_yaml(text: str, name: str) -> dict[str, Any]:
         value = yaml.safe_load(text)
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
-        raise BadInput(f"{name}:{line}: {error.problem}") from error
+        copied = "; it has no-break spaces, which YAML does not take for spaces" if "\xa0" in text else ""
+        raise BadInput(f"{name}:{line}: {error.problem}{copied}") from error
     except (yaml.YAMLError, RecursionError, ValueError) as error:
         raise BadInput(f"{name} is not valid YAML: {error}") from error
     if not isinstance(value, dict | None):

@@ -3,6 +3,7 @@
 import glob
 import os
 import re
+import unicodedata
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -62,17 +63,24 @@ def _resolve(names: list[str], base: Path, confined: bool) -> Sources:
     sources: Sources = {}
     for name in names:
         path = base / os.path.expanduser(name)
-        spellings = path, base / name.replace("\\", "/")
+        spellings = _spellings(name, base)
         if confined and not all(Path(os.path.realpath(one)).is_relative_to(base.resolve()) for one in spellings):
             raise BadInput(f"{name} is not among the uploaded files")
         for match in _matches(name, path, base):
-            if sources.setdefault(relative_path(match.name), match.resolve()) != match.resolve():
+            seen_as = relative_path(unicodedata.normalize("NFC", match.name))
+            if sources.setdefault(seen_as, match.resolve()) != match.resolve():
                 raise BadInput(f"two files are both called {match.name}; a job sees files by their base name")
     return sources
 
 
+def _spellings(name: str, base: Path) -> list[Path]:
+    """As written, as on Windows, and with its accents as a file from macOS has them."""
+    forms = os.path.expanduser(name), name.replace("\\", "/")
+    return [base / form for form in (*forms, *(unicodedata.normalize("NFD", form) for form in forms))]
+
+
 def _matches(name: str, path: Path, base: Path) -> list[Path]:
-    for spelling in (path, base / name.replace("\\", "/")):
+    for spelling in _spellings(name, base):
         if os.path.exists(spelling):
             return [Path(os.path.abspath(spelling))]
     if matches := sorted(glob.glob(os.path.expanduser(name), root_dir=base)):

@@ -82,7 +82,7 @@ def read_sheet(path: Path, layout: Layout, *, of_one: str | None = None) -> Shee
     if not count or count > MAX_ROWS or len(columns) > MAX_COLUMNS:
         limits = f"1 to {MAX_ROWS:,} rows and at most {MAX_COLUMNS} columns"
         raise BadInput(f"{path} has {count:,} rows and {len(columns):,} columns; a results file has {limits}")
-    names = [one_line(str(cell or ""), 120) for cell in columns.pop(naming)] if naming else [of_one or ""] * count
+    names = [_label(cell) for cell in columns.pop(naming)] if naming else [of_one or ""] * count
     for name in _REPEAT_COLUMNS if layout.average else ():
         columns.pop(name, None)
     totals = {at for at, name in enumerate(names) if at == count - 1 and name.lower().rstrip(":") in _TOTALS}
@@ -92,6 +92,12 @@ def read_sheet(path: Path, layout: Layout, *, of_one: str | None = None) -> Shee
     rows = [Row(names[at], _results({name: cells[at] for name, cells in columns.items()}, measured)) for at in kept]
     sheet.rows = _distinct(path, rows, layout.average, sheet.notices)
     return sheet
+
+
+def _label(cell: object) -> str:
+    """Without the colour codes that a terminal's output leaves."""
+    text = re.sub(r"\x1b\[[0-9;]*m|[\0-\x08\x0e-\x1f]", "", "" if cell is None else str(cell))
+    return one_line(unicodedata.normalize("NFC", text), 120)
 
 
 def _table(path: Path, decimal: DecimalMark | None) -> tables.Table:

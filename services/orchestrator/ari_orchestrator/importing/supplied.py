@@ -36,7 +36,7 @@ def choose_metric(measured: list[str], named: str | None, higher_is_better: bool
     """Neither the metric nor its direction is guessed: a wrong one would make the worst result the best."""
     listed = one_line(", ".join(measured), 400)
     if not measured:
-        raise BadInput("the results hold no numbers; if they have units such as 12 ms, move those to the header")
+        raise BadInput("the results hold no column of numbers; each needs one unit, which is best put in the header")
     if named is None and len(measured) > 1:
         raise BadInput(f"say which is the primary metric with --metric: {listed}")
     matches = [name for name in measured if named is None or plain_name(name) == plain_name(named)]

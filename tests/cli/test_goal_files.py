@@ -1,0 +1,44 @@
+"""A goal gives the same outcome however it was saved."""
+
+import unicodedata
+
+import pytest
+
+from ari_orchestrator.inputs import locate
+from ari_shared.goal import parse_goal
+from ari_shared.text import decode
+
+GOAL = """# Tri du café
+
+## Success Metrics
+- durée: wall time (lower is better)
+
+## Provided Files
+- mes données/études.csv
+
+## Baseline
+Command: `python3 base.py`
+
+Max CPUs: 32
+"""
+SAVED = {
+    "Windows": GOAL.replace("\n", "\r\n").encode("cp1252"),
+    "UTF-16": GOAL.encode("utf-16"),
+    "macOS accents": unicodedata.normalize("NFD", GOAL).encode(),
+    "a web page's spaces": GOAL.replace(" ", "\xa0").encode(),
+    "other headings": GOAL.replace("## Provided Files", "#### PROVIDED FILES").encode("utf-8-sig"),
+}
+
+
+@pytest.mark.parametrize("way", SAVED)
+def test_the_same_goal(way):
+    goal = parse_goal(decode(SAVED[way]))
+    assert (goal.title, goal.named_metric, goal.higher_is_better, goal.max_cpus) == ("Tri du café", "durée", False, 32)
+    assert (goal.provided_files, goal.baseline.command) == (["mes données/études.csv"], "python3 base.py")
+
+
+def test_a_file_from_macos_is_found_under_the_name_that_was_typed(tmp_path):
+    path = tmp_path / unicodedata.normalize("NFD", "mes données/études.csv")
+    path.parent.mkdir()
+    path.write_text("1")
+    assert locate(parse_goal(GOAL), tmp_path, []).provided == {"études.csv": path}

@@ -1,0 +1,137 @@
+"""A run from `ari init` on: in the background, followed, announced, replayed and deleted."""
+
+import json
+import os
+from pathlib import Path
+
+import pytest
+
+from ari_orchestrator import webhook
+from ari_orchestrator.journal import Journal, read_state
+from ari_orchestrator.lease import Lease, last_owner
+from ari_orchestrator.steering import give_order
+from ari_shared.config.process import Settings
+from ari_shared.config.run import RunConfig, save_run_config
+from ari_shared.contracts.events import Steering
+from ari_shared.contracts.runs import Replay
+from ari_shared.study import Study
+from ari_shared.workspace import Workspace
+from tests.support.processes import wait_until
+from tests.support.websites import Reply, Website
+
+SHORT = "pipeline: []\nconfirmation: {runs: 0}\n"
+
+
+def contents(folder):
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+@pytest.fixture
+def bare(tmp_path):
+    run = Workspace.at(tmp_path / "workspace").run("20260101_bare")
+    save_run_config(run, RunConfig())
+    return run
+
+
+@pytest.fixture
+def hook():
+    with Website() as site:
+        site.routes["/hook"] = Reply("")
+        yield site
+
+
+def test_a_detached_run_is_followed_announced_and_replayed(ari, scripted, hook):
+    ari("init")
+    Path("short.yaml").write_text(SHORT)
+    os.environ |= {"ARI_WEBHOOK_URL": f"{hook.url}/hook", "ARI_MAX_NODES": "9"}
+    started = ari("run", "experiment.md", "--config", "short.yaml", "--nodes", 2, "--approve-idea", "--detach")
+    run = Workspace.at(Path("workspace")).run(started.out.strip())
+    try:
+        wait_until(lambda: hook.requests, "the webhook")
+        assert "is running" in ari("delete", run.id, "-y", code=1).err
+        ari("approve", run.id[:8])
+        followed = ari("logs", "-f", run.id).out
+    finally:
+        if last_owner(run).alive:
+            give_order(run, Steering(action="stop"))
+    assert "✓ root  seconds =" in followed and "2 of 2 finished" in followed  # the flag still beats the variable
+    told = [one.json for one in hook.requests]
+    assert [(one["event"], one["run"]["status"]) for one in told] == [("run.waiting", "waiting"), ("run.ended", "done")]
+    assert all(json.loads(line)["type"] for line in ari("logs", run.id, "--json").out.splitlines())
+
+    wait_until(lambda: "Cost" in run.file("detached.log").read_text(), "the process to end")
+    for name in ("ARI_MODEL", "ARI_LLM_API_BASE", "ARI_WEBHOOK_URL"):
+        del os.environ[name]
+    run.file("full_paper.pdf").write_bytes(b"the paper")
+    before, calls = contents(run.checkpoint), len(scripted.prompts)
+    assert f"This is a replay of {run.id}" in ari("replay", run.id).out
+    (again,) = [one for one in Workspace.at(Path("workspace")).runs() if one != run]
+    report, originals = again.read("replay.json", Replay), Study(run).nodes
+    assert [node.old for node in report.nodes] == [node.measurement for node in originals.values()]
+    for node in report.nodes:
+        assert node.new.value("count") == 78498
+        assert Study(again).receipt(node.new.job_id).request.snapshot == node.old.recipe.snapshot
+        assert not run.job_dir(node.new.job_id).exists()
+    assert (Study(again).nodes, again.file("full_paper.pdf").read_bytes()) == (originals, b"the paper")
+    summary = json.loads(ari("status", again.id, "--json").out)
+    assert (summary["replay_of"], summary["cost"]["total_tokens"]) == (run.id, 0)
+    assert (contents(run.checkpoint), len(scripted.prompts)) == (before, calls)
+    assert "is a replay" in ari("paper", again.id, code=2).err
+
+    ari("delete", run.id, "-y")
+    assert not run.checkpoint.exists() and not run.experiments.exists()
+    assert "same" in ari("resume", again.id).out  # a replay stands without its original, and without a model
+
+
+def test_a_node_that_no_longer_measures_is_counted():
+    taken = {"recipe": {"command": "x", "snapshot": None}, "job_id": "j"}
+    worked, failed = taken | {"measurements": {"t": 1}}, taken | {"problem": "exit 1"}
+    pairs = {"fine": (worked, worked), "broke": (worked, failed), "never": (failed, failed)}
+    nodes = [{"node_id": name, "name": "", "command": "x", "old": a, "new": b} for name, (a, b) in pairs.items()]
+    assert [node.node_id for node in Replay(replay_of="r", metric="t", nodes=nodes).broken] == ["broke"]
+
+
+async def test_a_failing_webhook_is_a_notice_without_its_address(bare, hook, monkeypatch):
+    monkeypatch.setattr(webhook, "RETRY_WAITS", (0, 0))
+    hook.routes["/s3cret"] = Reply("", status=503)
+    await webhook.announce(Settings(webhook_url=f"{hook.url}/s3cret"), Journal(Lease.take(bare, "t", 30)), "run.ended")
+    assert (read_state(bare).notices, len(hook.requests)) == (["the webhook was not told: it answered 503"], 2)
+
+
+def test_offline_allows_only_a_webhook_on_loopback():
+    hosts = ["localhost", "127.0.0.1", "::1", "hooks.invalid", "127.0.0.1.invalid"]
+    assert [webhook.may_call(host, offline=True) for host in hosts] == [True, True, True, False, False]
+    assert webhook.may_call("hooks.invalid", offline=False)
+
+
+def test_delete_leaves_alone_what_is_no_checkpoint(ari, bare):
+    for name, marker in [("plain", "notes.txt"), ("lookalike", "tree.json"), ("launcher", "launch_config.json")]:
+        folder = bare.checkpoint.with_name(name)
+        folder.mkdir()
+        (folder / marker).write_text('{"nodes": []}')
+        ari("delete", folder, "-y", code=2)
+        ari("delete", name, "-y", code=2)
+        assert (folder / marker).exists()
+    ari("delete", "", "-y", code=2)
+    os.chdir(bare.checkpoint)
+    assert "current directory" in ari("delete", ".", "-y", code=2).err
+
+
+def test_a_run_whose_letta_is_down_is_kept_unless_forced(ari, bare):
+    save_run_config(bare, RunConfig.model_validate({"memory": {"backend": "letta"}}))
+    with Website() as letta:
+        os.environ["LETTA_BASE_URL"] = letta.url
+        letta.routes["/v1/agents/"] = Reply("", status=401)
+        assert "--force" in ari("delete", bare.id, "-y", code=1).err
+        assert letta.requests and bare.checkpoint.exists()
+        ari("delete", bare.id, "-y", "--force")
+    assert not bare.checkpoint.exists()
+
+
+def test_one_spoiled_checkpoint_hides_no_other(ari, bare):
+    spoiled = bare.checkpoint.with_name("spoiled")
+    spoiled.mkdir()
+    (spoiled / "tree.json").write_text("{")
+    listed = ari("projects")
+    assert bare.id in listed.out and "tree.json is not valid" in listed.err
+    assert f"did you mean {bare.id}?" in ari("status", "20260101_bear", code=2).err
