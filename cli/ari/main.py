@@ -1,5 +1,7 @@
 """The entry point. Only the module of the command that was asked for is imported, which keeps `ari` quick."""
 
+import atexit
+import gc
 import importlib
 import os
 import sys
@@ -65,6 +67,7 @@ def main() -> None:
     if arguments[:1] in ([], ["--help"], ["-h"], ["help"]) and "_ARI_COMPLETE" not in os.environ:
         sys.stdout.write(_usage())
         return
+    _trim_start_up()
     from ari_shared.errors import AriError
 
     try:
@@ -85,6 +88,13 @@ def main() -> None:
 
         sys.stderr.write(f"error: {explain(error)}\n")
         sys.exit(1)
+
+
+def _trim_start_up() -> None:
+    """Imports make many objects and no garbage, and looking for pydantic's plugins reads every package's metadata."""
+    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "1")
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
 
 
 def _server(arguments: list[str]) -> tuple[str | None, list[str]]:

@@ -7,7 +7,6 @@ from pathlib import Path
 
 from ari_shared import files
 from ari_shared.config.gate import GatePolicy, Mode
-from ari_shared.config.run import read_run_config
 from ari_shared.config.section import load, merged
 from ari_shared.contracts.gate import MANUSCRIPT, Finding, GateReport, report_file
 from ari_shared.errors import BadInput, Blocked
@@ -37,6 +36,8 @@ def source_folders(run: Run) -> list[Path]:
 
 def gate_policy(run: Run) -> GatePolicy:
     """The run's saved policy, under the checkpoint's own `claim_gate_policy.json`."""
+    from ari_shared.config.run import read_run_config  # slow to import, and `ari status` needs none of it
+
     config = read_run_config(run)
     saved = config.claim_gate_policy if config else GatePolicy()
     if not run.file(POLICY_FILE).exists():
@@ -78,7 +79,10 @@ class Clearance:
 
 
 def clearance(run: Run) -> Clearance:
-    mode = gate_policy(run).mode
+    return clearance_in(gate_policy(run).mode, run)
+
+
+def clearance_in(mode: Mode, run: Run) -> Clearance:
     try:
         report = run.read_optional(report_file("final"), GateReport)
         current = report is not None and _covers(report, run)

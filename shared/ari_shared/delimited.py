@@ -13,9 +13,9 @@ _DELIMITERS = "\t;,|"
 """A tie goes to the earlier one, since commas also stand inside numbers."""
 _MISSING = frozenset({"", "na", "n/a", "#n/a", "nan", "null", "none", "-", "--", "–", "—"})
 _NUMBERS: dict[DecimalMark, re.Pattern[str]] = {
-    mark: re.compile(rf"(?i)[-+]?(([1-9]\d{{0,2}}([{group} '’]\d{{3}})+|\d+)({sign}\d+)?|{sign}\d+)(e[-+]?\d+)?")
-    for mark, sign, group in [("point", r"\.", ","), ("comma", ",", ".")]
-}  # fmt: skip
+    "point": re.compile(r"[-+]?(([1-9]\d{0,2}([, '’]\d{3})+|\d+)(\.\d+)?|\.\d+)([eE][-+]?\d+)?"),
+    "comma": re.compile(r"[-+]?(([1-9]\d{0,2}([. '’]\d{3})+|\d+)(,\d+)?|,\d+)([eE][-+]?\d+)?"),
+}
 _WITH_UNIT = re.compile(r"(.{0,40}\d)(\s?%|\s[^\W\d][\w/]{0,11})")
 _SAMPLE_LINES = 200
 

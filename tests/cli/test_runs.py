@@ -117,6 +117,19 @@ def test_delete_leaves_alone_what_is_no_checkpoint(ari, bare):
     assert "current directory" in ari("delete", ".", "-y", code=2).err
 
 
+def test_delete_purges_letta(ari, bare):
+    save_run_config(bare, RunConfig.model_validate({"memory": {"backend": "letta"}}))
+
+    def agents(asked):
+        return [{"id": "agent-1", "name": asked["name"]}] if asked.method == "GET" else {}
+
+    with Website({"/v1/agents/": agents}) as letta:
+        os.environ["LETTA_BASE_URL"] = letta.url
+        ari("delete", bare.id, "-y")
+    assert [one.path for one in letta.requests if one.method == "DELETE"] == ["/v1/agents/agent-1"]
+    assert not bare.checkpoint.exists()
+
+
 def test_a_run_whose_letta_is_down_is_kept_unless_forced(ari, bare):
     save_run_config(bare, RunConfig.model_validate({"memory": {"backend": "letta"}}))
     with Website() as letta:

@@ -1,22 +1,41 @@
 """A run at a glance."""
 
+from typing import Any
+
 from ari_orchestrator import old_runs
 from ari_orchestrator.journal import read_state
 from ari_orchestrator.lease import last_owner
 from ari_orchestrator.state import RunState
-from ari_shared.config.run import read_run_config
+from ari_shared.clearance import clearance_in
+from ari_shared.config.gate import Mode
 from ari_shared.contracts.evaluation import MetricContract
+from ari_shared.contracts.gate import report_file
 from ari_shared.contracts.nodes import Node
 from ari_shared.contracts.runs import Figure, GateVerdict, OrsVerdict, RunSummary
+from ari_shared.errors import BadInput
 from ari_shared.model.budget import CostSummary, ledger_of
+from ari_shared.operations import Data
 from ari_shared.study import Study, baseline_of, ranked
 from ari_shared.workspace import Run
+
+
+class _Launch(Data):
+    config: dict[str, Any] | None = None
+
+
+class _Checked(Data):
+    policy: Mode = "warn"
+
+
+def _glance(run: Run) -> dict[str, Any]:
+    """The saved configuration as plain data. Loading its types would take a quarter of the time of `ari status`."""
+    return (run.read_optional("launch_config.json", _Launch) or _Launch()).config or {}
 
 
 def summarise(run: Run, state: RunState | None = None) -> RunSummary:
     if old_runs.is_old(run):
         return _summarise_old(run)
-    state, study, config = state or read_state(run), Study(run), read_run_config(run)
+    state, study, config = state or read_state(run), Study(run), _glance(run)
     owner, status = last_owner(run), state.status
     if status in ("running", "paused", "waiting") and not (owner and owner.alive):
         status = "interrupted"
@@ -29,12 +48,12 @@ def summarise(run: Run, state: RunState | None = None) -> RunSummary:
         created_at=study.meta.created_at,
         updated_at=state.updated_at,
         parent_run_id=study.meta.parent_run_id,
-        model=config.llm.model if config else None,
+        model=config.get("llm", {}).get("model"),
         nodes_finished=len(state.finished),
         nodes_valid=sum(node.has_real_data for node in nodes),
-        nodes_planned=config.bfts.max_total_nodes + state.extra_nodes if config and searches else len(nodes),
+        nodes_planned=config["bfts"]["max_total_nodes"] + state.extra_nodes if config and searches else len(nodes),
         cost=ledger_of(run).summary(),
-        budget_usd=config.budget.usd if config else None,
+        budget_usd=config.get("budget", {}).get("usd"),
         stages=list(state.stages.values()),
         notices=state.notices,
         has_pdf=run.file("full_paper.pdf").exists(),
@@ -71,11 +90,13 @@ def _summarise_old(run: Run) -> RunSummary:
 
 
 def _gate_verdict(run: Run) -> GateVerdict | None:
-    if not run.file("evaluation/claim_evidence_hard_gate_final.json").exists():
+    try:
+        checked = run.read_optional(report_file("final"), _Checked)
+    except BadInput:
+        checked = _Checked()  # a spoiled report clears nothing, and is shown as outdated
+    if checked is None:
         return None
-    from ari_shared.clearance import clearance
-
-    found = clearance(run)
+    found = clearance_in(checked.policy, run)
     if found.report is None:
         return GateVerdict(mode=found.mode, status="outdated")
     return GateVerdict(

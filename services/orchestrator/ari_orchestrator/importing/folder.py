@@ -47,7 +47,7 @@ def read_folder(folder: Path, choices: Choices) -> Supplied:
     contract.unit = sheet.units.get(contract.key, "")
     contract.expected_metrics = [name for name in map(plain_name, goal.metric_names) if name in measured]
     baseline = _baseline([row for row in sheet.rows if row.results.value(contract.key) is not None], choices, notices)
-    nodes = []
+    nodes: list[SuppliedNode] = []
     for row in [baseline, *(row for row in sheet.rows if row is not baseline)]:
         node = _node(row, contract.key, nodes[0].node if nodes else None)
         nodes.append(SuppliedNode(node, row.results, _files_of(owners[row.name], found, set(sources))))
@@ -108,7 +108,7 @@ def _result_files(folder: Path, found: dict[str, Path], named: Path | None) -> d
 
 def _read(sources: dict[str, Path], layout: Layout) -> tuple[Sheet, dict[str, str]]:
     """All the rows, and by name the subfolder of each."""
-    whole, owners = Sheet(), {}
+    whole, owners = Sheet(), dict[str, str]()
     for owner, path in sources.items():
         sheet = read_sheet(path, layout, of_one=owner or None)
         if unlike := [name for name, unit in sheet.units.items() if whole.units.setdefault(name, unit) != unit]:
