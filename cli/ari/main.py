@@ -67,7 +67,7 @@ def main() -> None:
     if arguments[:1] in ([], ["--help"], ["-h"], ["help"]) and "_ARI_COMPLETE" not in os.environ:
         sys.stdout.write(_usage())
         return
-    _trim_start_up()
+    _trim_start_up(arguments)
     from ari_shared.errors import AriError
 
     try:
@@ -90,11 +90,17 @@ def main() -> None:
         sys.exit(1)
 
 
-def _trim_start_up() -> None:
+def _trim_start_up(arguments: list[str]) -> None:
     """Imports make many objects and no garbage, and looking for pydantic's plugins reads every package's metadata."""
     os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "1")
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
+    if arguments[:1] in (["status"], ["show"], ["projects"], ["logs"]) and "ari_shared.operations" not in sys.modules:
+        from ari_shared.config.section import Section
+        from ari_shared.operations import Data
+
+        # These commands make no schema, and finding fields' docstrings means parsing every contract's source.
+        Data.model_config["use_attribute_docstrings"] = Section.model_config["use_attribute_docstrings"] = False
 
 
 def _server(arguments: list[str]) -> tuple[str | None, list[str]]:
