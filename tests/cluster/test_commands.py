@@ -44,13 +44,17 @@ def test_a_queued_job_is_listed_and_cancelled(cluster, login_node):
     assert cluster.jobs() == {listed["scheduler_job_id"]: "CANCELLED"}
 
 
-def test_a_whole_run(cluster, env, model, tmp_path):
+def test_a_whole_run_that_is_killed_and_then_shut_down(cluster, env, model, tmp_path):
+    ran, go, polled = (cluster.home / f"whole-run.{name}" for name in ("ran", "go", "polled"))
+    held = f"echo once >>{ran}; until [ -e {go} ]; do sleep 0.1; done; echo $SLURM_CPUS_PER_TASK >cpus"
+
     def agent(prompt):
         program = HARNESS.format(method=next(iter(METHODS.values())), metric="seconds", value="elapsed")
         turns = [
             [
-                call("submit_job", command="echo $SLURM_CPUS_PER_TASK >cpus", resources={"cpus": 64}, wait=False),
+                call("submit_job", command=held, resources={"cpus": 64}, wait=False),
                 call("submit_job", command="true", resources={"queue": "closed"}, wait=False),
+                call("submit_job", command="echo forgotten", resources={"queue": "closed"}, wait=False),
                 call("write_code", path="experiment.py", content=program),
             ],
             [
@@ -65,19 +69,36 @@ def test_a_whole_run(cluster, env, model, tmp_path):
         return [word for word in prompt.text.split() if word.startswith("batch_")]
 
     model.script("tool:submit_job", lambda prompt: agent(prompt) if not model.asked("Proposal") else None)
-    blocks = {"targets": {"lab": cluster.target}, "confirmation": {"runs": 3}, "pipeline": []}
+    blocks = {"targets": {"lab": cluster.target}, "confirmation": {"runs": 3}}
     (tmp_path / "lab.yaml").write_text(yaml.safe_dump(blocks))
     goal = tmp_path / "goal.md"
     goal.write_text((ROOT / "examples" / "primes.md").read_text() + "\nPartition: other\nMax CPUs: 2\n")
-    done = ari("run", goal, "--config", tmp_path / "lab.yaml", "--nodes", 2, env=env | {"ARI_SLURM_PARTITION": "debug"})
+    words = ["run", goal, "--config", tmp_path / "lab.yaml", "--nodes", 2]
+    with running([*ARI, *words], env=env | {"ARI_SLURM_PARTITION": "debug"}, stderr=subprocess.PIPE) as killed:
+        wait_until(lambda: ran.exists() and list(cluster.jobs().values()).count("PENDING") == 2)
+    assert b"all your rights" in killed.communicate()[1]
+    [checkpoint], submitted_first = tmp_path.glob("workspace/checkpoints/*"), cluster.jobs()
+
+    cluster.install("squeue", f'#!/bin/sh\ntouch {polled}; exec /usr/bin/squeue "$@"\n')
+    with running([*ARI, "resume", checkpoint], env=env, stderr=subprocess.DEVNULL) as shut_down:
+        wait_until(polled.exists, "the resumed run to attach")
+        shut_down.terminate()
+        assert shut_down.wait(60) == 130
+    assert cluster.jobs() == submitted_first
+
+    go.touch()
+    done = ari("resume", checkpoint, env=env)
     assert done.returncode == 0, done.stderr
-    assert "all your rights" in done.stderr
-    receipts = [json.loads(path.read_text()) for path in tmp_path.glob("workspace/checkpoints/*/jobs/*/receipt.json")]
+    assert ran.read_text() == "once\n" and (checkpoint / "full_paper.pdf").exists()
+    assert json.loads((checkpoint / "reproducibility_report.json").read_text())["sandbox_kind"] == "slurm"
+    receipts = [json.loads(path.read_text()) for path in checkpoint.glob("jobs/*/receipt.json")]
+    receipts = [one for one in receipts if one["request"]["purpose"] != "paper"]
     assert {(one["executor"], one["queue"], one["request"]["resources"]["cpus"]) for one in receipts} == {
         ("slurm", "other", 2)
     }
     allocations = [one["scheduler_job_id"] for one in receipts]
     assert max(map(allocations.count, allocations)) >= 6, "the confirmation's reruns share an allocation"
     assert any("is cancelled" in prompt.text and "exit 0" in prompt.text for prompt in model.asked("tool:submit_job"))
+    assert any(checkpoint.glob("records/**/withdraw")), "job_cancel reaches a job from before the kill"
     assert not {"PENDING", "RUNNING"} & set(cluster.jobs().values())
-    assert not list(cluster.home.glob(f".ari/scratch/runs/*{next(tmp_path.glob('workspace/checkpoints/*')).name}"))
+    assert not list(cluster.home.glob(f".ari/scratch/runs/*{checkpoint.name}"))

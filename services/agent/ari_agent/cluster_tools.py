@@ -8,6 +8,7 @@ from pydantic import Field
 
 from ari_agent.emit import EmitResults, Emitter
 from ari_shared.config.jobs import BATCH_KINDS
+from ari_shared.contracts.cluster import WITHDRAW_JOB, Withdrawal
 from ari_shared.contracts.jobs import RUN_JOB, JobRequest, Machine, Receipt, Resources
 from ari_shared.errors import BadInput, NotFound
 from ari_shared.operations import Data, Nothing
@@ -133,6 +134,8 @@ class BatchTools:
         if job := self._background.pop(given.job_id, None):
             job.cancel()
             await asyncio.wait([job])
+        else:  # it was submitted before this node was delivered again
+            await task.call("withdraw", WITHDRAW_JOB, Withdrawal(task_id=task.part("job").id))
         return Observation(text=f"job {given.job_id} is cancelled")
 
 

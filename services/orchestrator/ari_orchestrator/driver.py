@@ -85,10 +85,21 @@ async def _drive(task: Task, request: DriveRun, lease: Lease) -> RunOutcome:
     except Exception as error:
         log.exception("the run crashed")
         outcome = RunOutcome(status="failed", message=f"{type(error).__name__}: {error} (see ari.log)")
+    if outcome.status in ("done", "blocked"):
+        await _cancel_forgotten_jobs(task)
     await _end(journal, outcome)
     await asyncio.to_thread(_write_report, journal.run)
     await webhook.announce(task.settings, journal, "run.ended")
     return outcome
+
+
+async def _cancel_forgotten_jobs(task: Task) -> None:
+    """Batch jobs that were out when the run was killed, and that no agent asked for again."""
+    if any(task.run.file("cluster_jobs").glob("*.json")):
+        try:
+            await task.runtime.call(CANCEL_JOBS, Nothing(), run_id=task.run.id)
+        except AriError as error:
+            log.warning("%s", error)
 
 
 def _write_report(run: Run) -> None:

@@ -1,6 +1,6 @@
 """Batch jobs that have no receipt yet."""
 
-from ari_shared.operations import Data, Operation, Request
+from ari_shared.operations import Data, Nothing, Operation, Request
 
 
 class QueueRequest(Request):
@@ -25,6 +25,14 @@ class Queue(Data):
     jobs: list[QueuedJob]
 
 
+class Withdrawal(Request):
+    task_id: str
+    """Of the `run_job` task, on the run's own target."""
+
+
+WITHDRAW_JOB = Operation(
+    "hpc-gateway", "withdraw_job", Withdrawal, Nothing, "Cancel a batch job that nobody waits for.", public=False
+)
 LIST_QUEUE = Operation(
     "hpc-gateway", "list_queue", QueueRequest, Queue, "Ask the scheduler about a run's jobs.", public=False
 )

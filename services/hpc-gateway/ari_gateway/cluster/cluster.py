@@ -48,7 +48,7 @@ class Cluster:
             receipts = await self._collect(ticket, folder, jobs, await self._wait(ticket, folder))
         except asyncio.CancelledError:
             if not self._runtime.leaving:
-                await self._abandon(run, ticket)
+                await self.abandon(run, ticket)
             raise
         except AriError:
             if existing_receipt(run, jobs[-1].id):  # another replica finished it, and tidied up
@@ -56,9 +56,9 @@ class Cluster:
             elif ticket.scheduler_job_id:  # its results stay on the cluster for the next attempt
                 raise
             else:
-                await self._abandon(run, ticket)
+                await self.abandon(run, ticket)
                 raise
-        await self._abandon(run, ticket, ended=True)
+        await self.abandon(run, ticket, ended=True)
         return receipts
 
     async def _run_folder(self, run: Run) -> str:
@@ -117,7 +117,7 @@ class Cluster:
                 receipts.append(await local.finish(ended))
         return receipts
 
-    async def _abandon(self, run: Run, ticket: Ticket, *, ended: bool = False) -> None:
+    async def abandon(self, run: Run, ticket: Ticket, *, ended: bool = False) -> None:
         """If the cluster cannot be reached the ticket stays, and `cancel` finds it later."""
         try:
             async with asyncio.timeout(CANCEL_SECONDS):

@@ -1,11 +1,13 @@
-"""The operation behind `ari job status`."""
+"""Operations on batch jobs that this process may not have submitted."""
 
 import asyncio
 
 from ari_gateway.cluster import tickets
+from ari_gateway.jobs import job_id
 from ari_gateway.targets import find_site
-from ari_shared.contracts.cluster import LIST_QUEUE, Queue, QueueRequest
+from ari_shared.contracts.cluster import LIST_QUEUE, WITHDRAW_JOB, Queue, QueueRequest, Withdrawal
 from ari_shared.errors import AriError
+from ari_shared.operations import Nothing
 from ari_shared.service import handles
 from ari_shared.task import Task
 
@@ -25,3 +27,14 @@ async def list_queue(task: Task, request: QueueRequest) -> Queue:
             return Queue(jobs=await cluster.queued(task.run, with_output=request.with_output))
     except TimeoutError:
         raise AriError(f"target {site.name} does not answer") from None
+
+
+@handles(WITHDRAW_JOB)
+async def withdraw_job(task: Task, request: Withdrawal) -> Nothing:
+    site, name = find_site(task.config, task.settings.gateway, None), job_id(task.run.id, request.task_id)
+    for ticket in tickets.outstanding(task.run, site.name):
+        if ticket.job_ids == [name]:
+            from ari_gateway.cluster.executor import open_executor
+
+            await (await task.runtime.resource(open_executor)).cluster(site).abandon(task.run, ticket)
+    return Nothing()
