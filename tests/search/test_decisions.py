@@ -56,6 +56,9 @@ def test_frontier_scores(strategy, score):
 def test_parents_retire_and_are_pruned():
     state = tree(("a", None, 0.5, 1), ("b", "a", 0.7, 2), ("c", "a", 0.7, 3), ("d", "a", 0.9, None), ("e", "c", 0.8, 0))
     assert order(state) == "ecb"  # c is outscored by its child, but holds the best measurement
+    state.nodes["e"].label = "ablation"
+    assert order(state) == "cb"
+    state.nodes["e"].label = "draft"
     assert order(state, max_depth=2) == "cb"
     assert order(state, max_expansions_per_node=1) == "eb"
     state.pruned.add("c")

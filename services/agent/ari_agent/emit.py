@@ -32,7 +32,7 @@ class EmitResults(Request):
     command: str = Field(min_length=1, max_length=20_000)
     """Builds, checks and measures, from scratch."""
     summary: str = ""
-    """For the paper: a short sentence naming the method as built, with no numbers; then what you learnt."""
+    """For the paper: a short sentence naming the method as built, with no numbers, then any detail."""
 
 
 @dataclass(frozen=True)

@@ -63,14 +63,15 @@ async def _opening(task: Task, study: Study, request: RunNode, model: Model, mem
     """The system message is the same for every node of a run, so that providers can cache it."""
     store = task.run.snapshots
     entries, provided = store.entries(request.snapshot), store.entries(study.inputs.provided.snapshot)
-    inherited = {name: entry for name, entry in entries.items() if provided.get(name) != entry}
+    # The root is shown what the user provided; later nodes, what their ancestors made of it.
+    shown = {name: entry for name, entry in entries.items() if provided.get(name) != entry or not request.ancestor_ids}
     brief = render(
         "node_task.md",
         request=request,
         remembered=await ancestors_context(task, memory, request.direction, model.room // 6),
         files=[f"{name} ({entry.size:,} B)" for name, entry in entries.items()][:MAX_LISTED_FILES],
         unlisted=max(0, len(entries) - MAX_LISTED_FILES),
-        code=node_files.listing(store, inherited, min(12_000, model.room // 4)),
+        code=node_files.listing(store, shown, min(12_000, model.room // 4)),
     )
     idea = experiment_context(study, with_setup=False)
     return [system(render("node_system.md", study=study, config=task.config, idea=idea)), user(brief)]

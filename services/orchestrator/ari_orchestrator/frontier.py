@@ -18,7 +18,8 @@ def candidates(state: RunState, config: SearchConfig, contract: MetricContract) 
     merits = {node.id: contract.merit(value) for node in finished if (value := node.value(contract.key)) is not None}
     leader = max(merits, key=merits.__getitem__, default=None)
     usable = [node for node in finished if _is_open(node, state, config, leader)]
-    pool = [node for node in usable if node.id in state.favoured] or [n for n in usable if n.has_real_data] or usable
+    pool = [node for node in usable if node.id in state.favoured]
+    pool = pool or [node for node in usable if _is_promising(node, merits)] or usable
     labels = Counter(state.nodes[node_id].label for node_id in state.finished[-DIVERSITY_WINDOW:])
     visits = max(1, len(state.nodes) - 1 + len(pool))
 
@@ -26,6 +27,12 @@ def candidates(state: RunState, config: SearchConfig, contract: MetricContract) 
         return frontier_score(node, config, diversity_bonus(node, labels), visits), merits.get(node.id, -math.inf)
 
     return sorted(pool, key=rank, reverse=True)
+
+
+def _is_promising(node: Node, merits: dict[str, float]) -> bool:
+    """An ablation that hurt has answered its question; there is nothing in it to build on."""
+    hurt = node.label == "ablation" and merits.get(node.id, math.inf) < merits.get(node.parent_id or "", -math.inf)
+    return node.has_real_data and not hurt
 
 
 def _is_open(node: Node, state: RunState, config: SearchConfig, leader: str | None) -> bool:

@@ -123,7 +123,7 @@ def _name(node: Node, done: str = "") -> str:
     if node.name and not node.name.startswith(f"{node.label}: "):
         return one_line(node.name, 120)
     direction = done or one_line(node.original_direction or node.name.removeprefix(f"{node.label}: "), 600)
-    return direction.partition(". ")[0].rstrip(".") if node.parent_id else ""
+    return direction.partition(". ")[0].rstrip(".") if node.parent_id or (done and not node.is_user_baseline) else ""
 
 
 def _failure(node: Node) -> Failure:
