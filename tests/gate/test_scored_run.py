@@ -10,6 +10,7 @@ from tests.support.runs import finished_run
 
 DRAFT = "text:Draft this section now"
 METHOD = "The baseline uses radius $1/12$, and the selected program a $5 \\times 5$ grid. cfg1 reached [[baseline]]."
+TASK = "We maximise the sum of radii of 26 circles."
 PIPELINE = """
 pipeline:
   - {stage: transform_data, tool: nodes_to_science_data}
@@ -21,12 +22,13 @@ pipeline:
 
 
 async def test_each_number_leads_to_the_scorers_job(runtime, model):
-    model.script(DRAFT, lambda prompt: METHOD if section_of(prompt) == "method" else None)
+    model.script(DRAFT, lambda prompt: f"{TASK} {METHOD}" if section_of(prompt) == "method" else None)
     folder, small = ROOT / "examples" / "circles", {"bfts": {"max_total_nodes": 2}, "confirmation": {"runs": 3}}
     goal, strict = (folder / "experiment.md").read_text(), {"mode": "strict"}
     run = await finished_run(runtime, goal, base=folder, pipeline=PIPELINE, claim_gate_policy=strict, **small)
     jobs = {job for number in clearance(run).report.verified for job in number.job_ids}
     assert {Study(run).receipt(job).request.purpose for job in jobs} == {"score"}
     tex = run.file("full_paper.tex").read_text()
+    assert TASK in " ".join(tex.split())
     assert "radius $1/12$" in tex and "The reruns of cfg1 and cfg2 did not vary" in tex
     assert load_rubric(ReviewConfig()).prompt_overrides.author_hint in model.asked(DRAFT)[0].text

@@ -19,8 +19,10 @@ _SUPPORTED = re.compile(
 )
 _MATH = re.compile(r"\$\$.+?\$\$|\$[^$\n]+\$|\\\(.+?\\\)|\\\[.+?\\\]|\\begin\{(\w+\*?)\}.+?\\end\{\1\}", re.DOTALL)
 _RESULT_UNITS = (
-    r"\\?%|％|[x×](?![A-Za-z]|\s*\d)|\\times(?!\s*\d)|-?fold|times|percent|[mnuµ]?s\b|(?:milli|micro)?seconds?|倍|秒"
+    r"\\?%|％|[x×](?![A-Za-z]|\s*\d)|\\times(?!\s*\d)|"
+    r"-?fold(?![ -](?:cross|CV))|times|percent|[mnuµ]?s\b|(?:milli|micro)?seconds?|倍|秒"
 )
+_COUNT = re.compile(r"\b\d+ [a-z]{3,}")
 _IN_WORDS = re.compile(
     r"\b(?:twice|(?:two|three|four|five|six|seven|eight|nine|ten|twenty|\w+ty|hundred|thousand)"
     r"(?:[- ]?fold| percent| times(?= (?:as|\w+er|more|less)\b))|orders? of magnitude)(?<!twice)|\btwice as\b",
@@ -59,6 +61,7 @@ class Settings:
         recorded = [context.goal, context.sources, context.baseline_sources, params]
         counts = [context.node_count, len(context.configurations), context.reruns.runs if context.reruns else 0]
         self._known, self._refused = set(numbers_in([recorded, counts])), refused
+        self._counted = set(_COUNT.findall(context.goal.lower()))
         names = [re.escape(name).replace("_", r"[_ ]") for name in [context.metric.key, *context.other_metrics]]
         units = "|".join(
             [_RESULT_UNITS, *([rf"{re.escape(context.metric.unit)}(?![A-Za-z0-9])"] if context.metric.unit else [])]
@@ -94,7 +97,9 @@ class Settings:
             unit = self._unit.match(bare, found.end())
             in_formula = any(start < found.start() < end for start, end in formulas)
             structural = in_formula and _value(found) in range(11)
-            is_result = unit or self._metric.search(bare[max(found.start() - 60, 0) : found.start()])
+            # "The sum of radii of 26 circles" only counts what the goal counts.
+            counted = (count := _COUNT.match(bare.lower(), found.start())) and count[0] in self._counted
+            is_result = unit or (not counted and self._metric.search(bare[max(found.start() - 60, 0) : found.start()]))
             if is_result or _value(found) in self._refused or not (structural or _value(found) in self._known):
                 spans.append((found.start(), unit.end() if unit and "$" not in unit[0] else found.end()))
         return sorted(spans)

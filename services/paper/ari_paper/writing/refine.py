@@ -92,7 +92,8 @@ async def _revise(task: Task, layout: Layout, name: SectionName, instructions: l
 def _by_section(revisions: list[Revision], manuscript: Manuscript, tex: str) -> dict[SectionName, list[str]]:
     requests: dict[SectionName, list[str]] = {}
     for revision in revisions:
-        title = _heading_above(tex, revision.line) or revision.section
+        addressed = revision.instruction.partition(":")[0] if ":" in revision.instruction[:30] else ""
+        title = _heading_above(tex, revision.line) or f"{revision.section} {addressed}"
         named = [
             section
             for name, (section, words) in _SECTIONS.items()
