@@ -184,7 +184,9 @@ async def test_restoring_over_a_node_that_has_memory(runtime, mode, expected):
         assert tree.texts("root") == expected
 
 
-@pytest.mark.parametrize("data", [b"junk", gzip.compress(b"[1]"), gzip.compress(b'{"node_id":"../x","text":"t"}')])
+@pytest.mark.parametrize(
+    "data", [b"junk", gzip.compress(b"[1]", mtime=0), gzip.compress(b'{"node_id":"../x","text":"t"}', mtime=0)]
+)
 async def test_a_bad_backup_changes_nothing(runtime, data):
     tree = await Tree(runtime).fill()
     tree.run.file(BACKUP).write_bytes(data)

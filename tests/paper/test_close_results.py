@@ -3,7 +3,7 @@ from ari_paper.science.rounding import digits_to_rank, rounded
 
 
 def test_a_distant_baseline_does_not_hide_a_close_finish():
-    values = [2.16667, 2.6307, 2.6359789, 2.6359831, 2.6359831]
+    values = [2.16667, 2.6307, 2.6359789, 2.6359831, 2.63598310001]
     assert rounded(max(values), digits_to_rank(values, True)) == "2.635983"
     assert digits_to_rank(values, False) == 3
 

@@ -18,7 +18,7 @@ def digits_for(values: Sequence[float], spread: float | None = None) -> int:
 
 def digits_to_rank(values: Sequence[float], higher_is_better: bool) -> int:
     """Significant digits that also tell the winner from the runner-up, however far behind the baseline is."""
-    leaders = sorted(set(values), reverse=higher_is_better)[:2]
+    leaders = sorted({float(f"{value:.{MOST}g}") for value in values}, reverse=higher_is_better)[:2]
     enough = (digits for digits in range(FEWEST, MOST + 1) if len({rounded(one, digits) for one in leaders}) == 2)
     return max(digits_for(values), next(enough, FEWEST))
 
