@@ -28,7 +28,7 @@ function across({ run: info, nodes }, name) {
   const [position, label, options] = {
     time: [(node) => (Date.parse(node.completed_at) - start) / 1000 || 0, duration, { unit: 60, steps: [1, 2, 5, 10, 15, 30, 60] }],
     cost: priced ? [(node) => node.usd_so_far, dollars] : [(node) => node.tokens_so_far, (tokens) => `${compact(tokens)} tokens`],
-    node: [(node, at) => at + 1, (n) => (Number.isInteger(n) ? `node ${n}` : "")],
+    node: [(node, at) => at + 1, (n) => (n && Number.isInteger(n) ? `node ${n}` : "")],
   }[name];
   return { points: ended.map((node, at) => ({ node, at: position(node, at) })), label, options };
 }
@@ -38,7 +38,7 @@ export function progressChart(run, overview, against) {
   const [width, height, left, bottom] = [1180, 215, 70, 188];
   const { points, label, options } = across(overview, against);
   const valid = points.filter((point) => point.node.value != null);
-  const x = scale(points.map((point) => point.at), left, width - 20, { ticks: 8, pad: 0.02, ...options });
+  const x = scale([0, ...points.map((point) => point.at)], left, width - 20, { ticks: 8, pad: 0.02, ...options });
   const y = scale(valid.map((point) => point.node.value), bottom - 8, 8, { mayBeLog: true });
   const better = (a, b) => (info.higher_is_better ? a > b : a < b);
   const records = valid.reduce((kept, point) => (!kept.length || better(point.node.value, kept.at(-1).node.value) ? [...kept, point] : kept), []);
@@ -64,13 +64,13 @@ export function progressChart(run, overview, against) {
     [...points.filter((point) => !records.includes(point)), ...records].map(dot),
   );
   const misses = valid.length < points.length ? " Red ticks are nodes without a valid measurement." : "";
-  return [picture, h("small", `Each dot is one node's measurement of ${axis}. The dashed line is the baseline.${misses}`)];
+  return [picture, h("small", `Each dot is one node's measurement of ${axis}. The dashed line is the baseline, and the green dot the ${info.gain === null ? "best" : "node that the reruns chose"}.${misses}`)];
 }
 
 export function rerunChart(reruns, info) {
   const arms = reruns.filter((arm) => arm.values.length);
   if (!arms.length) return null;
-  const [width, left, row] = [380, 66, 22];
+  const [width, left, row] = [380, 70, 25];
   const x = scale(arms.flatMap((arm) => [...arm.values, arm.low ?? arm.values[0], arm.high ?? arm.values[0]]), left, width - 14, { ticks: 4 });
   const bottom = arms.length * row + 4;
   function line(arm, at) {
@@ -78,7 +78,7 @@ export function rerunChart(reruns, info) {
     const isBest = at > 0 && arm.node_id === info.best?.node_id;
     return svg(`g.${isBest ? "chosen" : "arm"}`,
       svg("text", { x: 0, y: y + 4 }, at === 0 ? "baseline" : isBest ? "best" : shortId(arm.node_id)),
-      arm.values.map((value) => svg("circle.other", { cx: x(value), cy: y, r: 2.5 })),
+      arm.values.map((value) => svg("circle.other", { cx: x(value), cy: y, r: 3.5 })),
       arm.mean != null && svg("path.interval", { d: `M${x(arm.low)},${y}H${x(arm.high)}M${x(arm.mean)},${y - 6}v12` }),
       svg("title", `${quantity(arm.mean, info)} (${quantity(arm.low, info)} to ${quantity(arm.high, info)})`),
     );

@@ -34,7 +34,8 @@ function rubricTree(task, key, depth) {
 function reproductionCard({ reproduction, grade, rubric }) {
   const row = (one) => [one.printed || number(one.claimed), [one.metric, one.formula !== "identity" && ` (${words(one.formula)})`], number(one.reproduced), one.low == null ? "" : `${number(one.low)} to ${number(one.high)}`, badge(one.status), one.note];
   const numbers = reproduction.numbers.toSorted((a, b) => b.headline - a.headline);
-  const matching = `${numbers.filter((one) => one.status === "match").length} match, ${numbers.filter((one) => one.status === "mismatch").length} differ`;
+  const tally = (status) => `${words(status)}: ${numbers.filter((one) => one.status === status).length}`;
+  const matching = [...new Set(numbers.map((one) => one.status))].map(tally).join(", ");
   const control = grade?.negative_control;
   return [
     h(".row", badge(reproduction.verdict), h("span.grow", sentence(reproduction.reason))),

@@ -3,12 +3,12 @@
 import { findings } from "./checks.js";
 import { resume } from "./controls.js";
 import { action, badge, banner, card, empty, h, load, onChange, put } from "./dom.js";
-import { isLive, words } from "./format.js";
+import { isLive, stageName } from "./format.js";
 
 export function editorPage(run, signal) {
   const element = h("div");
   const [progress, found] = [h("div"), h(".stack.tight")];
-  const text = h("textarea.editor", { spellcheck: "false", wrap: "off", "aria-label": "paper/full_paper.tex" });
+  const text = h("textarea.editor", { spellcheck: "false", "aria-label": "paper/full_paper.tex" });
   let base, overview;
   const isEdited = () => base && text.value !== base.text;
   addEventListener("beforeunload", (event) => isEdited() && event.preventDefault(), { signal });
@@ -26,9 +26,9 @@ export function editorPage(run, signal) {
   function goTo(line) {
     const lines = text.value.split("\n");
     const start = lines.slice(0, line - 1).reduce((sum, one) => sum + one.length + 1, 0);
-    text.focus();
+    text.setSelectionRange(start, start);
+    text.focus(); // scrolls to the caret
     text.setSelectionRange(start, start + (lines[line - 1]?.length ?? 0));
-    text.scrollTop = (line / lines.length) * text.scrollHeight - text.clientHeight / 2;
   }
   const note = "Keep each number's % CLAIM comment. Stages that read the paper run again, and those that use a model spend from the budget.";
   const buttons = h(".row", h("code.grow", "paper/full_paper.tex"), action("button", "Discard edits", fetchText), action("button.primary", "Save, check and compile", save));
@@ -44,7 +44,7 @@ export function editorPage(run, signal) {
   });
   function update(latest) {
     overview = latest;
-    const running = latest.stages.filter((stage) => stage.status === "running").map((stage) => words(stage.name));
+    const running = latest.stages.filter((stage) => stage.status === "running").map((stage) => stageName(stage.name));
     put(progress, isLive(latest.run) && banner("busy", `Running: ${running.join(", ") || "…"}`));
     drawFindings(latest.has_manuscript, latest.run.gate, isLive(latest.run));
   }

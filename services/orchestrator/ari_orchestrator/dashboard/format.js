@@ -23,6 +23,7 @@ export const dollars = (usd) => `$${usd && usd < 0.01 ? number(usd, 2) : usd.toF
 export const compact = (count) => count.toLocaleString("en-US", { notation: "compact", maximumSignificantDigits: 3 });
 export const count = (n, noun) => `${n.toLocaleString("en-US")} ${noun}${n === 1 ? "" : "s"}`;
 export const words = (name) => String(name).replaceAll("_", " ").trim();
+export const stageName = (name) => sentence(name).replace(/\b(ors|ear|ara|vlm)\b/gi, (short) => short.toUpperCase());
 export const sentence = (name) => words(name).replace(/^./, (letter) => letter.toUpperCase());
 export const shortId = (id) => (id.endsWith("_root") ? "root" : id.replace(/^(node|job)_/, "").slice(-8));
 
@@ -35,7 +36,7 @@ export function duration(seconds) {
   if (seconds < 59.5) return `${seconds < 10 ? number(seconds, 2) : Math.round(seconds)} s`;
   const minutes = Math.round(seconds / 60);
   if (seconds < 600) return `${Math.floor(Math.round(seconds) / 60)} min ${Math.round(seconds) % 60} s`.replace(" 0 s", "");
-  return minutes < 60 ? `${minutes} min` : `${Math.floor(minutes / 60)} h ${minutes % 60} min`;
+  return minutes < 60 ? `${minutes} min` : `${Math.floor(minutes / 60)} h ${minutes % 60} min`.replace(" 0 min", "");
 }
 
 export const moment = (time) =>

@@ -3,17 +3,19 @@
 import { saved } from "./api.js";
 import { order } from "./controls.js";
 import { action, badge, card, empty, facts, fold, h, meter, onChange, put, table } from "./dom.js";
-import { isLive, moment, sentence } from "./format.js";
+import { count, isLive, moment, sentence } from "./format.js";
+
+const plan = (text) => h("p.prewrap", text.split("\n").map((line) => [/^#+ /.test(line) ? h("b", line.replace(/^#+ /, "")) : line, "\n"]));
 
 function ideaCard(run, idea, index, waiting) {
   const approve = () => order(run, { action: "approve", idea_index: index }, "Approved. The search starts.");
   const button = waiting && !saved && action(index ? "button" : "button.primary", `Approve idea ${index + 1}`, approve);
-  const scored = (score, text) => (score || text) && [score > 0 && [meter(score), ` ${score.toFixed(2)} `], text];
+  const scored = (score, text) => (score || text) && [score > 0 && [meter(score), h("b", ` ${score.toFixed(2)}\u2003`)], text];
   return card(null, h(".stack.tight",
     h(".row", h("h3.grow", idea.title), index === 0 && badge(waiting ? "ranked first" : "chosen", "busy"), button),
     h("p.prewrap", idea.description),
     facts([["Novelty", scored(idea.novelty_score, idea.novelty)], ["Feasibility", scored(idea.feasibility_score, idea.feasibility)]]),
-    idea.experiment_plan && fold(`plan ${index}`, "Experiment plan", () => h("p.prewrap", idea.experiment_plan), index === 0),
+    idea.experiment_plan && fold(`plan ${index}`, "Experiment plan", () => plan(idea.experiment_plan), index === 0),
   ));
 }
 
@@ -24,7 +26,7 @@ export function ideasPage(run) {
     const rows = decisions.map((one) => [h("span.nowrap", moment(one.ts_iso)), sentence(one.decision?.action ?? ""), String(one.decision?.rationale ?? "")]);
     const goOn = waiting && !saved && action("button.primary", "Search from the goal alone", () => order(run, { action: "approve" }, "The search starts."));
     put(element,
-      gap_analysis && card("The gap", h("p.prewrap", gap_analysis), h("small", `From a survey of ${papers_analyzed} papers.`)),
+      gap_analysis && card("The gap", h("p.prewrap", gap_analysis), h("small", papers_analyzed ? `From a survey of ${count(papers_analyzed, "paper")}.` : "No paper was surveyed.")),
       ideas.length ? ideas.map((idea, index) => ideaCard(run, idea, index, waiting)) : empty("No ideas", goOn || (isLive({ status }) ? "None has been drafted so far." : "This run worked from its goal alone.")),
       rows.length > 0 && card("Decisions", table(["When", "Decision", "Why"], rows)),
     );

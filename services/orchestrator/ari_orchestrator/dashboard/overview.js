@@ -3,9 +3,11 @@
 import { get, saved } from "./api.js";
 import { progressChart, rerunChart } from "./charts.js";
 import { card, facts, fold, h, list, load, meter, onChange, put, table, tabs } from "./dom.js";
-import { change, compact, count, dollars, duration, isLive, quantity, sentence, spent, words } from "./format.js";
+import { change, compact, count, dollars, duration, isLive, quantity, sentence, spent, stageName, words } from "./format.js";
 import { runsTable } from "./runs.js";
 import { verdicts } from "./verdicts.js";
+
+const PHASES = { coding: "Experiments", eval: "Evaluation", bfts: "Proposals", idea: "Ideas", judge: "ORS judge", rubric_gen: "ORS rubric" };
 
 function found(run, { run: info, nodes, reruns }) {
   if (!info.best) {
@@ -17,7 +19,7 @@ function found(run, { run: info, nodes, reruns }) {
   const interval = info.best.confirmed;
   return [
     h(`p.headline.${info.gain ? "good" : ""}`, headline, info.gain === null && isLive(info) && h("small", " so far")),
-    h("p.lead", `${sentence(info.metric)}: `, change(info) && [value(info.baseline), " → "], value(info.best)),
+    h("p.lead", `${words(info.metric)}: `, change(info) && [value(info.baseline), " → "], value(info.best)),
     h("small", interval ? `Mean of ${interval.n} fresh reruns; 95% interval ${quantity(interval.low, info)} to ${quantity(interval.high, info)}.` : "One measurement each.",
       ` ${info.higher_is_better ? "Higher" : "Lower"} is better.`),
     change(info) && h("p.quote", nodes.find((node) => node.id === info.best.node_id)?.name),
@@ -27,9 +29,9 @@ function found(run, { run: info, nodes, reruns }) {
 
 function cost({ run: info, working_seconds, stages }) {
   const { total_cost_usd: usd, total_tokens, unpriced_tokens, call_count, by_phase } = info.cost;
-  const phases = Object.entries(by_phase).sort(([, a], [, b]) => b.tokens - a.tokens);
-  const running = stages.filter((stage) => stage.status === "running").map((stage) => words(stage.name));
-  const row = ([phase, share]) => [sentence(phase || "other"), meter(share.tokens / total_tokens), usd ? dollars(share.cost_usd) : compact(share.tokens)];
+  const phases = Object.entries(by_phase).sort(([, a], [, b]) => b.cost_usd - a.cost_usd || b.tokens - a.tokens);
+  const running = stages.filter((stage) => stage.status === "running").map((stage) => stageName(stage.name));
+  const row = ([phase, share]) => [PHASES[phase] ?? sentence(phase || "other"), meter(usd ? share.cost_usd / usd : share.tokens / total_tokens), usd ? dollars(share.cost_usd) : compact(share.tokens)];
   return [
     h("p.headline", spent(info.cost), usd > 0 && info.budget_usd != null && h("small", ` of ${dollars(info.budget_usd)}`)),
     facts([
@@ -38,7 +40,7 @@ function cost({ run: info, working_seconds, stages }) {
       ["Nodes", `${info.nodes_finished} of ${info.nodes_planned} finished, ${info.nodes_valid} valid`],
       ["Now", running.join(", ")],
     ]),
-    phases.length > 0 && h(".plain", table(["Phase", "", usd ? "#Cost" : "#Tokens"], phases.map(row))),
+    phases.length > 0 && h(".plain", table(["Largest parts", "", usd ? "#Cost" : "#Tokens"], phases.slice(0, 5).map(row))),
   ];
 }
 

@@ -1,7 +1,7 @@
 // The stage graph: one row for each stage, with a line up to each that it waits for.
 
 import { card, empty, h, onChange, put, svg, toneOf } from "./dom.js";
-import { duration, sentence } from "./format.js";
+import { duration, stageName } from "./format.js";
 
 const [ROW, LANE] = [30, 16];
 
@@ -30,7 +30,7 @@ function graph(stages) {
 
 const line = (stage) =>
   h("li", { title: [stage.message, stage.after.length && `After: ${stage.after.join(", ")}`].filter(Boolean).join("\n") },
-    h("span.name", sentence(stage.name)), h(`span.${toneOf(stage.status)}`, stage.status), h("span.number.muted", duration(stage.seconds)), h("span.name.muted", stage.message));
+    h("span.name", stageName(stage.name)), h(`span.${toneOf(stage.status)}`, stage.status), h("span.number.muted", duration(stage.seconds)), h("span.name.muted", stage.message));
 
 export function stagesPage() {
   const element = h(".stack");
@@ -38,7 +38,7 @@ export function stagesPage() {
     if (!stages.length) return put(element, empty("No stages", "This checkpoint has no journal of them."));
     const failed = stages.filter((stage) => toneOf(stage.status) === "bad");
     put(element,
-      failed.map((stage) => h(".banner.bad", h("span", h("b", `${sentence(stage.name)}: `), stage.message))),
+      failed.map((stage) => h(".banner.bad", h("span", h("b", `${stageName(stage.name)}: `), stage.message))),
       card(null, h(".stages", graph(stages), h("ol", stages.map(line)))),
     );
   });

@@ -53,12 +53,12 @@ export function treeMap(nodes, info, available, choose) {
     svg(`g.${node.pruned ? "pruned" : ""}`, { "data-node": node.id, onclick: () => choose(node.id) },
       svg("circle.halo", { cx: node.x, cy: y(node), r: radius + (node.kind === "best" ? 6 : 4) }),
       svg(`circle.dot.${node.kind}`, { cx: node.x, cy: y(node), r: radius + (node.kind === "best" ? 2 : 0) }),
-      room > 100 && step > 24 && node.value != null && svg("text", { x: node.x + radius + 8, y: y(node) + 4 }, number(node.value, digitsFor(info))),
+      room > 100 && step > 24 && node.value != null && svg("text", { x: node.x + radius + 11, y: y(node) + 4 }, number(node.value, digitsFor(info))),
       svg("title", `${node.value == null ? node.status : quantity(node.value, info)}: ${node.name}`),
     );
   const edges = (leading) => nodes.map((node) => node.children.filter((child) => child.leads === leading).map((child) => edge(node, child)));
   const label = `A map of ${nodes.length} nodes. The outline below lists them.`;
-  return svg("svg.chart", { width, height: 32 + (levels.length - 1) * step, role: "img", "aria-label": label }, edges(false), edges(true), nodes.map(dot));
+  return svg("svg.chart", { width, height: 32 + (levels.length - 1) * step, role: "img", "aria-label": label }, edges(false), edges(true), nodes.toSorted((a, b) => a.leads - b.leads).map(dot));
 }
 
 export function legend() {

@@ -12,16 +12,16 @@ const ORDERS = {
   "Failed or doubted": (nodes) => nodes.filter((node) => node.flags || node.kind === "failed"),
 };
 
-function outlineRow(node, info, indented, choose) {
+function outlineRow(node, info, indent, choose) {
   const tags = [
     node.id === info.baseline?.node_id && badge("baseline"),
     node.id === info.best?.node_id && badge("best", "good"),
     node.favoured && badge("favoured", "busy"),
     node.flags > 0 && badge("doubted", "warn"),
   ];
-  const attributes = { role: "treeitem", "aria-level": indented ? node.depth + 1 : 1, "data-key": node.id, title: node.name, onclick: () => choose(node.id) };
+  const attributes = { role: "treeitem", "aria-level": indent ? node.depth + 1 : 1, "data-key": node.id, title: node.name, onclick: () => choose(node.id) };
   return h(`.tree-row.${node.pruned ? "pruned" : ""}`, attributes,
-    h("span.indent", { style: { width: `${indented ? 12 * Math.min(node.depth, 12) : 0}px` } }),
+    h("span.indent", { style: { width: `${indent * node.depth}px`, backgroundSize: `${indent}px` } }),
     h(`span.dot.${node.kind}`), h("span.name", h("span.muted", node.label), " ", node.name || shortId(node.id)), tags,
     h("span.number", node.value != null ? quantity(node.value, info) : node.status === "success" ? "not valid" : node.status),
   );
@@ -53,7 +53,9 @@ export function treePage(run) {
   function drawOutline() {
     const wanted = search.value.trim().toLowerCase();
     const shown = ORDERS[order.value](nodes).filter((node) => `${node.id} ${node.label} ${node.name}`.toLowerCase().includes(wanted));
-    const rows = shown.map((node) => outlineRow(node, overview.run, order.value === "As a tree" && !wanted, choose));
+    const deepest = Math.max(1, ...nodes.map((node) => node.depth));
+    const indent = order.value === "As a tree" && !wanted ? Math.min(12, Math.floor(140 / deepest) || 140 / deepest) : 0;
+    const rows = shown.map((node) => outlineRow(node, overview.run, indent, choose));
     rows.forEach((row) => (row.tabIndex = -1));
     put(outline, rows.length ? rows : h("p.muted", "No node matches."));
     markChosen();

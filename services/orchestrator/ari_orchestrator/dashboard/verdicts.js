@@ -23,7 +23,7 @@ function gate(found, notYet) {
 function reproduction(found, notYet) {
   if (!found) return ["idle", `Reproduction: ${notYet}`];
   const score = found.ors_score == null ? "" : `, ORS ${percent(found.ors_score)}`;
-  return [toneOf(found.verdict), sentence(found.verdict) + score, sentence(found.reason ?? "")];
+  return [toneOf(found.verdict), (found.verdict === "inconclusive" ? "Rerun inconclusive" : sentence(found.verdict)) + score, sentence(found.reason ?? "")];
 }
 
 function review(found, notYet) {

@@ -229,7 +229,8 @@ class _Reader:
     def _formula(self, nodes: list[Any], *, apart: bool) -> None:
         if apart:
             self._open("formula")
-        self._write(plain("".join(node.latex_verbatim() for node in nodes if node)), "math")
+        text = plain("".join(node.latex_verbatim() for node in nodes if node))
+        self._write(re.sub(r"(?<=\S)(?=[=<>≤≥] )", " ", text), "math")  # TeX eats the space after a macro
         if apart:
             self._close()
 

@@ -4,6 +4,7 @@ from bisect import bisect_right
 from collections.abc import Sequence
 from itertools import accumulate
 
+from ari_orchestrator import old_runs
 from ari_orchestrator.accounts.spending import is_active, owner_of
 from ari_orchestrator.journal import JournalReader
 from ari_orchestrator.reading.assessment import review_brief
@@ -20,7 +21,7 @@ from ari_shared.contracts.nodes import Arm, Node
 from ari_shared.contracts.publishing import BundlePaths, PublishRecord
 from ari_shared.contracts.reading import NodeBrief, Overview, Reruns
 from ari_shared.study import Study
-from ari_shared.text import one_line, read_text
+from ari_shared.text import one_line
 from ari_shared.workspace import Run
 
 LIVE = ("running", "paused", "waiting")
@@ -37,7 +38,7 @@ def overview_of(run: Run) -> Overview:
     arms = [confirmation.baseline, *confirmation.finalists] if confirmation else []
     return Overview(
         run=info,
-        goal=read_text(run.file("experiment.md")) if run.file("experiment.md").exists() else "",
+        goal=inputs.goal.text if inputs else old_runs.goal_of(run).text,
         working_seconds=working_seconds(events, live=info.status in LIVE),
         nodes=_briefs(run, nodes, state, info),
         reruns=[_reruns(arm, info.metric) for arm in arms],

@@ -49,10 +49,17 @@ def report_of(run: Run) -> str:
         "version": 1,
         "run_id": run.id,
         "made_at": now(),
-        "replies": {path: reply.model_dump(mode="json", by_alias=True) for path, reply in replies.items()},
+        "replies": {path: _without_local_paths(reply, run) for path, reply in replies.items()},
         "files": _embedded(run, [*pictures, "full_paper.pdf"]),
     }
-    return _page(overview, saved).replace(f"{run.checkpoint.parent.parent}/", "")
+    return _page(overview, saved)
+
+
+def _without_local_paths(reply: Data, run: Run) -> Any:
+    text = reply.model_dump_json(by_alias=True)
+    for folder in (run.checkpoint, run.experiments):
+        text = text.replace(json.dumps(str(folder), ensure_ascii=False)[1:-1], run.id)
+    return json.loads(text)
 
 
 def _details(run: Run, overview: Overview, paper: Paper | None) -> dict[str, Data]:

@@ -1,0 +1,314 @@
+"""One `ari viz`, one Chromium and one real run serve all of these."""
+
+import re
+import shutil
+import subprocess
+import threading
+from contextlib import contextmanager
+from itertools import pairwise
+from types import SimpleNamespace
+
+import httpx
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from ari_shared import files
+from ari_shared.contracts.gate import GateReport, report_file
+from ari_shared.study import Study
+from ari_shared.workspace import Workspace
+from tests.scripted.server import ScriptedModel
+from tests.support.api import bearer, token_for
+from tests.support.processes import ARI, ROOT, ari, clean_environment, program, running
+from tests.support.runs import PRIMES
+from tests.support.trees import synthetic_run
+
+pytestmark = pytest.mark.xdist_group("dashboard")
+MARKUP = "</script><img src=x onerror=window.ran=1><svg onload=window.ran=1>"
+FLAGS = [
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+]
+PATIENCE_MS = 90_000
+
+
+@pytest.fixture(scope="module")
+def site(tmp_path_factory):
+    home = tmp_path_factory.mktemp("home")
+    workspace = Workspace.at(home / "workspace")
+    files.write(workspace.lab / "workflow.yaml", "confirmation: {runs: 3, finalists: 1}\nors: {judge_runs: 1}\n")
+    expect.set_options(timeout=PATIENCE_MS)
+    with ScriptedModel() as model, sync_playwright() as playwright:
+        env = clean_environment(home, ARI_LLM_API_BASE=model.url)  # the model is not named, so it must be found
+        with running([*ARI, "viz", "--port", 0], env=env, cwd=home, stdout=subprocess.PIPE, text=True) as server:
+            url = server.stdout.readline().split()[-1]
+            browser = playwright.chromium.launch(executable_path=program("chromium"), args=FLAGS)
+            yield SimpleNamespace(url=url, browser=browser, model=model, workspace=workspace, env=env)
+            server.terminate()
+            assert server.wait() == 0
+
+
+@contextmanager
+def opened(site):
+    """Fails if a script throws, breaks the policy, or asks for anything from elsewhere."""
+    page, faults = site.browser.new_page(base_url=site.url, viewport={"width": 1366, "height": 800}), []
+    page.set_default_timeout(PATIENCE_MS)
+    page.on("pageerror", lambda error: faults.append(str(error)))
+    page.on("console", lambda message: "Content Security" in message.text and faults.append(message.text))
+    page.on("request", lambda one: one.url.startswith((site.url, "file:", "data:")) or faults.append(one.url))
+    yield page
+    assert page.evaluate("window.ran") is None
+    page.close()
+    assert not faults
+
+
+@pytest.fixture
+def page(site):
+    with opened(site) as page:
+        yield page
+
+
+def press(page, name):
+    page.get_by_role("button", name=name, exact=True).click()
+
+
+def go(page, name):
+    page.get_by_role("navigation").get_by_role("link", name=name, exact=True).click()
+
+
+def status(page):
+    return page.locator(".run-head .badge")
+
+
+def start(site, page, goal, *, approve=False):
+    page.goto("#/new")
+    page.get_by_label("Goal").fill(goal)
+    page.get_by_label("Nodes").fill("3")
+    page.get_by_label("Budget (USD)").fill("7")
+    page.get_by_label("Add files").set_input_files({"name": "notes.txt", "mimeType": "text/plain", "buffer": b"hi"})
+    page.get_by_label("Wait for me").set_checked(approve)
+    press(page, "Start")
+    page.wait_for_url(re.compile("#/runs/"))
+    return site.workspace.run(page.url.rpartition("/")[2])
+
+
+@pytest.fixture(scope="module")
+def story(site):
+    """A run that is started in the form and watched to its end, without a reload. Its children wait for a sign."""
+    may_propose, sizes = threading.Event(), []
+
+    def propose(_):
+        may_propose.wait(PATIENCE_MS / 1000)
+        return {"label": "improve", "direction": f"Use a sieve of odd numbers only. {MARKUP}"}
+
+    site.model.script("Proposal", propose)
+    with opened(site) as page:
+        run = start(site, page, PRIMES.replace("faster", "faster <img src=x onerror=window.ran=1>", 1))
+        go(page, "Tree")
+        measured = page.get_by_role("treeitem").filter(has_text=re.compile(r"\d s$"))
+        expect(measured).to_have_count(1)
+        sizes.append((measured.count(), status(page).inner_text()))
+        press(page, "Pause")
+        expect(status(page)).to_have_text("paused")
+        may_propose.set()
+        press(page, "Resume")
+        expect(status(page)).to_have_text(re.compile("done|failed"))
+        sizes.append((measured.count(), status(page).inner_text()))
+    return SimpleNamespace(run=run, sizes=sizes, home=f"#/runs/{run.id}")
+
+
+def test_a_run_is_started_and_watched_as_it_grows(story, page):
+    assert story.sizes == [(1, "running"), (3, "done")]
+    assert story.run.file("uploads/notes.txt").read_text() == "hi"
+    page.goto("#/")
+    page.get_by_role("row").filter(has_text=story.run.id).get_by_role("link").click()
+    expect(page.get_by_text("Mean of 3 fresh reruns")).to_be_visible()
+    expect(page.get_by_text(re.compile(r"[1-9]\d* numbers in the paper trace to results"))).to_be_visible()
+    expect(page.get_by_text("3 of 3 finished, 3 valid")).to_be_visible()
+    page.get_by_role("tab", name="By cost").click()
+    expect(page.get_by_role("tabpanel").locator("circle")).to_have_count(3)
+    go(page, "Stages")
+    expect(page.get_by_role("listitem").filter(has_text="Render paper")).to_contain_text("done")
+    go(page, "Checks")
+    expect(page.get_by_text("The main experiment is reproduced.")).to_be_visible()
+
+
+def test_a_node_is_opened_with_the_keyboard(story, page):
+    root, child, *_ = Study(story.run).nodes.values()
+    page.goto(f"{story.home}/tree/{root.id}")
+    page.get_by_role("treeitem").first.press("ArrowDown")
+    node = page.get_by_label("The chosen node")
+    expect(node.get_by_role("heading")).to_contain_text(child.id[-8:])
+    shown = [
+        "odd = bytearray",
+        "+    odd = bytearray",
+        child.measurement.job_id,
+        "emit_results",
+        "Result summary",
+        "Novelty",
+    ]
+    for text in shown:
+        expect(node.get_by_role("tabpanel")).to_contain_text(text)
+        node.get_by_role("tab", selected=True).press("ArrowRight")
+
+
+def follow_the_first_number(page, run):
+    number = run.read(report_file("final"), GateReport).verified[0]
+    page.locator("article button.mark.good").first.press("Enter")
+    trace, job_id = page.get_by_role("complementary"), number.operands[0].job_ids[-1]
+    expect(trace).to_contain_text(number.printed)
+    trace.get_by_title(job_id).click()
+    expect(trace.locator(".receipt")).to_contain_text(f"{job_id} completed exit 0")
+    expect(trace.locator(".receipt")).to_contain_text((run.job_dir(job_id) / "stdout.log").read_text())
+    expect(trace).to_contain_text("def count_primes(limit):")
+
+
+def test_a_number_leads_to_its_receipt_and_code(story, page):
+    page.goto(f"{story.home}/paper")
+    follow_the_first_number(page, story.run)
+    verified = story.run.read(report_file("final"), GateReport).verified
+    assert page.locator("article button.mark.good").count() == len(verified)
+    page.keyboard.press("Escape")
+    expect(page.locator("article button.mark.good").first).to_be_focused()
+
+
+def test_markup_from_users_and_models_stays_text(story, page):
+    page.goto(f"{story.home}/tree/{list(Study(story.run).nodes)[1]}")
+    expect(page.get_by_role("heading", level=1)).to_contain_text("<img src=x")
+    expect(page.get_by_label("The chosen node")).to_contain_text(MARKUP)
+    for name in ("Overview", "Paper", "Checks", "Ideas", "Stages", "LaTeX", "Share", "Runs"):
+        go(page, name)
+        expect(page.locator(".loading")).to_have_count(0)
+        assert page.locator("[onerror], [onload], [role=alert]").count() == 0
+
+
+def test_the_report_tells_the_story_with_no_server(site, story, page, tmp_path):
+    assert story.run.file("report.html").stat().st_size
+    assert ari("report", story.run.id, "-o", tmp_path, env=site.env).returncode == 0
+    assert str(site.workspace.root) not in (tmp_path / "report.html").read_text()
+    page.route(f"{site.url}**", lambda route: pytest.fail("the report asked the server"))
+    page.goto((tmp_path / "report.html").as_uri())
+    expect(page.get_by_text("Mean of 3 fresh reruns")).to_be_visible()
+    go(page, "Paper")
+    follow_the_first_number(page, story.run)
+    assert page.locator("article img").first.evaluate("image => image.naturalWidth") > 0
+    go(page, "Tree")
+    expect(page.get_by_role("tree")).to_contain_text(MARKUP)
+    assert page.get_by_role("button", name=re.compile("Steer|Favour")).count() == 0
+
+
+def test_a_bundle_is_published_and_promoted(story, page):
+    page.goto(f"{story.home}/share")
+    bundle = page.locator(".card", has_text="(EAR)")
+    for verb, done in (("Publish", "Published, staged."), ("Promote", "Promoted.")):
+        press(bundle, f"{verb}…")
+        press(page.get_by_role("dialog"), verb)
+        expect(page.get_by_text(done)).to_be_visible()
+    expect(bundle.locator(".badge")).to_have_text("public")
+
+
+def test_an_edit_is_gated_and_compiled(story, page):
+    before = story.run.file("full_paper.pdf").read_bytes()
+    page.goto(f"{story.home}/edit")
+    editor = page.get_by_label("paper/full_paper.tex")
+    editor.fill(
+        editor.input_value().replace("\\section{Conclusion}", "\\section{Conclusion}\nIt is 777.7\\% faster.\n")
+    )
+    press(page, "Save, check and compile")
+    expect(page.locator(".checks")).to_contain_text("777.7")
+    expect(status(page)).to_have_text("done")
+    assert story.run.file("full_paper.pdf").read_bytes() != before
+    go(page, "Paper")
+    press(page, "777.7%")
+    expect(page.get_by_role("complementary")).to_contain_text("not verified")
+
+
+def test_a_waiting_run_is_steered_extended_approved_and_stopped(site, story, page):
+    held = threading.Event()
+    site.model.script("tool:emit_results", lambda _: held.wait(PATIENCE_MS / 1000) and None)
+    run = start(site, page, PRIMES, approve=True)
+    expect(status(page)).to_have_text("waiting")
+    press(page, "Steer")
+    page.get_by_label("Advice").fill(MARKUP)
+    press(page, "Send")
+    expect(page.locator(".card", has_text="Your advice")).to_contain_text(MARKUP)
+    press(page, "Extend")
+    press(page.get_by_role("dialog"), "Extend")
+    expect(page.get_by_text("0 of 8 finished")).to_be_visible()
+    second = Study(run).ideas.ideas[1].title
+    go(page, "Ideas")
+    press(page, "Approve idea 2")
+    expect(page.locator(".card", has=page.get_by_text("chosen", exact=True))).to_contain_text(second)
+    press(page, "Stop")
+    press(page, "Stop the run")
+    expect(status(page)).to_have_text("stopped")
+    held.set()
+
+
+def test_a_mistake_in_the_form_is_named_and_the_goal_is_kept(page):
+    page.goto("#/new")
+    page.get_by_label("Goal").fill(goal := "# Fit it\n## Provided Files\n- absent.csv\n")
+    press(page, "Start")
+    expect(page.get_by_role("alert")).to_contain_text("absent.csv")
+    expect(page.locator(".checks")).to_contain_text("openai/scripted")
+    expect(page.get_by_label("Goal")).to_have_value(goal)
+    page.goto("#/runs/nonesuch")
+    expect(page.get_by_role("alert")).to_contain_text("there is no run nonesuch")
+
+
+def test_no_two_of_500_nodes_overlap(site, page):
+    page.goto(f"#/runs/{synthetic_run(site.workspace).id}/tree")
+    expect(page.get_by_role("treeitem")).to_have_count(500)
+    dots = page.locator(".tree-map circle.dot").evaluate_all(
+        "all => all.map(one => [one.cy, one.cx].map(n => n.baseVal.value))"
+    )
+    assert len(dots) == 500
+    assert all(a[0] != b[0] or b[1] - a[1] > 8 for a, b in pairwise(sorted(dots)))
+    page.get_by_label("Find a node").fill("attempt 499")
+    page.get_by_role("treeitem").click()
+    expect(page.get_by_label("The chosen node")).to_contain_text("(attempt 499)")
+
+
+def test_a_checkpoint_of_ari_0_9_is_shown(site, page):
+    shutil.copytree(ROOT / "tests/gate/data/sample", site.workspace.root, dirs_exist_ok=True)
+    page.goto("#/runs/20260101000000_tiling")
+    expect(page.get_by_text("No job receipts")).to_be_visible()
+    go(page, "Tree")
+    expect(page.get_by_role("treeitem")).to_have_count(3)
+    expect(page.get_by_role("tab", name="Code")).to_be_visible()
+    assert page.get_by_role("button", name=re.compile("Resume|Steer|Prune")).count() == 0
+
+
+def test_bad_input_is_refused_by_name(site, story):
+    api = httpx.Client(base_url=f"{site.url}v1/runs/{story.run.id}")
+    for path in ("nodes/nonesuch", "nodes/%00", "jobs/nonesuch", "jobs/a%20b", f"jobs/{'x' * 300}"):
+        assert api.get(path).json()["code"] in ("not_found", "bad_input")
+    stale = api.post("manuscript", json={"text": "x", "base_sha256": "0"})
+    assert (stale.status_code, "has changed" in stale.json()["message"]) == (409, True)
+    assert api.post("manuscript", json={"text": ""}).status_code == 400
+    assert (
+        api.post(f"{site.url}v1/preflight", json={"config": {"bfts": {"max_total_nodes": "many"}}}).status_code == 400
+    )
+    for header in ({"Origin": "http://elsewhere.example"}, {"Host": "elsewhere.example"}):
+        assert api.get("overview", headers=header).status_code == 403
+
+
+def test_in_a_lab_a_user_signs_in_and_sees_only_their_own(site, story, page):
+    token = token_for(site.workspace, "user2")
+    try:
+        page.goto("#/")
+        page.get_by_label("Your token").fill("wrong")
+        press(page, "Sign in")
+        expect(page.get_by_role("alert")).to_contain_text("unknown")
+        page.get_by_label("Your token").fill(token)
+        press(page, "Sign in")
+        expect(page.get_by_text("No runs yet")).to_be_visible()
+        assert token not in page.evaluate("document.cookie + JSON.stringify(localStorage)")
+        node = next(iter(Study(story.run).nodes.values()))
+        paths = ["overview", "paper", "manuscript", "assessment", "report", f"nodes/{node.id}"]
+        for path in [*paths, f"jobs/{node.measurement.job_id}"]:
+            assert httpx.get(f"{site.url}v1/runs/{story.run.id}/{path}", headers=bearer(token)).status_code == 404
+        press(page, "Sign out")
+        expect(page.get_by_label("Your token")).to_be_visible()
+    finally:
+        shutil.rmtree(site.workspace.lab / "tokens")  # the other tests need none

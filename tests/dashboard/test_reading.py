@@ -1,0 +1,101 @@
+import re
+
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from ari_orchestrator.reading import latex
+from ari_orchestrator.reading.paper import paper_of
+from ari_orchestrator.reading.report import DASHBOARD
+from ari_orchestrator.reading.stages import working_seconds
+from ari_shared import files
+from ari_shared.clearance import manuscript_digest
+from ari_shared.contracts.events import Notice, StatusChanged
+from ari_shared.contracts.gate import Finding, GateReport, report_file
+from ari_shared.workspace import Workspace
+
+
+def text_of(spans):
+    return "".join(span.text if span.mark is None else f"<{span.text}>" for span in spans).strip()
+
+
+def read(tex):
+    return [
+        (block.kind, text_of(block.spans) or [[text_of(cell) for cell in row] for row in block.rows])
+        for block in latex.blocks_of(tex)[0]
+    ]
+
+
+def test_a_paper_keeps_its_structure_and_its_references():
+    tex = r"""\documentclass{article}\title{On \emph{it}}\begin{document}\section{One}\label{s}
+See Table~\ref{t} in \ref{s} \citep{b,a}. 5\% % a comment
+
+Next \SI{3}{ms}.\begin{table}\caption{Rates}\label{t}\begin{tabular}{lr}\toprule A & B \\ \midrule x & $\alpha$ \\
+\bottomrule\end{tabular}\end{table}\begin{itemize}\item first\item second\end{itemize}
+\begin{verbatim}
+a = {1 % 2
+\end{verbatim}
+\end{document}"""
+    assert read(tex) == [
+        ("title", "On it"),
+        ("heading", "1\u2003One"),
+        ("paragraph", "See Table\xa01 in 1 [1, 2]. 5%"),
+        ("paragraph", "Next 3 ms."),
+        ("caption", "Table 1. Rates"),
+        ("table", [["A", "B"], ["x", "α"]]),
+        ("item", "first"),
+        ("item", "second"),
+        ("code", "a = {1 % 2"),
+    ]
+
+
+def test_a_mark_may_start_in_a_formula_and_end_outside_it():
+    assert read("It is $x = " + latex.marked("2$ ms", 0) + " long.") == [("paragraph", "It is x = <2 ms> long.")]
+
+
+PIECES = ["{", "}", "$", "&", "[", "]", "%", "\n", "\n\n", " ", "x", "*", "~", latex.marked("1", 0), r"\\", "\\", r"\["]
+PIECES += [f"\\{name}" for name in ("section", "caption", "ref", "cite", "SI", "frac", "item", "verb", "textbf", "'")]
+PIECES += [f"\\{end}{{{name}}}" for end in ("begin", "end") for name in ("tabular", "verbatim", "equation", "document")]
+
+
+@settings(max_examples=300)
+@given(st.lists(st.sampled_from(PIECES), max_size=20).map("".join))
+def test_any_latex_can_be_shown(tex):
+    for block in latex.blocks_of(tex)[0]:
+        assert not re.search("[\0\U000f0000-\U000ffff0]", "".join(span.text for span in block.spans))
+
+
+def test_marks_go_when_the_manuscript_changes(tmp_path):
+    run, tex = Workspace.at(tmp_path).run("r"), "Both 5 and\n\\input{more}"
+    found = [
+        Finding(type="uncovered_numeric", message="?", line=1, column=6, text="5"),
+        Finding(type="uncovered_numeric", message="?", file="more.tex", line=1, column=1, text="7"),
+    ]
+    digest = manuscript_digest(tex)
+    report = GateReport(
+        phase="final", policy="warn", status="warn", should_block=False, errors=found, manuscript_sha256=digest
+    )
+    files.write_json(run.file(report_file("final")), report)
+    files.write(run.file("more.tex"), "7.")
+    files.write(run.file("full_paper.tex"), tex)
+    assert text_of(paper_of(run).blocks[0].spans) == "Both <5> and <7>."
+    files.write(run.file("full_paper.tex"), tex + " Edited.")
+    assert (paper_of(run).checked, paper_of(run).marks) == (False, [])
+
+
+def test_time_between_a_crash_and_the_resumption_is_not_counted():
+    def at(minute):
+        return f"2026-01-01T00:{minute:02}:00Z"
+
+    events = [
+        StatusChanged(status="running", ts=at(0)),
+        Notice(message="last sign of life", ts=at(2)),
+        StatusChanged(status="running", ts=at(30)),
+        StatusChanged(status="done", ts=at(31)),
+    ]
+    assert working_seconds(events, live=False) == 180
+
+
+def test_no_script_parses_text_as_markup():
+    scripts = "".join(path.read_text() for path in DASHBOARD.glob("*.js"))
+    assert "createElement" in scripts
+    assert not re.search(r"(inner|outer|Adjacent)HTML|document\.write|DOMParser|\beval\(", scripts)
