@@ -29,7 +29,7 @@ FLAGS = [
     "--disable-component-update",
     "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
 ]
-PATIENCE_MS = 90_000
+PATIENCE_MS = 240_000
 
 
 @pytest.fixture(scope="module")
@@ -53,6 +53,7 @@ def opened(site):
     """Fails if a script throws, breaks the policy, or asks for anything from elsewhere."""
     page, faults = site.browser.new_page(base_url=site.url, viewport={"width": 1366, "height": 800}), []
     page.set_default_timeout(PATIENCE_MS)
+    page.emulate_media(reduced_motion="reduce")  # animation without a GPU takes a core
     page.on("pageerror", lambda error: faults.append(str(error)))
     page.on("console", lambda message: "Content Security" in message.text and faults.append(message.text))
     page.on("request", lambda one: one.url.startswith((site.url, "file:", "data:")) or faults.append(one.url))
@@ -88,7 +89,8 @@ def start(site, page, goal, *, approve=False):
     page.get_by_label("Add files").set_input_files({"name": "notes.txt", "mimeType": "text/plain", "buffer": b"hi"})
     page.get_by_label("Wait for me").set_checked(approve)
     press(page, "Start")
-    page.wait_for_url(re.compile("#/runs/"))
+    expect(status(page).or_(page.get_by_role("alert"))).to_be_visible()
+    assert "#/runs/" in page.url, page.locator("main").inner_text()
     return site.workspace.run(page.url.rpartition("/")[2])
 
 
@@ -183,7 +185,7 @@ def test_markup_from_users_and_models_stays_text(story, page):
 
 
 def test_the_report_tells_the_story_with_no_server(site, story, page, tmp_path):
-    assert story.run.file("report.html").stat().st_size
+    assert "Status: done." in story.run.file("report.html").read_text()
     assert ari("report", story.run.id, "-o", tmp_path, env=site.env).returncode == 0
     assert str(site.workspace.root) not in (tmp_path / "report.html").read_text()
     page.route(f"{site.url}**", lambda route: pytest.fail("the report asked the server"))
@@ -275,6 +277,7 @@ def test_a_checkpoint_of_ari_0_9_is_shown(site, page):
     expect(page.get_by_text("No job receipts")).to_be_visible()
     go(page, "Tree")
     expect(page.get_by_role("treeitem")).to_have_count(3)
+    expect(page.get_by_role("tree")).not_to_contain_text("not valid")
     expect(page.get_by_role("tab", name="Code")).to_be_visible()
     assert page.get_by_role("button", name=re.compile("Resume|Steer|Prune")).count() == 0
 

@@ -88,7 +88,6 @@ async def _drive(task: Task, request: DriveRun, lease: Lease) -> RunOutcome:
     if outcome.status in ("done", "blocked"):
         await _cancel_forgotten_jobs(task)
     await _end(journal, outcome)
-    await asyncio.to_thread(_write_report, journal.run)
     await webhook.announce(task.settings, journal, "run.ended")
     return outcome
 
@@ -102,18 +101,21 @@ async def _cancel_forgotten_jobs(task: Task) -> None:
             log.warning("%s", error)
 
 
-def _write_report(run: Run) -> None:
+def _write_report(run: Run, ending: StatusChanged) -> None:
     from ari_orchestrator.reading.report import write_report
 
     try:
-        write_report(run)
+        write_report(run, ending=ending)
     except Exception:  # it is only a view, and must not undo a run that has ended
         log.exception("report.html was not written; `ari report %s` tries again", run.id)
 
 
 async def _end(journal: Journal, outcome: RunOutcome) -> None:
     write_views(journal.run, journal.state, searching=False)
-    await journal.append(StatusChanged(status=outcome.status, message=outcome.message))
+    ending = StatusChanged(status=outcome.status, message=outcome.message)
+    if outcome.status != "interrupted":  # first, so that whoever sees the end finds the report and a free run
+        await asyncio.to_thread(_write_report, journal.run, ending)
+    await journal.append(ending)
 
 
 async def _advance(task: Task, journal: Journal, request: DriveRun) -> RunOutcome:

@@ -22,8 +22,9 @@ class NodeBrief(Data):
     status: str
     label: str
     name: str
+    valid: bool
     value: float | None
-    """Of the primary metric. None unless the measurement is valid."""
+    """Of the primary metric. None unless the measurement is valid and the checkpoint names that metric."""
     flags: int
     pruned: bool = False
     favoured: bool = False

@@ -112,9 +112,9 @@ class Permissions:
             raise Forbidden(f"the target {name} is not allowed; you may use: {', '.join(allowed)}")
 
     def _without_foreign_endpoint(self, config: RunConfig) -> RunConfig:
-        """The lab's base URL belongs to its own model's provider."""
+        """The lab's base URL belongs to its own model's provider, if it names a model."""
         own, chosen = self._lab.llm, config.llm
-        if _provider(own.model) == _provider(chosen.model) or chosen.base_url != own.base_url:
+        if not own.model or _provider(own.model) == _provider(chosen.model) or chosen.base_url != own.base_url:
             return config
         return config.model_copy(update={"llm": chosen.model_copy(update={"base_url": None})})
 

@@ -1,7 +1,7 @@
 // The two plots of the overview.
 
 import { h, svg } from "./dom.js";
-import { compact, dollars, duration, number, quantity, shortId, words } from "./format.js";
+import { compact, dollars, duration, number, quantity, words } from "./format.js";
 
 /** A function from values to pixels, with `ticks`. Values that span decades get a logarithmic scale. */
 export function scale(values, from, to, { mayBeLog = false, ticks = 5, pad = 0.06, steps = [1, 2, 5, 10], unit = 10 } = {}) {
@@ -77,10 +77,10 @@ export function rerunChart(reruns, info) {
     const y = at * row + 13;
     const isBest = at > 0 && arm.node_id === info.best?.node_id;
     return svg(`g.${isBest ? "chosen" : "arm"}`,
-      svg("text", { x: 0, y: y + 4 }, at === 0 ? "baseline" : isBest ? "best" : shortId(arm.node_id)),
+      svg("text", { x: 0, y: y + 4 }, at === 0 ? "baseline" : isBest ? "best" : "finalist"),
       arm.values.map((value) => svg("circle.other", { cx: x(value), cy: y, r: 3.5 })),
       arm.mean != null && svg("path.interval", { d: `M${x(arm.low)},${y}H${x(arm.high)}M${x(arm.mean)},${y - 6}v12` }),
-      svg("title", `${quantity(arm.mean, info)} (${quantity(arm.low, info)} to ${quantity(arm.high, info)})`),
+      svg("title", `${arm.node_id}: ${quantity(arm.mean, info)} (${quantity(arm.low, info)} to ${quantity(arm.high, info)})`),
     );
   }
   return svg("svg.chart", { viewBox: `0 0 ${width} ${bottom + 18}`, role: "img", "aria-label": "Each rerun, with the mean and its 95% interval" },

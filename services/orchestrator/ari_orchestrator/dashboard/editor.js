@@ -35,6 +35,7 @@ export function editorPage(run, signal) {
   const content = h(".columns.wide-left", card(null, h(".stack.tight", buttons, text, h("small", note))), card("Claim gate", h(".stack.tight", progress, found)));
 
   const drawFindings = onChange(() => {
+    if (overview.run.origin === "ari_0_9") return put(element, empty("Read only", h("code", "ari import"), " makes a checkpoint of it whose paper you can edit."));
     if (!overview.has_manuscript) return put(element, empty("No paper yet", "Once it is written, you can edit it here."));
     load(element, async () => (isEdited() || (await fetchText()), content));
     load(found, async () => {

@@ -28,8 +28,10 @@ export const sentence = (name) => words(name).replace(/^./, (letter) => letter.t
 export const shortId = (id) => (id.endsWith("_root") ? "root" : id.replace(/^(node|job)_/, "").slice(-8));
 
 /** A model without a known price is counted in tokens, not as free. */
-export const spent = (cost) =>
-  cost.unpriced_tokens && !cost.total_cost_usd ? `${compact(cost.total_tokens)} tokens` : dollars(cost.total_cost_usd);
+export function spent(cost) {
+  if (!cost.call_count && !cost.total_cost_usd) return "–";
+  return cost.unpriced_tokens && !cost.total_cost_usd ? `${compact(cost.total_tokens)} tokens` : dollars(cost.total_cost_usd);
+}
 
 export function duration(seconds) {
   if (seconds == null) return "";

@@ -12,7 +12,7 @@ const PHASES = { coding: "Experiments", eval: "Evaluation", bfts: "Proposals", i
 function found(run, { run: info, nodes, reruns }) {
   if (!info.best) {
     const why = isLive(info) ? "The first measurement will appear here." : info.nodes_valid ? "The checkpoint names no primary metric. The tree has each node's values." : "No node gave a valid measurement.";
-    return [h("p.headline.muted", isLive(info) ? "Nothing yet" : "No result"), h("p.muted", why)];
+    return [h("p.headline.muted", isLive(info) ? "Nothing yet" : info.nodes_valid ? "No ranking" : "No result"), h("p.muted", why)];
   }
   const value = (one) => h("a", { href: run.link("tree", one.node_id), "data-key": one.node_id }, quantity(one.value, info));
   const headline = change(info) || (info.gain === false ? "No gain" : quantity(info.best.value, info));
@@ -36,7 +36,7 @@ function cost({ run: info, working_seconds, stages }) {
     h("p.headline", spent(info.cost), usd > 0 && info.budget_usd != null && h("small", ` of ${dollars(info.budget_usd)}`)),
     facts([
       ["Time", working_seconds > 0 && duration(working_seconds)],
-      ["Model", `${count(call_count, "call")}, ${compact(total_tokens)} tokens${unpriced_tokens ? `; ${usd ? compact(unpriced_tokens) : "all"} at an unknown price` : ""}`],
+      ["Model", !call_count ? "No call is recorded" : `${count(call_count, "call")}, ${compact(total_tokens)} tokens${unpriced_tokens ? `; ${usd ? compact(unpriced_tokens) : "all"} at an unknown price` : ""}`],
       ["Nodes", `${info.nodes_finished} of ${info.nodes_planned} finished, ${info.nodes_valid} valid`],
       ["Now", running.join(", ")],
     ]),

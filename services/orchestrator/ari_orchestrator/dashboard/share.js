@@ -17,7 +17,7 @@ async function perform(run, operation, request, done) {
 function publish(run, artifact) {
   const names = ["local-tarball", "ari-registry", "zenodo", "gh"];
   const backend = h("select", h("option", { value: "" }, "As in publish.yaml, else a local tarball"), names.map((name) => h("option", name)));
-  const hint = "The bundle is curated afresh and staged: nobody else sees it until you promote it.";
+  const hint = "The bundle is curated afresh and staged: nobody else sees it until you promote it. The paper cites it once it is compiled again.";
   ask("Publish the bundle", field("Where", backend, hint), "Publish", async () => {
     await perform(run, "curate_ear", { artifact });
     await perform(run, "publish_ear", { artifact, backend: backend.value || null }, "Published, staged.");

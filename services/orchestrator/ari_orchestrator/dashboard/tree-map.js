@@ -21,7 +21,7 @@ export function arrange({ nodes, run: info }) {
   values.sort((a, b) => (info.higher_is_better ? a - b : b - a));
   for (const node of ordered) {
     node.merit = node.value == null ? null : (values.indexOf(node.value) + 1) / values.length;
-    const unmeasured = ["running", "pending"].includes(node.status) ? node.status : "failed";
+    const unmeasured = ["running", "pending"].includes(node.status) ? node.status : node.valid ? "rank2" : "failed";
     node.kind = node.id === info.best?.node_id ? "best" : node.merit ? `rank${Math.ceil(node.merit * 4)}` : unmeasured;
   }
   return ordered;

@@ -23,7 +23,7 @@ function outlineRow(node, info, indent, choose) {
   return h(`.tree-row.${node.pruned ? "pruned" : ""}`, attributes,
     h("span.indent", { style: { width: `${indent * node.depth}px`, backgroundSize: `${indent}px` } }),
     h(`span.dot.${node.kind}`), h("span.name", h("span.muted", node.label), " ", node.name || shortId(node.id)), tags,
-    h("span.number", node.value != null ? quantity(node.value, info) : node.status === "success" ? "not valid" : node.status),
+    h("span.number", node.value != null ? quantity(node.value, info) : node.status === "success" && !node.valid ? "not valid" : node.status),
   );
 }
 

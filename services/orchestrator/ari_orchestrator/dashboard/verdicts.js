@@ -1,7 +1,7 @@
 // Each reason to believe a run, or not to, in a line: `[tone, claim, detail]`.
 
 import { h, sign, toneOf } from "./dom.js";
-import { count, isLive, number, ORIGINS, percent, pValue, sentence, words } from "./format.js";
+import { count, isLive, number, percent, pValue, sentence, words } from "./format.js";
 
 function reruns({ run: info, reruns: arms }, notYet) {
   const best = arms.find((arm) => arm.node_id === info.best?.node_id);
@@ -23,7 +23,7 @@ function gate(found, notYet) {
 function reproduction(found, notYet) {
   if (!found) return ["idle", `Reproduction: ${notYet}`];
   const score = found.ors_score == null ? "" : `, ORS ${percent(found.ors_score)}`;
-  return [toneOf(found.verdict), (found.verdict === "inconclusive" ? "Rerun inconclusive" : sentence(found.verdict)) + score, sentence(found.reason ?? "")];
+  return [toneOf(found.verdict), (found.verdict === "inconclusive" ? "Reproduction inconclusive" : sentence(found.verdict)) + score, sentence(found.reason ?? "")];
 }
 
 function review(found, notYet) {
@@ -35,7 +35,7 @@ function review(found, notYet) {
 
 function honesty({ run: info, nodes, has_scorer }) {
   const flags = nodes.find((node) => node.id === info.best?.node_id)?.flags;
-  if (["ari_0_9", "supplied"].includes(info.origin)) return ["warn", "No job receipts", ORIGINS[info.origin]];
+  if (["ari_0_9", "supplied"].includes(info.origin)) return ["warn", "No job receipts", "Nothing proves that a job gave these values."];
   if (flags) return ["warn", `The evaluator has ${count(flags, "doubt")} about the best node`];
   if (has_scorer) return ["good", "Your own scorer gives the values"];
   return ["idle", "The programs measure themselves", "A receipt proves origin, not honesty: read the code."];

@@ -94,7 +94,7 @@ def _last(node: Any) -> list[Any]:
 
 
 def _word(node: Any) -> str:
-    return "".join(one.latex_verbatim() for one in _last(node)).strip("{} \n")
+    return _MARKER.sub("", "".join(one.latex_verbatim() for one in _last(node))).strip("{} \n")
 
 
 class _Reader:

@@ -14,6 +14,7 @@ from ari_orchestrator.state import RunState
 from ari_orchestrator.summary import summarise
 from ari_shared import files
 from ari_shared.contracts.api import RunInfo
+from ari_shared.contracts.events import StatusChanged
 from ari_shared.contracts.gate import MANUSCRIPT
 from ari_shared.contracts.ideas import Ideas
 from ari_shared.contracts.inputs import Inputs
@@ -27,8 +28,9 @@ from ari_shared.workspace import Run
 LIVE = ("running", "paused", "waiting")
 
 
-def overview_of(run: Run) -> Overview:
-    events, state = JournalReader(run).read(), RunState()
+def overview_of(run: Run, ending: StatusChanged | None = None) -> Overview:
+    """`ending` is the status that the run's owner is about to journal."""
+    events, state = [*JournalReader(run).read(), *([ending] if ending else [])], RunState()
     for event in events:
         state.apply(event)
     info = RunInfo(**dict(summarise(run, state)), owner=owner_of(run), active=is_active(run))
@@ -70,6 +72,7 @@ def _briefs(run: Run, nodes: Sequence[Node], state: RunState, info: RunInfo) -> 
             status="pending" if node.status == "running" and info.status not in LIVE else node.status,
             label=node.label,
             name=one_line(node.original_direction or node.name.removeprefix(f"{node.label}: "), 160),
+            valid=node.has_real_data,
             value=node.value(info.metric),
             flags=len(node.flags),
             pruned=state.is_pruned(node),

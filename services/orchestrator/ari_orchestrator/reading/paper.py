@@ -5,6 +5,7 @@ import re
 from itertools import accumulate
 from pathlib import Path, PurePosixPath
 
+from ari_orchestrator import old_runs
 from ari_orchestrator.reading import latex
 from ari_orchestrator.reading.stored import if_readable
 from ari_shared import files
@@ -109,6 +110,8 @@ def manuscript_of(run: Run) -> Manuscript:
 
 def save_edit(run: Run, edit: ManuscriptEdit) -> Manuscript:
     """It goes where a person's editor would put it. The workflow takes it from there."""
+    if old_runs.is_old(run):
+        raise Conflict(f"{run.id} was made by ARI 0.9; `ari import` makes a checkpoint of it that can be edited")
     if manuscript_of(run).sha256 != edit.base_sha256:
         raise Conflict(f"{EDITED} has changed since you opened it; copy your edits, and load it again")
     if "\0" in edit.text:

@@ -16,6 +16,7 @@ from ari_orchestrator.reading.overview import overview_of
 from ari_orchestrator.reading.paper import paper_of
 from ari_orchestrator.reading.stored import nodes_of
 from ari_shared import files
+from ari_shared.contracts.events import StatusChanged
 from ari_shared.contracts.reading import Overview, Paper
 from ari_shared.operations import Data
 from ari_shared.study import Study
@@ -30,14 +31,14 @@ MAX_FILE_BYTES = 3 * 2**20
 _TYPES = {".png": "image/png", ".jpg": "image/jpeg", ".pdf": "application/pdf"}
 
 
-def write_report(run: Run, target: Path | None = None) -> Path:
+def write_report(run: Run, target: Path | None = None, ending: StatusChanged | None = None) -> Path:
     target = target or run.file(REPORT)
-    files.write(target, report_of(run), durable=False)
+    files.write(target, report_of(run, ending), durable=False)
     return target
 
 
-def report_of(run: Run) -> str:
-    overview = overview_of(run)
+def report_of(run: Run, ending: StatusChanged | None = None) -> str:
+    overview = overview_of(run, ending)
     overview.run.active, overview.run.owner = False, None
     for record in filter(None, overview.published.values()):
         record.ref, record.extra = record.citable_ref or "", {}

@@ -40,7 +40,7 @@ def _graph(run: Run, workflow_changed: int) -> dict[str, list[str]]:
     config = read_run_config(run)
     if config is None:
         return {}
-    edges = {BEFORE_THE_WORKFLOW[0]: []} | {then: [first] for first, then in pairwise(BEFORE_THE_WORKFLOW)}
+    edges = {BEFORE_THE_WORKFLOW[0]: list[str]()} | {then: [first] for first, then in pairwise(BEFORE_THE_WORKFLOW)}
     try:
         graph = load_saved(run, config).graph
     except BadInput as error:
