@@ -14,7 +14,7 @@ FALSE_ALARMS = 0.005
 """The chance that an honest rerun fails on any of a paper's numbers."""
 EXACT_TOLERANCE = 0.001
 """For a metric that never varied: room for another machine's floating point."""
-NOISY_TOLERANCE = 0.02
+NOISY_TOLERANCE = 0.005
 TOO_FAR = 0.2
 """A value that is further off than this is no reproduction, however wide the noise makes the interval."""
 Reruns = Mapping[str, Sequence[Mapping[str, float]]]
