@@ -10,10 +10,15 @@ x-confined: &confined
   logging: {driver: json-file, options: {max-size: 20m, max-file: "5"}}
 
 x-health: &health
-  test: [CMD, python3, -S, -c, "import urllib.request as u; u.urlopen('http://127.0.0.1:9891/readyz')"]
+  test:
+    - CMD
+    - bash # starting Python for each check would cost more than an idle service does
+    - -c
+    - exec 3<>/dev/tcp/127.0.0.1/$$ARI_HEALTH_PORT && printf 'GET /readyz HTTP/1.0\r\n\r\n' >&3 && read -rt 8 _ code _ <&3 && [ $$code = 200 ]
   interval: 10s
   timeout: 10s
-  start_period: 3m
+  start_period: 5m
+  retries: 6
 
 x-service: &service
   <<: *confined
@@ -122,9 +127,8 @@ services:
     volumes: ["${LAB_FOLDER}/registry:/registry"]
     ports: ["127.0.0.1:${LAB_REGISTRY_PORT:-8290}:8290"]
     stop_grace_period: 40s
-    healthcheck:
-      <<: *health
-      test: [CMD, python3, -S, -c, "import urllib.request as u; u.urlopen('http://127.0.0.1:8290/readyz')"]
+    environment: {ARI_HEALTH_PORT: "8290"}
+    healthcheck: *health
 
   traces:
     <<: *confined

@@ -88,7 +88,7 @@ def span(
     with trace.use_span(current, end_on_exit=True, record_exception=False, set_status_on_exception=False):
         try:
             yield current
-        except Exception as error:
+        except BaseException as error:
             current.set_status(trace.StatusCode.ERROR, type(error).__name__)
             raise
 

@@ -20,4 +20,3 @@ async def test_runs_survive_every_kind_of_fault(tmp_path, model):
         found = await trial.audit()
     assert {name: found[name] for name in MUST_BE_ZERO} == dict.fromkeys(MUST_BE_ZERO, 0)
     assert found["nodes"] == 10 * found["runs"] and found["recorded calls"] > found["nodes"]
-    print(dict(found), dict(trial.stalls))

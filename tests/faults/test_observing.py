@@ -14,6 +14,7 @@ from tests.faults.chaos import has_ended, overheard, submit
 from tests.faults.collector import Collector
 from tests.faults.lab import Lab
 from tests.scripted import Raw, call
+from tests.scripted.research import measuring
 from tests.scripted.server import ScriptedModel
 from tests.support.processes import eventually, wait_until
 
@@ -33,8 +34,8 @@ async def interrupted_run(lab, messages):
         if prompt.turn == 1 and not quoted.is_set():
             quoted.set()
             return Raw(f"overloaded for the key {KEY}", status=503)  # as providers do
-        if prompt.turn == 2 and len(prompt.tools) > 1:
-            return [call("run_bash", command="env")]
+        if prompt.turn == 1:
+            return [call("run_bash", command="env"), *measuring("")[1:]]
         return None
 
     async def hear(message):

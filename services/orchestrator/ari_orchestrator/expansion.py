@@ -2,11 +2,12 @@
 
 import asyncio
 import logging
+from dataclasses import replace
 
 from ari_orchestrator.journal import Journal
 from ari_orchestrator.proposal import propose
 from ari_orchestrator.reports import files_changed, write_node_dir
-from ari_shared import node_files, telemetry
+from ari_shared import logs, node_files, telemetry
 from ari_shared.contracts.agent import RUN_NODE, NodeWork, RunNode
 from ari_shared.contracts.evaluation import EVALUATE_NODE, EvaluateNode, Verdict
 from ari_shared.contracts.events import NodeFinished, NodePlanned
@@ -27,6 +28,7 @@ async def expand(task: Task, journal: Journal, study: Study, planning: asyncio.L
     """Only what would fail every node is raised. Any other failure is this node's result."""
     node = journal.state.nodes[task.node_id or ""]
     parent = journal.state.nodes.get(node.parent_id or "")
+    logs.scope.set(replace(logs.scope.get(), node_id=node.id))
     names = {"ari.run_id": task.run.id, "ari.node_id": node.id}
     with telemetry.span("expand", names, key=f"{task.run.id}/{node.id}", new_trace=True):
         if not node.name:
