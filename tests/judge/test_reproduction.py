@@ -176,16 +176,28 @@ async def test_a_new_bundle_replaces_the_sandbox_but_a_users_edit_stays(runtime)
     assert (report.tested, report.reason) == ("submission", "reproduce.sh failed with exit code 3")
 
 
-async def test_held_out_outputs_are_scored_by_the_runs_own_scorer(runtime):
-    script = (
-        "for n in n_best:79 n_base:51; do mkdir -p reproduced/${n%:*}; echo ${n#*:} > reproduced/${n%:*}/answer; done\n"
-    )
-    listing = {"nodes": {"n_best": {"role": "best", "runs": []}, "n_base": {"role": "baseline", "runs": []}}}
+@pytest.mark.parametrize(("answer", "verdict"), [(79, "reproduced"), (30, "not_reproduced")])
+async def test_a_bundles_outputs_are_scored_by_the_runs_own_scorer_whatever_it_reports(runtime, answer, verdict):
+    script = f"for n in n_best:{answer} n_base:51; do "
+    script += "mkdir -p reproduced/${n%:*}; echo ${n#*:} > reproduced/${n%:*}/answer; done\n"
+    claimed = [{"gain": 80, "cells": 16}]
+    listing = {"nodes": {"n_best": {"role": "best", "runs": claimed}, "n_base": {"role": "baseline", "runs": []}}}
     scorer = {"score.py": b"import json; print(json.dumps({'gain': float(open('answer').read()), 'cells': 16}))"}
     shipped = bundle(f"test ! -e score.py || exit 1\n{script}echo '{json.dumps(listing)}' > reproduced.json\n")
     run = study_run(runtime, shipped, evaluation=UserCommand(command="python3 score.py"), scorer=scorer)
     report = await reproduce(runtime, run)
-    assert (report.verdict, report.numbers[0].reproduced, len(report.scorer_job_ids)) == ("reproduced", 79, 2)
+    assert (report.verdict, report.numbers[0].reproduced, len(report.scorer_job_ids)) == (verdict, answer, 2)
+
+
+async def test_values_that_no_scorer_checked_reproduce_nothing(runtime, model):
+    scored = {"evaluation": UserCommand(command="python3 score.py"), "scorer": {"score.py": b"print(1)"}}
+    report = await reproduce(runtime, run := study_run(runtime, bundle(), **scored))
+    assert (report.verdict, "left no outputs" in report.reason) == ("not_reproduced", True)
+    seed = run.read(ors.SEED_FILE, ors.Seed)
+    files.write_json(run.file(ors.SEED_FILE), seed.model_copy(update={"tested": "submission"}))
+    await runtime.call(ors.RUN_REPRODUCE, ors.ReproduceRequest(), run_id=run.id)
+    report = run.read(ors.REPORT_FILE, ors.ReproducibilityReport)
+    assert (report.verdict, report.unscored_nodes) == ("inconclusive", ["n_base", "n_best"])
 
 
 async def test_the_replicator_sees_only_the_paper(runtime, model):

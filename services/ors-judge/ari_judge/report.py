@@ -83,6 +83,9 @@ async def check(task: Task, seed: Seed, phase1: Phase1, receipt: Receipt | None)
         report.numbers = comparison.compare(claims.of_run(run), reruns, task.config.ors.timing_tolerance)
     if not report.reason:
         report.verdict, report.reason = comparison.verdict_on(report.numbers)
+        if report.unscored_nodes and report.verdict != "not_reproduced":
+            report.verdict = "inconclusive"
+            report.reason += "; but the code reported these values itself, and the run's scorer did not check them"
     if study:
         report.numbers += _unverified(run)
     return report
@@ -102,8 +105,11 @@ async def _reruns(
         node = study.nodes.get(name) or nodes[entry.role]  # a replicator knows roles, but not ids
         if node is None or node.measurement is None:
             continue
-        if entry.runs or not study.inputs.goal.evaluation:
+        # New code need not write what the scorer reads. The run's own code does, so its word counts for nothing.
+        if not study.inputs.goal.evaluation or (entry.runs and report.tested != "bundle"):
             reruns[node.id] = [_values(read_results(one)) for one in entry.runs]
+            if study.inputs.goal.evaluation:
+                report.unscored_nodes.append(node.id)
         else:
             produced = receipt.model_copy(update={"output": _candidate(task.run, phase1, name, entry)})
             scored = await measurement_from(task, f"score.{node.id}", study, node.measurement.recipe, produced)
@@ -131,7 +137,7 @@ def _candidate(run: Run, phase1: Phase1, name: str, entry: ReproducedNode) -> st
         return {path.removeprefix(folder): one for path, one in entries.items() if path.startswith(folder)}
 
     if not (outputs := under(f"reproduced/{name}/")):
-        raise BadInput(f"{SCRIPT} left neither values nor outputs for the {entry.role} node")
+        raise BadInput(f"{SCRIPT} left no outputs of the {entry.role} node for the scorer in reproduced/{name}/")
     return run.snapshots.save(((entry.role == "baseline" and under("baseline/")) or under("code/")) | outputs)
 
 

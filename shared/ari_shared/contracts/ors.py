@@ -283,6 +283,8 @@ class ReproducibilityReport(Data):
     bundle_sha256: str | None = None
     job_id: str | None = None
     scorer_job_ids: list[str] = []
+    unscored_nodes: list[str] = []
+    """Those whose values are the code's own word, though the run has a scorer."""
     sandbox_kind: str | None = None
     numbers: list[NumberCheck] = []
     ors_score: float | None = None
