@@ -4,8 +4,9 @@ import json
 import pytest
 
 from ari.client import Client
+from ari_orchestrator.accounts.permissions import Permissions
 from ari_shared.config.run import read_run_config
-from ari_shared.contracts.api import RunOptions
+from ari_shared.contracts.api import Caller, RunOptions
 from ari_shared.contracts.events import StatusChanged, Steering
 from ari_shared.contracts.paper import LIST_VENUES
 from ari_shared.errors import Conflict, NotFound, Unauthorized
@@ -109,6 +110,19 @@ async def test_a_user_gets_what_the_policy_gives_them(lab):
     assert "did you mean models" in (await lab.submit("ada")).json()["message"]
 
 
+async def test_unsetting_the_target_is_no_way_onto_the_gateways_machine(lab):
+    write_lab_file(lab.workspace, "workflow.yaml", **TINY_LAB, jobs={"target": "big"}, targets={"big": {}})
+    for target in (None, ""):
+        assert "the target local is not allowed" in (await lab.submit("ada", jobs={"target": target})).text
+
+
+async def test_a_users_account_holds_on_a_target_that_is_named_by_its_kind(lab):
+    lab.policy(users={"ada": {"targets": ["slurm"], "clusters": {"slurm": {"account": "p7"}}}})
+    options = RunOptions(config={"jobs": {"target": "slurm"}})
+    config = Permissions(lab.runtime, Caller(user="ada", admin=False)).configure(options)
+    assert (config.targets["slurm"].kind, config.targets["slurm"].defaults.account) == ("slurm", "p7")
+
+
 async def test_child_runs_share_a_budget_and_stop_at_the_depth_limit(lab):
     parent = lab.idle_run("ada", lineage_decision={"max_recursion_depth": 1})
     child = lab.workspace.run((await lab.submit("ada", parent=parent.id)).json()["run_id"])
@@ -131,7 +145,6 @@ async def test_an_operations_arguments_follow_the_same_rules(lab):
         ("run_job", {"command": "true", "target": "docker"}),
         ("run_job", {"command": "true", "purpose": "paper"}),
         ("run_job", {"command": "true", "resources": {"image": "any"}}),
-        ("run_job", {"command": "true", "resources": {"account": "theirs"}}),
         ("probe_target", {"target": "slurm"}),
         ("run_reproduce", {"sandbox": "docker"}),
         ("publish_ear", {"backend": "zenodo"}),

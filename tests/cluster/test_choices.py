@@ -11,11 +11,13 @@ from ari_gateway.cluster.images import check_definition
 from ari_gateway.cluster.outcome import Report, step_ending, wait_for_end
 from ari_gateway.cluster.polling import Watch
 from ari_gateway.launch import Launch
-from ari_gateway.targets import find_site
+from ari_gateway.targets import find_site, held_to_limits
 from ari_orchestrator import batch_target
 from ari_orchestrator.configuration import ConfigFile, build_config
 from ari_shared.config.cluster import walltime_seconds
 from ari_shared.config.jobs import GatewaySettings
+from ari_shared.config.run import RunConfig
+from ari_shared.contracts.jobs import JobRequest
 from ari_shared.errors import BadInput
 from ari_shared.goal import parse_goal
 from ari_shared.workbench import Workbench
@@ -64,6 +66,18 @@ def test_hints_beat_variables_and_neither_loosens_a_limit():
         "gpus": 2,
     }
     assert (target.limits.cpus, target.limits.seconds) == (8, 7200)
+
+
+def test_a_job_charges_only_the_accounts_that_its_target_names():
+    def charged(account, **target):
+        site = find_site(RunConfig(targets={"hpc": {"kind": "slurm"} | target}), GatewaySettings(), "hpc")
+        return held_to_limits(JobRequest(command="true", resources={"account": account}), site).resources.account
+
+    own = {"defaults": {"account": "p1"}, "limits": {"accounts": ["p2"]}}
+    assert [charged(None), *(charged(account, **own) for account in (None, "p1", "p2"))] == [None, "p1", "p1", "p2"]
+    for account, target in (("theirs", own), ("theirs", {}), ("", own)):
+        with pytest.raises(BadInput, match="does not let a job charge"):
+            charged(account, **target)
 
 
 def test_wall_times_are_read_as_slurm_reads_them():

@@ -24,6 +24,7 @@ from ari_gateway.locks import try_lock
 from ari_gateway.targets import find_site
 from ari_shared.config.cluster import walltime_seconds
 from ari_shared.config.jobs import BATCH_KINDS
+from ari_shared.config.lab import ClusterAccount
 from ari_shared.config.process import NatsSettings
 from ari_shared.config.run import RunConfig
 from ari_shared.contracts.checks import CHECK_JOBS, CheckSetup
@@ -74,7 +75,10 @@ def run(
         request = JobRequest(command=line, seconds=walltime_seconds(time), resources=resources)
     except ValueError as error:
         raise BadInput(describe(error) if isinstance(error, ValidationError) else str(error)) from error
-    batch = find_site(chosen, settings.gateway, None, image).target.kind in BATCH_KINDS
+    site = find_site(chosen, settings.gateway, None, image)
+    batch = site.target.kind in BATCH_KINDS
+    if batch and account:  # a person may choose what a model may not
+        chosen = chosen.signed_in(site.name, ClusterAccount(account=account))
     new = own_jobs.create(Path.cwd().resolve(), chosen, request, settings.workspace)
     if job := next((one for one in _open_jobs() if one.order == new.order and one != new and _hold(one)), None):
         shutil.rmtree(new.run.checkpoint)

@@ -98,5 +98,10 @@ def held_to_limits(request: JobRequest, site: Site) -> JobRequest:
         granted["queue"] = granted["queue"] or limits.queues[0]
         if granted["queue"] not in limits.queues:
             raise BadInput(f"the target {site.name} allows only the queues {', '.join(limits.queues)}")
+    if site.target.kind in BATCH_KINDS and granted["account"] not in (site.target.defaults.account, *limits.accounts):
+        raise BadInput(
+            f"the target {site.name} does not let a job charge the account {granted['account']}: "
+            "leave it unset, or add it to the target's limits.accounts"
+        )
     seconds = min(request.seconds, limits.seconds or request.seconds)
     return request.model_copy(update={"resources": Resources(**granted), "seconds": seconds})

@@ -30,6 +30,8 @@ class Limits(Section):
     """Ranks of one job."""
     queues: list[str] = []
     """The queues that a job may name. Empty: any."""
+    accounts: list[str] = []
+    """The projects that a job may charge, besides `defaults.account`. Empty: no other."""
     core_hours: float | None = Field(None, gt=0)
     """For all the jobs of one run."""
 

@@ -11,6 +11,7 @@ from ari_shared.config.cluster import BatchResources
 from ari_shared.config.gate import GatePolicy
 from ari_shared.config.ideas import IdeasConfig, PlanPromote, RootIdeaSelection
 from ari_shared.config.jobs import ContainerConfig, JobsConfig, Target
+from ari_shared.config.lab import ClusterAccount
 from ari_shared.config.literature import RetrievalConfig
 from ari_shared.config.memory import MemoryConfig
 from ari_shared.config.model import BudgetConfig, LlmConfig
@@ -58,6 +59,14 @@ class RunConfig(Section):
     """Your MCP servers: `[{name, path | command | url, phase, env, timeout_seconds}]`."""
     disabled_tools: list[str] = []
     """Tools hidden from agents. Stages that use them are skipped."""
+
+    def signed_in(self, name: str, own: ClusterAccount) -> "RunConfig":
+        """With one person's login and project on a target, which may be a bare kind."""
+        target = self.targets.get(name) or Target.model_validate({"kind": name})
+        ssh = target.ssh.model_copy(update=own.model_dump(include={"user", "identity_file"}, exclude_none=True))
+        defaults = target.defaults.model_copy(update=own.model_dump(include={"account"}, exclude_none=True))
+        target = target.model_copy(update={"ssh": ssh, "defaults": defaults})
+        return self.model_copy(update={"targets": self.targets | {name: target}})
 
 
 class _Launch(Data):

@@ -9,8 +9,8 @@ from pydantic import BaseModel
 
 from ari_orchestrator.batch_target import with_goal_hints
 from ari_orchestrator.configuration import build_config, read_config_file
-from ari_shared.config.jobs import Target
-from ari_shared.config.lab import Allowance, ClusterAccount, Policy
+from ari_shared.config.jobs import BATCH_KINDS
+from ari_shared.config.lab import Allowance, Policy
 from ari_shared.config.process import Settings
 from ari_shared.config.run import RunConfig
 from ari_shared.config.section import load, merged
@@ -77,7 +77,7 @@ class Permissions:
         given = merged(merged(self._environment, options.config), {"llm": llm} if llm else {})
         config = build_config(self._file, options.profile, {}, given)
         config = with_goal_hints(config, goal) if goal else config
-        self.require_target(config.jobs.target)
+        self.require_target(config.jobs.target or "local")
         for model in _models(config) - _models(self._lab):
             if not self._caller.admin and not any(fnmatchcase(model, known) for known in self.allowance.models):
                 allowed = ", ".join([*sorted(_models(self._lab)), *self.allowance.models])
@@ -96,7 +96,7 @@ class Permissions:
         if isinstance(request, JobRequest):
             if request.purpose != "work":
                 raise Forbidden("a job of your own has the purpose `work`; the others are ARI's")
-            asked = {"container.image": request.resources.image, "resources.account": request.resources.account}
+            asked = {"container.image": request.resources.image}
         if isinstance(request, Publish) and request.backend not in ("local-tarball", config.publish.backend):
             asked = {"publish.backend": request.backend}
         for name, value in asked.items():
@@ -120,22 +120,16 @@ class Permissions:
 
     def _with_own_targets(self, config: RunConfig) -> RunConfig:
         allowed = {self._lab.jobs.target or "local", *self.allowance.targets}
-        targets = {
-            name: _signed_in(target, self.allowance.clusters.get(name, ClusterAccount()))
-            for name, target in config.targets.items()
-            if self._caller.admin or name in allowed
-        }
-        return config.model_copy(update={"targets": targets})
+        targets = {name: target for name, target in config.targets.items() if self._caller.admin or name in allowed}
+        config, kinds = config.model_copy(update={"targets": targets}), {target.kind for target in targets.values()}
+        for name, own in self.allowance.clusters.items():
+            if name in targets or (name in allowed and name in BATCH_KINDS and name not in kinds):
+                config = config.signed_in(name, own)
+        return config
 
 
 def _closed(setting: str) -> Forbidden:
     return Forbidden(f"{setting} is the lab's to set; an administrator can open it under `settings` in the policy")
-
-
-def _signed_in(target: Target, own: ClusterAccount) -> Target:
-    ssh = target.ssh.model_copy(update=own.model_dump(include={"user", "identity_file"}, exclude_none=True))
-    defaults = target.defaults.model_copy(update=own.model_dump(include={"account"}, exclude_none=True))
-    return target.model_copy(update={"ssh": ssh, "defaults": defaults})
 
 
 def _dotted(values: Mapping[str, Any], prefix: str = "") -> Iterator[str]:
