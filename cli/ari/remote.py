@@ -28,7 +28,7 @@ from ari_shared.workspace import Run
 app = typer.Typer(pretty_exceptions_enable=False, rich_markup_mode=None, no_args_is_help=True, add_completion=False)
 app.add_typer(lab.app)
 RunArgument = Annotated[str, typer.Argument(metavar="RUN", help="A run id, or its start.")]
-DetachOption = Annotated[bool, typer.Option("--detach", help="Print the run's id, and do not watch it.")]
+DetachOption = Annotated[bool, typer.Option("--detach", "-d", help="Print the run's id, and do not watch it.")]
 
 
 def _find(context: typer.Context, name: str) -> tuple[Client, RunInfo]:

@@ -59,6 +59,12 @@ async def test_the_labs_cap_holds_for_extending_and_resuming_too(priced):
     assert "1 active runs at a time" in (await priced.submit("ada")).json()["message"]
 
 
+async def test_an_endless_budget_is_refused_since_it_could_not_be_read_back(lab):
+    run = lab.idle_run("ada")
+    answer = await lab.ask("ada", "POST", f"/runs/{run.id}/steer", json={"action": "extend", "budget_usd": "inf"})
+    assert (answer.status_code, read_run_config(run).budget.usd) == (400, 20)
+
+
 async def test_a_budget_that_was_cut_comes_back_when_there_is_room(priced):
     run = priced.idle_run("ada", spent=1, approve_idea=True)
     priced.policy(monthly_usd=1)

@@ -133,3 +133,8 @@ def test_an_old_run_is_deleted_only_when_its_process_is_gone(ari, old):
     (old / ".ari_pid").unlink()
     ari("delete", old, "-y")
     assert not contents(old.parents[1])
+
+
+def test_a_setting_that_no_subfolders_file_has_is_refused(ari):
+    folder = study_with({f"{name}/results.json": '{"time": 2, "threads": 4}' for name in "ab"})
+    assert "did you mean threads" in ari("import", folder, "--param", "thread", code=2).err

@@ -63,9 +63,11 @@ def test_a_detached_run_is_followed_announced_and_replayed(ari, scripted, hook):
     for name in ("ARI_MODEL", "ARI_LLM_API_BASE", "ARI_WEBHOOK_URL"):
         del os.environ[name]
     run.file("full_paper.pdf").write_bytes(b"the paper")
+    run.file("job_targets/gone.json").write_text("the replay must not inherit the original's jobs")
     before, calls = contents(run.checkpoint), len(scripted.prompts)
     assert f"This is a replay of {run.id}" in ari("replay", run.id).out
     (again,) = [one for one in Workspace.at(Path("workspace")).runs() if one != run]
+    assert not again.file("job_targets/gone.json").exists()
     report, originals = again.read("replay.json", Replay), Study(run).nodes
     assert [node.old for node in report.nodes] == [node.measurement for node in originals.values()]
     for node in report.nodes:
@@ -117,7 +119,12 @@ def test_delete_leaves_alone_what_is_no_checkpoint(ari, bare):
     assert "current directory" in ari("delete", ".", "-y", code=2).err
 
 
-def test_delete_purges_letta(ari, bare):
+def deleting(command, run):
+    return ("delete", run.id, "-y") if command == "delete" else ("gc", "--older-than", "0", "--yes")
+
+
+@pytest.mark.parametrize("command", ["delete", "gc"])
+def test_deleting_purges_letta(ari, bare, command):
     save_run_config(bare, RunConfig.model_validate({"memory": {"backend": "letta"}}))
 
     def agents(asked):
@@ -125,7 +132,7 @@ def test_delete_purges_letta(ari, bare):
 
     with Website({"/v1/agents/": agents}) as letta:
         os.environ["LETTA_BASE_URL"] = letta.url
-        ari("delete", bare.id, "-y")
+        ari(*deleting(command, bare))
     assert [one.path for one in letta.requests if one.method == "DELETE"] == ["/v1/agents/agent-1"]
     assert not bare.checkpoint.exists()
 
@@ -136,9 +143,23 @@ def test_a_run_whose_letta_is_down_is_kept_unless_forced(ari, bare):
         os.environ["LETTA_BASE_URL"] = letta.url
         letta.routes["/v1/agents/"] = Reply("", status=401)
         assert "--force" in ari("delete", bare.id, "-y", code=1).err
+        assert f"{bare.id} was not deleted" in ari(*deleting("gc", bare), code=1).err
         assert letta.requests and bare.checkpoint.exists()
         ari("delete", bare.id, "-y", "--force")
     assert not bare.checkpoint.exists()
+
+
+def test_a_run_is_not_deleted_from_under_its_children(ari, bare):
+    child = bare.checkpoint.with_name("child")
+    child.mkdir()
+    (child / "meta.json").write_text(json.dumps({"run_id": "child", "parent_run_id": bare.id}))
+    assert "delete them first: child" in ari("delete", bare.id, "-y", code=1).err
+
+
+@pytest.mark.parametrize("command", ["resume", "extend"])
+def test_a_child_runs_budget_is_raised_at_its_parent(ari, bare, command):
+    save_run_config(bare, RunConfig.model_validate({"budget": {"charged_to": "elder"}}))
+    assert "ari extend elder --budget" in ari(command, bare.id, "--budget", 50, code=2).err
 
 
 def test_one_spoiled_checkpoint_hides_no_other(ari, bare):

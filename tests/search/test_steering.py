@@ -10,7 +10,8 @@ from ari_orchestrator.journal import Journal, read_state
 from ari_orchestrator.lease import Lease, Superseded
 from ari_orchestrator.steering import give_order
 from ari_shared.contracts.events import Notice, Steering
-from ari_shared.errors import Conflict
+from ari_shared.contracts.jobs import CANCEL_JOBS
+from ari_shared.errors import BadInput, Conflict
 from ari_shared.model.budget import ledger_of
 from ari_shared.study import Study
 from tests.scripted import call
@@ -74,6 +75,23 @@ async def test_stop_cancels_the_work_and_resume_finishes_it(runtime, model):
     assert (await driving).status == "stopped"
     assert [node.status for node in Study(run).nodes.values()] == ["success", "pending"]
     assert (await drive(runtime, run, paper_only=True)).status == "done"
+
+
+async def test_a_stop_holds_when_jobs_cannot_be_cancelled_and_a_second_one_waits_for_nobody(runtime, monkeypatch):
+    async def without_gateway(operation, *arguments, send=runtime.call, **options):
+        if operation is CANCEL_JOBS:
+            raise BadInput("the cluster refuses the key")
+        return await send(operation, *arguments, **options)
+
+    monkeypatch.setattr(runtime, "call", without_gateway)
+    run = launched_run(runtime, approve_idea=True, **BARE)
+    driving = asyncio.create_task(drive(runtime, run))
+    await eventually(lambda: read_state(run).status == "running")
+    for action in ("stop", "stop", "pause", "approve"):
+        give_order(run, Steering(action=action))
+    assert (await driving).status == "stopped"
+    assert "the cluster refuses the key" in read_state(run).notices[-1]
+    assert [json.loads(path.read_text())["action"] for path in run.file("steering").iterdir()] == ["approve"]
 
 
 async def test_stagnation_starts_a_child_run_on_the_shared_budget(runtime, model):

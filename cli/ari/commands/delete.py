@@ -1,7 +1,6 @@
 """`ari delete`."""
 
 import asyncio
-import uuid
 from pathlib import Path
 from typing import Annotated
 
@@ -10,17 +9,11 @@ import typer
 from ari.arguments import RunArgument
 from ari.commands.status import FolderOption
 from ari.context import connect, find_run, load_settings
-from ari_gateway.attempt import remove
 from ari_orchestrator import old_runs
-from ari_orchestrator.accounts.retention import KEEP_FILE
-from ari_orchestrator.accounts.spending import keep_books
-from ari_orchestrator.lease import Lease, last_owner
+from ari_orchestrator.accounts.retention import KEEP_FILE, StillHeld, delete_run, dependants
+from ari_orchestrator.lease import last_owner
 from ari_shared.config.run import read_run_config
-from ari_shared.contracts.jobs import CANCEL_JOBS
-from ari_shared.contracts.memory import PURGE_MEMORY
 from ari_shared.errors import AriError, BadInput, Conflict
-from ari_shared.operations import Nothing
-from ari_shared.study import Study
 from ari_shared.workspace import Run, Workspace
 
 app = typer.Typer()
@@ -42,11 +35,13 @@ def delete(
         typer.confirm(f"Delete {' and '.join(map(str, places))}?", abort=True)
     if old_runs.is_old(run):
         typer.echo("Note: what ARI 0.9 kept in a Letta server for this run is not purged.", err=True)
-    else:
-        _let_go(run, workspace, force)
-    for place in places:
-        # Renamed first, so that nobody finds half a run.
-        remove(place.rename(place.with_name(f".deleted-{uuid.uuid4().hex}")))
+    settings = load_settings(run.checkpoint)
+    try:
+        left = asyncio.run(delete_run(workspace, run, lambda: connect(settings, workspace), force=force))
+    except StillHeld as error:
+        raise AriError(f"{error}. Nothing was deleted; --force deletes the run's files all the same") from None
+    if left:
+        typer.echo(f"Note: {left}", err=True)
     typer.echo(f"Deleted {run.id}.")
 
 
@@ -68,34 +63,8 @@ def _require_checkpoint(run: Run) -> None:
 
 
 def _require_idle(run: Run, workspace: Workspace) -> None:
-    """A child run draws on its parent's budget and reads its datasets."""
-    for one in [run, *(other for other in workspace.runs() if other.id.startswith(f"{run.id}_idea"))]:
-        if old_runs.is_live(one) or ((owner := last_owner(one)) and owner.alive):
-            raise Conflict(f"{one.id} is running; end it first with `ari stop {one.id}`")
-
-
-def _let_go(run: Run, workspace: Workspace, force: bool) -> None:
-    """Of what the run holds outside its folders. The lease keeps anyone from resuming it meanwhile."""
-    config, settings = read_run_config(run), load_settings(run.checkpoint)
-    operations = [PURGE_MEMORY] if config and config.memory.backend == "letta" else []
-    unfinished = any(not (job / "receipt.json").exists() for job in run.file("jobs").glob("*/"))
-    operations += [CANCEL_JOBS] if unfinished else []
-    lease = Lease.take(run, "", settings.nats.lease_seconds)
-    if lease is None:
-        raise Conflict(f"{run.id} has just been resumed")
-
-    async def call() -> None:
-        async with connect(settings, workspace) as runtime:
-            for operation in operations:
-                await runtime.call(operation, Nothing(), run_id=run.id)
-
-    try:
-        if operations:
-            asyncio.run(call())
-    except AriError as error:
-        if not force:
-            lease.release(finished=True)
-            raise AriError(f"{error}. Nothing was deleted; --force deletes the run's files all the same") from None
-        typer.echo(f"Note: {error}", err=True)
-    if Study(run).meta.owner:
-        keep_books(workspace, run)
+    if old_runs.is_live(run) or ((owner := last_owner(run)) and owner.alive):
+        raise Conflict(f"{run.id} is running; end it first with `ari stop {run.id}`")
+    if not old_runs.is_old(run) and (children := dependants(workspace, run)):
+        names = ", ".join(child.id for child in children)
+        raise Conflict(f"{run.id} has child runs, which need its budget and its files; delete them first: {names}")

@@ -1,5 +1,6 @@
 """`ari token`, `ari usage` and `ari gc`: on this machine's workspace, or with `--server` through the API."""
 
+import asyncio
 import re
 from typing import TYPE_CHECKING, Annotated
 
@@ -9,12 +10,12 @@ from pydantic_core import to_json
 from rich.table import Table
 
 from ari import display
-from ari.context import load_settings
+from ari.context import connect, load_settings
 from ari_orchestrator.accounts import retention, spending
 from ari_orchestrator.accounts.permissions import read_policy
 from ari_orchestrator.accounts.tokens import Tokens, state_of
-from ari_shared.contracts.api import Spending, Sweep, TokenRequest
-from ari_shared.errors import BadInput
+from ari_shared.contracts.api import Spending, Sweep, Swept, TokenRequest
+from ari_shared.errors import AriError, BadInput
 from ari_shared.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -121,12 +122,19 @@ def gc(
 ) -> None:
     """Delete old runs. Active ones stay, as does any whose checkpoint holds a file named KEEP."""
     rule = Sweep(days=older_than, user=user, keep_papers=keep_papers, dry_run=not yes)
-    swept = client_of(context).sweep(rule) if context.obj else retention.sweep(_workspace(), rule)
-    if as_json:
-        typer.echo(swept.model_dump_json(indent=2))
-        return
-    for run in swept.runs:
-        typer.echo(f"{run.size / 2**20:>10,.1f} MiB  {run.owner}  {run.run_id}")
+    if context.obj:
+        swept = client_of(context).sweep(rule)
+    else:
+        swept = asyncio.run(retention.sweep(_workspace(), rule, lambda: connect(load_settings())))
+    typer.echo(swept.model_dump_json(indent=2) if as_json else _swept_text(swept))
+    if swept.left:
+        raise AriError("; ".join(f"{run_id} was not deleted: {why}" for run_id, why in swept.left.items()))
+
+
+def _swept_text(swept: Swept) -> str:
+    if not swept.runs:
+        return "No run was deleted." if swept.left else "No run is due."
+    lines = [f"{run.size / 2**20:>10,.1f} MiB  {run.owner}  {run.run_id}" for run in swept.runs]
     count = f"{len(swept.runs)} run{'s' * (len(swept.runs) != 1)}"
     total = f"{count} ({sum(run.size for run in swept.runs) / 2**20:,.1f} MiB)"
-    typer.echo("No run is due." if not swept.runs else f"Deleted {total}." if yes else f"--yes deletes {total}.")
+    return "\n".join([*lines, f"--yes deletes {total}." if swept.dry_run else f"Deleted {total}."])

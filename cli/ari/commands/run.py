@@ -22,7 +22,7 @@ from ari_orchestrator.configuration import ConfigFile, Profile
 from ari_orchestrator.importing.checkpoint import write_goal
 from ari_orchestrator.journal import read_state
 from ari_orchestrator.lease import last_owner
-from ari_orchestrator.steering import give_order
+from ari_orchestrator.steering import give_order, require_own_budget
 from ari_shared import files
 from ari_shared.config.process import Settings
 from ari_shared.config.run import RunConfig, read_run_config, save_run_config
@@ -229,8 +229,11 @@ def carry_on(
         raise BadInput(f"{found.id} is a grade, not a research run; carry on with `ari ors grade --run {found.id}`")
     if saved is None:
         raise BadInput(f"{found.id} never started; begin again with `ari run`")
+    budget = {"budget_usd": given.get("budget.usd"), "budget_tokens": given.get("budget.tokens")}
+    if any(amount is not None for amount in budget.values()):
+        require_own_budget(found)
     if owner and owner.alive and not manner.paper_only and read_state(found).paused:
-        give_order(found, Steering(action="continue"))
+        give_order(found, Steering(action="continue", **budget))
         configuring.say(f"{found.id} carries on in the process that was paused.")
         return
     if owner and owner.alive:

@@ -1,10 +1,7 @@
 """One attempt at a job: a fresh directory going in, and a receipt, committed once, coming out."""
 
 import asyncio
-import logging
 import os
-import shutil
-import subprocess
 import uuid
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
@@ -16,10 +13,10 @@ from ari_gateway.locks import try_lock
 from ari_shared import files
 from ari_shared.contracts.jobs import Receipt
 from ari_shared.errors import BadInput
+from ari_shared.removing import remove
 from ari_shared.snapshots import Capture, Stamps
 from ari_shared.workspace import Run
 
-log = logging.getLogger(__name__)
 _IN_USE = "in-use.lock"
 
 
@@ -152,17 +149,6 @@ def bytes_in(folder: Path) -> int:
                 else:
                     total += child.stat(follow_symlinks=False).st_size
     return total
-
-
-def remove(folder: Path) -> None:
-    """Also what a job made unreadable, read-only or too deep for Python."""
-    with suppress(RecursionError):
-        shutil.rmtree(folder, ignore_errors=True)
-    if folder.exists():
-        script = 'chmod -R u+rwX "$1"; rm -rf "$1"'
-        done = subprocess.run(["/bin/sh", "-c", script, "sh", folder.absolute()], env={}, capture_output=True)
-        if done.returncode:
-            log.warning("%s could not be removed: %s", folder, done.stderr[-200:].decode(errors="replace"))
 
 
 def _remove_if_abandoned(root: Path) -> None:

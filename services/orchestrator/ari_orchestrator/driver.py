@@ -14,7 +14,7 @@ from ari_orchestrator.lineage import Lineage
 from ari_orchestrator.replay import replay
 from ari_orchestrator.search import search
 from ari_orchestrator.setup import set_up
-from ari_orchestrator.steering import Stopped, follow_orders, take_orders, wait_while_paused
+from ari_orchestrator.steering import Stopped, drop_spent_orders, follow_orders, take_orders, wait_while_paused
 from ari_orchestrator.views import write_views
 from ari_shared import files
 from ari_shared.bus import has_successor
@@ -29,7 +29,7 @@ from ari_shared.service import handles
 from ari_shared.study import Study
 from ari_shared.task import Task
 from ari_shared.text import one_line
-from ari_shared.workspace import Run
+from ari_shared.workspace import Run, Workspace
 
 log = logging.getLogger(__name__)
 
@@ -49,7 +49,15 @@ async def drive_run(task: Task, request: DriveRun) -> RunOutcome:
         else:
             return outcome
         finally:
-            lease.release(finished=finished)
+            _let_go(lease, finished=finished)
+
+
+def _let_go(lease: Lease, *, finished: bool) -> None:
+    try:
+        if finished and not lease.is_superseded():
+            drop_spent_orders(lease.run)
+    finally:
+        lease.release(finished=finished)
 
 
 async def _take_lease(task: Task) -> Lease:
@@ -72,7 +80,7 @@ async def _drive(task: Task, request: DriveRun, lease: Lease) -> RunOutcome:
         watchers = follow_orders(journal), _renew(task, lease), webhook.announce_waits(task.settings, journal)
         outcome = await _first_of(_advance(task, journal, request), *watchers)
     except Stopped:
-        await task.runtime.call(CANCEL_JOBS, Nothing(), run_id=task.run.id)
+        await _cancel_jobs(task, journal)
         outcome = RunOutcome(status="stopped", message="stopped by its user")
     except asyncio.CancelledError:
         if not task.runtime.leaving:
@@ -85,20 +93,19 @@ async def _drive(task: Task, request: DriveRun, lease: Lease) -> RunOutcome:
     except Exception as error:
         log.exception("the run crashed")
         outcome = RunOutcome(status="failed", message=f"{type(error).__name__}: {error} (see ari.log)")
-    if outcome.status in ("done", "blocked"):
-        await _cancel_forgotten_jobs(task)
+    if outcome.status in ("done", "blocked") and any(task.run.file("cluster_jobs").glob("*.json")):
+        await _cancel_jobs(task, journal)  # those that were out at a kill, and that no agent asked for again
     await _end(journal, outcome)
     await webhook.announce(task.settings, journal, "run.ended")
     return outcome
 
 
-async def _cancel_forgotten_jobs(task: Task) -> None:
-    """Batch jobs that were out when the run was killed, and that no agent asked for again."""
-    if any(task.run.file("cluster_jobs").glob("*.json")):
-        try:
-            await task.runtime.call(CANCEL_JOBS, Nothing(), run_id=task.run.id)
-        except AriError as error:
-            log.warning("%s", error)
+async def _cancel_jobs(task: Task, journal: Journal) -> None:
+    """The run ends even if its cluster cannot be reached."""
+    try:
+        await task.runtime.call(CANCEL_JOBS, Nothing(), run_id=task.run.id)
+    except AriError as error:
+        await journal.notice(f"some jobs may still be running, since they could not be cancelled: {error}")
 
 
 def _write_report(run: Run, ending: StatusChanged) -> None:
@@ -193,8 +200,21 @@ async def adopt_orphans(runtime: Runtime) -> None:
 
     async with asyncio.TaskGroup() as group:
         while True:
-            for run in await asyncio.to_thread(runtime.workspace.runs):
-                owner = last_owner(run, seconds)
-                if owner and owner.task_id and not owner.alive and run.id not in adopted:
-                    adopted[run.id] = group.create_task(adopt(run.id, owner.task_id))
+            for run_id, task_id in (await asyncio.to_thread(_orphans, runtime.workspace, seconds)).items():
+                if run_id not in adopted:
+                    adopted[run_id] = group.create_task(adopt(run_id, task_id))
             await asyncio.sleep(seconds)
+
+
+def _orphans(workspace: Workspace, lease_seconds: float) -> dict[str, str]:
+    """Each one's task id, by its run id."""
+    found = {}
+    for run in workspace.runs():
+        try:
+            owner = last_owner(run, lease_seconds)
+        except OSError as error:  # it may have just been deleted, which must not end the orchestrator
+            log.warning("the lease of %s cannot be read: %s", run.id, error)
+            continue
+        if owner and owner.task_id and not owner.alive:
+            found[run.id] = owner.task_id
+    return found

@@ -23,7 +23,8 @@ from ari_shared.workspace import Run, Workspace
 
 _OF_THE_ORIGINAL = (
     "launch_config.json", "meta.json", "journal", "steering", "records", "stages", "cost_*", "*.log", ".*",
-    "publish_record.json", "repro_sandbox", "report.html", REPLAY_FILE,
+    "publish_record.json", "repro_sandbox", "report.html", "cluster_jobs", "job_targets", "core_hours", "KEEP",
+    REPLAY_FILE,
 )  # fmt: skip
 """What belongs to the original's own running, spending and publishing, and so is not copied."""
 

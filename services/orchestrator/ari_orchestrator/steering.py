@@ -3,6 +3,7 @@
 import asyncio
 import time
 import uuid
+from pathlib import Path
 
 from ari_orchestrator.journal import Journal, read_state
 from ari_orchestrator.lease import last_owner
@@ -15,6 +16,7 @@ from ari_shared.text import suggestion
 from ari_shared.workspace import Run
 
 POLL_SECONDS = 0.2
+_FOR_LIVE_RUNS = ("pause", "continue", "stop")
 
 
 class Stopped(Exception):
@@ -25,7 +27,7 @@ def give_order(run: Run, order: Steering) -> bool:
     """Returns whether the run is live. If not, the order waits for the next `ari resume`."""
     owner = last_owner(run)
     live = bool(owner and owner.alive)
-    if order.action in ("pause", "continue", "stop") and not live:
+    if order.action in _FOR_LIVE_RUNS and not live:
         raise Conflict(f"{run.id} is not running; `ari resume {run.id}` carries on with it")
     if order.action in ("prune", "favour") and order.node_id not in (nodes := read_state(run).nodes):
         raise NotFound(f"{run.id} has no node {order.node_id}{suggestion(order.node_id or '', nodes)}")
@@ -33,24 +35,43 @@ def give_order(run: Run, order: Steering) -> bool:
         raise BadInput("the advice is empty")
     if order.action == "extend" and not order.nodes and order.budget_usd is None and order.budget_tokens is None:
         raise BadInput("say what to extend: the nodes, the budget, or both")
+    if order.budget_usd is not None or order.budget_tokens is not None:
+        require_own_budget(run)
     if order.idea_index and order.idea_index >= (count := len(Study(run).ideas.ideas)):
         raise BadInput(f"there are {count} ideas, counted from 0")
     files.write_json(run.file(f"steering/{time.time_ns()}_{uuid.uuid4().hex[:6]}.json"), order)
     return live
 
 
+def require_own_budget(run: Run) -> None:
+    config = read_run_config(run)
+    if config and (payer := config.budget.charged_to):
+        raise BadInput(f"{run.id} draws on another run's budget; raise that with `ari extend {payer} --budget USD`")
+
+
 async def take_orders(journal: Journal) -> None:
-    for path in sorted(journal.run.file("steering").glob("[0-9]*.json")):
+    for path in _orders(journal.run):
         order = files.read_json(path, Steering)
         if path.stem not in journal.state.orders:
             _set_budget(journal.run, order)
             await journal.append(Steered(id=path.stem, order=order))
-        path.unlink()
         if order.action == "stop":
-            raise Stopped
+            raise Stopped  # the order stays until the run has ended, so that a crash now does not undo it
+        path.unlink()
     status, paused = journal.state.status, journal.state.paused
     if status != "waiting" and paused != (status == "paused"):
         await journal.append(StatusChanged(status="paused" if paused else "running"))
+
+
+def drop_spent_orders(run: Run) -> None:
+    """Once a run has ended, a `stop` or `pause` must not wait for whoever resumes it."""
+    for path in _orders(run):
+        if files.read_json(path, Steering).action in _FOR_LIVE_RUNS:
+            path.unlink(missing_ok=True)
+
+
+def _orders(run: Run) -> list[Path]:
+    return sorted(run.file("steering").glob("[0-9]*.json"))
 
 
 async def follow_orders(journal: Journal) -> None:

@@ -74,6 +74,8 @@ class SweptRun(Data):
 class Swept(Data):
     runs: list[SweptRun]
     dry_run: bool
+    left: dict[str, str] = {}
+    """By run id, why one that was due could not be deleted."""
 
 
 class TokenRequest(Request):

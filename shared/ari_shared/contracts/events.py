@@ -70,7 +70,7 @@ class Steering(Request):
     idea_index: int | None = Field(None, ge=0)
     nodes: int = Field(0, ge=0)
     """For `extend`: how many more nodes."""
-    budget_usd: float | None = Field(None, ge=0)
+    budget_usd: float | None = Field(None, ge=0, allow_inf_nan=False)
     """For `extend`: the new total."""
     budget_tokens: int | None = Field(None, ge=0)
 

@@ -8,10 +8,10 @@ import venv
 from dataclasses import dataclass
 from pathlib import Path
 
-from ari_gateway.attempt import remove
 from ari_gateway.locks import locked
 from ari_gateway.sandbox.software import own_python
 from ari_shared.errors import AriError
+from ari_shared.removing import remove
 from ari_shared.workspace import digest
 
 _WARM_UP = "import matplotlib.font_manager"

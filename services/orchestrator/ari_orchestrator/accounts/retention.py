@@ -1,38 +1,119 @@
-"""Deleting old runs. What they cost stays on the books."""
+"""Deleting runs, one by one or by their age. What they cost stays on the books."""
 
+import asyncio
 import os
-import shutil
+import tempfile
 import time
-import uuid
 from collections import defaultdict
+from collections.abc import Callable
+from contextlib import AbstractAsyncContextManager
 from pathlib import Path
 
-from ari_orchestrator.accounts.spending import admission, is_active, is_calling, keep_books, owner_of, payer_of
+from ari_orchestrator.accounts.spending import is_active, is_calling, keep_books, meta_of, owner_of, payer_of
+from ari_orchestrator.lease import Lease
+from ari_shared.config.run import read_run_config
 from ari_shared.contracts.api import Sweep, Swept, SweptRun
+from ari_shared.contracts.jobs import CANCEL_JOBS
+from ari_shared.contracts.memory import PURGE_MEMORY
+from ari_shared.errors import AriError, BadInput, Conflict
+from ari_shared.operations import Nothing
+from ari_shared.removing import remove
+from ari_shared.runtime import Runtime
 from ari_shared.workspace import Run, Workspace
 
 KEEP_FILE = "KEEP"
-"""A checkpoint that holds a file of this name is never swept."""
+"""A checkpoint that holds a file of this name is never deleted."""
+_TRASH = ".deleted-"
+Connect = Callable[[], AbstractAsyncContextManager[Runtime]]
+"""Called only for a run that holds something outside its folders."""
 
 
-def sweep(workspace: Workspace, rule: Sweep) -> Swept:
-    """A run goes only with all its child runs, which read its datasets and draw on its budget."""
+class StillHeld(AriError):
+    """A run's Letta memory could not be purged, or its jobs cancelled."""
+
+
+async def delete_run(workspace: Workspace, run: Run, connect: Connect, *, force: bool = False) -> str:
+    """With `force`, returns why something outside the run's folders was left behind."""
+    lease = Lease.take(run, "", 30)  # so that nobody resumes it meanwhile
+    if lease is None:
+        raise Conflict(f"{run.id} has just been resumed")
+    try:
+        left = await _let_go(run, connect, force=force)
+        lease.renew()
+        await asyncio.to_thread(_discard, workspace, run)
+    finally:
+        lease.release(finished=True)
+    return left
+
+
+async def _let_go(run: Run, connect: Connect, *, force: bool) -> str:
+    config = read_run_config(run)
+    operations = [PURGE_MEMORY] if config and config.memory.backend == "letta" else []
+    if config and any(not (job / "receipt.json").exists() for job in run.file("jobs").glob("*/")):
+        operations.append(CANCEL_JOBS)
+    try:
+        for operation in operations:
+            async with connect() as runtime:
+                await runtime.call(operation, Nothing(), run_id=run.id)
+    except AriError as error:
+        if not force:
+            raise StillHeld(str(error)) from error
+        return str(error)
+    return ""
+
+
+def _discard(workspace: Workspace, run: Run) -> None:
+    """Moved first, so that nobody finds half a run."""
+    if meta_of(run).owner or workspace.lab.exists():
+        keep_books(workspace, run)
+    for folder in filter(Path.exists, (run.checkpoint, run.experiments)):
+        folder.rename(Path(tempfile.mkdtemp(prefix=_TRASH, dir=folder.parent), folder.name))
+    for parent in (run.checkpoint.parent, run.experiments.parent):
+        for trash in parent.glob(f"{_TRASH}*/"):  # also what a deletion that was cut short left
+            remove(trash)
+
+
+def dependants(workspace: Workspace, run: Run) -> list[Run]:
+    """Its child runs, which read its datasets and draw on its budget."""
+    return [other for other in workspace.runs() if _parent_id(other) == run.id]
+
+
+def _parent_id(run: Run) -> str | None:
+    try:
+        return meta_of(run).parent_run_id
+    except BadInput:  # a damaged checkpoint cannot be resumed, so it needs no parent
+        return None
+
+
+async def sweep(workspace: Workspace, rule: Sweep, connect: Connect) -> Swept:
+    swept = Swept(runs=[], dry_run=rule.dry_run)
+    for family in await asyncio.to_thread(_families, workspace):
+        if not await asyncio.to_thread(_are_due, family, rule):
+            continue
+        for run in family:
+            found = SweptRun(run_id=run.id, owner=owner_of(run), size=await asyncio.to_thread(_size, run))
+            if is_active(run) or is_calling(run):  # since its family was looked at
+                break
+            try:
+                if not rule.dry_run:
+                    await delete_run(workspace, run, connect)
+            except (StillHeld, Conflict) as error:
+                swept.left[run.id] = str(error)
+                break
+            swept.runs.append(found)
+    return swept
+
+
+def _families(workspace: Workspace) -> list[list[Run]]:
+    """A run goes only with all its child runs, and after them."""
     families = defaultdict(list)
     for run in workspace.runs():
         families[payer_of(workspace, run).id].append(run)
-    swept, trash = [], workspace.cache("trash")
-    for family in families.values():
-        if not all(_is_due(run, rule) for run in family):
-            continue
-        found = [SweptRun(run_id=run.id, owner=owner_of(run), size=_size(run)) for run in family]
-        with admission(workspace):
-            if all(_is_due(run, rule) for run in family):  # one may have been resumed meanwhile
-                swept += found
-                for run in () if rule.dry_run else reversed(family):
-                    _discard(workspace, run, trash)
-    if not rule.dry_run and trash.exists():
-        shutil.rmtree(trash)
-    return Swept(runs=swept, dry_run=rule.dry_run)
+    return [sorted(family, key=lambda run: -meta_of(run).recursion_depth) for family in families.values()]
+
+
+def _are_due(family: list[Run], rule: Sweep) -> bool:
+    return all(_is_due(run, rule) for run in family)
 
 
 def _is_due(run: Run, rule: Sweep) -> bool:
@@ -42,19 +123,12 @@ def _is_due(run: Run, rule: Sweep) -> bool:
         return False  # not a run
     if run.file(KEEP_FILE).exists() or (rule.keep_papers and run.file("full_paper.pdf").exists()):
         return False
-    paths = [run.checkpoint, *run.checkpoint.iterdir(), *run.file("journal").glob("*")]
+    # A deletion that failed leaves a lease, log lines and records, which must not make the run look young.
+    paths = [path for path in run.checkpoint.iterdir() if path.name not in ("ari.log", "records", "journal")]
+    paths += run.file("journal").glob("*.jsonl")
     return time.time() - max(path.lstat().st_mtime for path in paths) >= rule.days * 86400
 
 
 def _size(run: Run) -> int:
     folders = [*os.walk(run.checkpoint), *os.walk(run.experiments)]
     return sum(Path(folder, name).lstat().st_size for folder, _, names in folders for name in names)
-
-
-def _discard(workspace: Workspace, run: Run, trash: Path) -> None:
-    """Moved first, so that nobody finds half a run."""
-    keep_books(workspace, run)
-    trash.mkdir(parents=True, exist_ok=True)
-    for folder in (run.checkpoint, run.experiments):
-        if folder.exists():
-            shutil.move(folder, trash / uuid.uuid4().hex)

@@ -20,7 +20,7 @@ from ari_shared import files
 from ari_shared.config.run import RunConfig, read_run_config
 from ari_shared.contracts.api import Caller, RunOptions
 from ari_shared.contracts.inputs import RunMeta
-from ari_shared.errors import BadInput, Conflict, Forbidden, NotFound
+from ari_shared.errors import AriError, BadInput, Conflict, Forbidden, NotFound
 from ari_shared.goal import MAX_GOAL_BYTES, parse_goal
 from ari_shared.operations import Data
 from ari_shared.text import now
@@ -151,7 +151,7 @@ class Submission:
                     files.write_json(self._claim_file(), _Claim(fingerprint=fingerprint, run_id=run.id))
                 self._fill(run, folder, config)
                 return run, self.desk.enqueue(run)
-            except (BadInput, OSError):
+            except (AriError, OSError):
                 shutil.rmtree(run.checkpoint)
                 raise
 

@@ -1,5 +1,6 @@
 """Who you are, what you have spent, and the administrator's chores."""
 
+from contextlib import nullcontext
 from typing import Annotated
 
 from fastapi import APIRouter, Query, Request, Response
@@ -61,6 +62,6 @@ def revoke_token(admin: Admin, desk: TheDesk, token_id: str) -> Token:
 
 
 @router.post("/gc")
-def delete_old_runs(admin: Admin, desk: TheDesk, rule: Sweep) -> Swept:
+async def delete_old_runs(admin: Admin, desk: TheDesk, rule: Sweep) -> Swept:
     """List old runs, or with `dry_run` false delete them."""
-    return sweep(desk.workspace, rule)
+    return await sweep(desk.workspace, rule, lambda: nullcontext(desk.runtime))

@@ -116,6 +116,9 @@ def _read(sources: dict[str, Path], layout: Layout) -> tuple[Sheet, dict[str, st
         whole.rows += sheet.rows
         whole.notices += sheet.notices
         owners |= {row.name: owner for row in sheet.rows}
+    known = {name for row in whole.rows for name in row.results.params} | whole.units.keys()
+    if unknown := [name for name in layout.params if plain_name(name) not in known]:
+        raise BadInput(f"no results file has the column {unknown[0]}{suggestion(plain_name(unknown[0]), known)}")
     if len(whole.rows) > MAX_CONFIGURATIONS:
         raise BadInput(f"there are {len(whole.rows):,} configurations; the limit is {MAX_CONFIGURATIONS}")
     return whole, owners
