@@ -1,6 +1,7 @@
 """How the tree grows, and what its nodes are given."""
 
 import errno
+import itertools
 import json
 import os
 import threading
@@ -108,10 +109,11 @@ async def test_the_search_leaves_the_paper_its_share_of_the_budget(runtime):
 
 async def test_a_small_context_never_overflows(runtime, model):
     """200 nodes, and a job that prints 5 MB."""
+    turns = itertools.count()
 
     def node(prompt):
         attempt = attempt_of(prompt)
-        if not attempt and prompt.turn < 4:
+        if not attempt and next(turns) < 4:  # the prompt's own count stalls once its history is trimmed
             return [call("run_bash", command="seq 750000")]
         flood = "" if attempt else "seq 750000; "
         return [

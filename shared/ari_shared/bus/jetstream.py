@@ -8,7 +8,6 @@ import asyncio
 import logging
 import ssl
 import uuid
-from collections import deque
 
 import nats
 from nats.aio.client import Client
@@ -41,10 +40,10 @@ class JetStreamBus:
 
     @classmethod
     async def connect(cls, settings: NatsSettings, name: str) -> "JetStreamBus":
-        causes: deque[Exception] = deque(maxlen=1)
+        causes: dict[type, Exception] = {}
 
         async def report(error: Exception) -> None:
-            causes.append(error)
+            causes[type(error)] = error
             log.warning("NATS: %r", error)
 
         connecting = nats.connect(
@@ -62,7 +61,8 @@ class JetStreamBus:
         try:
             return cls(await asyncio.wait_for(connecting, CONNECT_SECONDS), settings)
         except BUS_ERRORS as error:
-            cause = causes[0] if causes else error
+            # What the server said tells more than the closed socket that followed it.
+            cause = causes.get(nats.errors.Error) or next(reversed(causes.values()), error)
             raise Unavailable(
                 f"cannot connect to NATS at ARI_NATS_URL ({cause!r}); check "
                 "ARI_NATS_USER and ARI_NATS_PASSWORD, start it with `nats-server -js`, "
