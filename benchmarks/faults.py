@@ -38,7 +38,7 @@ def measure(count=FAULTS, seed=2):
         redundant_lab(Path(folder), model, tuple(PACKAGES)) as lab,
     ):
         found, stalls = asyncio.run(endure(lab, count, seed))
-    rows = [row("faults", count)]
+    rows = [row("faults", sum(map(len, stalls.values())))]
     rows += [row(name, value, target=0 if name in MUST_BE_ZERO else None) for name, value in found.items()]
     for kind, seconds in sorted(stalls.items()):
         name = f"{kind} ({len(seconds)} times), until the next model call"
