@@ -1,5 +1,6 @@
 """Arguments that many commands share."""
 
+import math
 from typing import Annotated
 
 import typer
@@ -13,6 +14,12 @@ def _run_ids(incomplete: str) -> list[str]:
         return [run.id for run, _ in known_runs() if run.id.startswith(incomplete)]
     except AriError:
         return []  # a shell that is completing a word has no place for a message
+
+
+def finite(amount: float | None) -> float | None:
+    if amount is not None and not math.isfinite(amount):
+        raise typer.BadParameter(f"{amount} is not an amount")
+    return amount
 
 
 RunArgument = Annotated[

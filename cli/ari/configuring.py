@@ -11,6 +11,7 @@ from pydantic import SecretStr
 
 from ari import display
 from ari.arguments import JsonOption as JsonOption
+from ari.arguments import finite
 from ari.variables import variable_notices
 from ari_orchestrator.configuration import ConfigFile, Profile, build_config, read_config_file, revise_config
 from ari_shared.config.process import Settings
@@ -21,7 +22,8 @@ ConfigOption = Annotated[Path | None, typer.Option("--config", help="A workflow.
 ProfileOption = Annotated[Profile | None, typer.Option(help="Sizes the search for a kind of machine.")]
 TargetOption = Annotated[str | None, typer.Option(help="Where experiments run.")]
 BudgetOption = Annotated[
-    float | None, typer.Option("--budget", min=0, metavar="USD", help="The most to spend on models. [default: 20]")
+    float | None,
+    typer.Option("--budget", min=0, metavar="USD", callback=finite, help="The most to spend on models. [default: 20]"),
 ]
 TokensOption = Annotated[
     int | None, typer.Option(min=0, help="The most tokens, where the price is unknown. [default: 10,000,000]")

@@ -51,7 +51,7 @@ async def drive(runtime: Runtime, run: Run, *, paper_only: bool = False, as_json
     """Returns the exit code."""
     progress = Progress(run, display.console(stderr=True))
     progress.catch_up(quietly=True)
-    kind, owner = "paper" if paper_only else "drive", last_owner(run)
+    kind, owner = "paper" if paper_only else "drive", last_owner(run, runtime.settings.nats.lease_seconds)
     # The task of an owner that died may still be on the bus: join it, rather than race it.
     orphan = (
         owner.task_id

@@ -160,6 +160,15 @@ def test_a_run_is_not_deleted_from_under_its_children(ari, bare):
 def test_a_child_runs_budget_is_raised_at_its_parent(ari, bare, command):
     save_run_config(bare, RunConfig.model_validate({"budget": {"charged_to": "elder"}}))
     assert "ari extend elder --budget" in ari(command, bare.id, "--budget", 50, code=2).err
+    assert "not an amount" in ari(command, bare.id, "--budget", "inf", code=2).err
+
+
+def test_an_owner_that_is_slow_to_renew_still_takes_orders(ari, bare):
+    lease = Lease.take(bare, "drive/x", 30)
+    with lease.file:
+        os.utime(lease.file.fileno(), (0, 0))
+        assert ari("stop", bare.id).out == "Stopping.\n"
+        assert not last_owner(bare, 30).alive
 
 
 def test_one_spoiled_checkpoint_hides_no_other(ari, bare):

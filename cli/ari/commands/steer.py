@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from ari.arguments import RunArgument
+from ari.arguments import RunArgument, finite
 from ari.context import find_run
 from ari_orchestrator.steering import give_order
 from ari_shared.contracts.events import Steering
@@ -63,7 +63,9 @@ def approve(
 def extend(
     name: RunArgument,
     nodes: Annotated[int, typer.Option(min=0, help="How many more nodes.")] = 0,
-    budget: Annotated[float | None, typer.Option(min=0, metavar="USD", help="The new total budget.")] = None,
+    budget: Annotated[
+        float | None, typer.Option(min=0, metavar="USD", callback=finite, help="The new total budget.")
+    ] = None,
     budget_tokens: Annotated[int | None, typer.Option(min=0, help="The new total of unpriced tokens.")] = None,
 ) -> None:
     """Give a search more nodes or budget. A finished run carries on at once."""

@@ -5,6 +5,7 @@ that it has frozen or been cut off.
 """
 
 import fcntl
+import math
 import os
 import time
 import uuid
@@ -32,7 +33,8 @@ def _path(run: Run, epoch: int) -> Path:
     return run.file(f"journal/{epoch:06}.lease")
 
 
-def last_owner(run: Run, lease_seconds: float = 30) -> Owner | None:
+def last_owner(run: Run, lease_seconds: float = math.inf) -> Owner | None:
+    """Whoever would take the run over gives `lease_seconds`. To those who only watch, a slow owner is still alive."""
     epoch = max((int(path.stem) for path in run.file("journal").glob("[0-9]*.lease")), default=0)
     if not epoch:
         return None

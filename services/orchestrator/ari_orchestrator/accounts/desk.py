@@ -97,7 +97,7 @@ class Desk:
 
     def _find_model_again(self, run: Run) -> None:
         """An embedded model's address lasts only as long as the process that served it."""
-        config, owner = read_run_config(run), last_owner(run)
+        config, owner = read_run_config(run), last_owner(run, self.runtime.settings.nats.lease_seconds)
         if config and not (owner and owner.alive) and (found := self.find_model(config.llm)):
             save_run_config(run, config.model_copy(update={"llm": config.llm.model_copy(update=found)}))
 
