@@ -5,6 +5,8 @@ import pytest
 
 from ari.client import Client
 from ari_orchestrator.accounts.permissions import Permissions
+from ari_orchestrator.lease import Lease
+from ari_shared.config.process import NatsSettings
 from ari_shared.config.run import read_run_config
 from ari_shared.contracts.api import Caller, RunOptions
 from ari_shared.contracts.events import StatusChanged, Steering
@@ -13,7 +15,7 @@ from ari_shared.errors import Conflict, NotFound, Unauthorized
 from ari_shared.operations import Nothing
 from ari_shared.study import Study
 from tests.support.api import TINY_LAB, write_lab_file
-from tests.support.runs import PRIMES
+from tests.support.runs import PRIMES, drive
 
 
 async def test_the_client_takes_a_run_from_its_goal_to_its_results(lab):
@@ -52,6 +54,14 @@ async def test_the_client_takes_a_run_from_its_goal_to_its_results(lab):
     last, end = rest.text.strip().split("\n\n")
     assert (last.split("\n")[0], end) == (f"id: {count}", "event: end\ndata: {}")
     assert json.loads(last.partition("data: ")[2])["status"] == "done"
+
+
+async def test_in_a_lab_a_run_can_be_stopped_between_two_owners(lab):
+    run = lab.idle_run("ada")
+    Lease.take(run, "drive/x", 30).release(finished=False)
+    lab.runtime.settings = lab.runtime.settings.model_copy(update={"nats": NatsSettings(url="nats://unused.invalid")})
+    assert (await lab.ask("ada", "POST", f"/runs/{run.id}/stop")).json() == {"live": True}
+    assert (await drive(lab.runtime, run)).status == "stopped"
 
 
 async def test_a_key_makes_one_run_however_often_it_is_sent(lab):

@@ -63,11 +63,12 @@ def test_a_detached_run_is_followed_announced_and_replayed(ari, scripted, hook):
     for name in ("ARI_MODEL", "ARI_LLM_API_BASE", "ARI_WEBHOOK_URL"):
         del os.environ[name]
     run.file("full_paper.pdf").write_bytes(b"the paper")
-    run.file("job_targets/gone.json").write_text("the replay must not inherit the original's jobs")
+    run.file("cluster_jobs").mkdir()
+    run.file("cluster_jobs/queued.json").write_text("the replay must not cancel the original's jobs")
     before, calls = contents(run.checkpoint), len(scripted.prompts)
     assert f"This is a replay of {run.id}" in ari("replay", run.id).out
     (again,) = [one for one in Workspace.at(Path("workspace")).runs() if one != run]
-    assert not again.file("job_targets/gone.json").exists()
+    assert not again.file("cluster_jobs").exists()
     report, originals = again.read("replay.json", Replay), Study(run).nodes
     assert [node.old for node in report.nodes] == [node.measurement for node in originals.values()]
     for node in report.nodes:

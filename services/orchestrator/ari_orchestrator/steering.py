@@ -23,10 +23,13 @@ class Stopped(Exception):
     """The user stopped the run."""
 
 
-def give_order(run: Run, order: Steering) -> bool:
-    """Returns whether the run is live. If not, the order waits for the next `ari resume`."""
+def give_order(run: Run, order: Steering, *, will_be_adopted: bool = False) -> bool:
+    """Returns whether the run is live. If not, the order waits for the next `ari resume`.
+
+    In a lab, a run whose owner has died is as good as live, since an orchestrator will take it up.
+    """
     owner = last_owner(run)
-    live = bool(owner and owner.alive)
+    live = bool(owner and (owner.alive or (will_be_adopted and owner.task_id)))
     if order.action in _FOR_LIVE_RUNS and not live:
         raise Conflict(f"{run.id} is not running; `ari resume {run.id}` carries on with it")
     if order.action in ("prune", "favour") and order.node_id not in (nodes := read_state(run).nodes):

@@ -87,7 +87,7 @@ class Desk:
             order = order.model_copy(update={"budget_usd": None, "budget_tokens": None})
             if order.action == "extend" and not order.nodes:
                 return is_active(run)
-        return give_order(run, order)
+        return give_order(run, order, will_be_adopted=bool(self.runtime.settings.nats.url))
 
     async def resume(self, run: Run, how: Resumption) -> None:
         """Lets a paused run go on, or drives one that had ended."""
