@@ -13,12 +13,14 @@ from pathlib import Path
 from typing import BinaryIO
 
 from ari_shared.bundle.manifest import MANIFEST, BadBundle, Entry, Manifest
-from ari_shared.bundle.streams import file_pieces
+from ari_shared.bundle.streams import file_pieces, read_ahead
 from ari_shared.bundle.verify import plain_mode
 
 _BLOCK = 2**20
 _SAMPLES, _SAMPLE = 4, 2048
 _GZIP_HEADER = b"\x1f\x8b\x08\0\0\0\0\0\0\xff"  # no name, no time, no operating system
+_STORED = 2**15
+_STORED_HEADER = struct.pack("<BHH", 0, _STORED, _STORED ^ 0xFFFF)
 _LAST_DEFLATE_BLOCK = b"\x03\0"
 
 
@@ -31,7 +33,7 @@ def packed_manifest(manifest: Manifest) -> bytes:
 def pack(folder: Path, manifest: Manifest, out: BinaryIO) -> str:
     """Hashes each file again as it goes in. Returns the SHA-256 of the tarball."""
     digest = hashlib.sha256()
-    for piece in _gzip(_blocks(_tar(folder, manifest))):
+    for piece in read_ahead(_gzip(_blocks(_tar(folder, manifest))), depth=4):
         digest.update(piece)
         out.write(piece)
     return digest.hexdigest()
@@ -102,6 +104,9 @@ def _gzip(blocks: Iterable[bytes]) -> Iterator[bytes]:
 def _deflate(block: bytes) -> bytes:
     """Data that hardly shrinks, such as weights or images, is stored: deflating it is slowest and gains least."""
     sample = b"".join(block[start : start + _SAMPLE] for start in range(0, len(block), _BLOCK // _SAMPLES))
-    level = 6 if len(block) < _BLOCK else 1 if len(zlib.compress(sample, 1)) < 0.9 * len(sample) else 0
-    deflater = zlib.compressobj(level, wbits=-15)
+    if len(block) == _BLOCK and len(zlib.compress(sample, 1)) >= 0.9 * len(sample):
+        # Framed here, since zlib copies a block several times even at level 0.
+        view = memoryview(block)
+        return _STORED_HEADER.join([b"", *(view[at : at + _STORED] for at in range(0, _BLOCK, _STORED))])
+    deflater = zlib.compressobj(6 if len(block) < _BLOCK else 1, wbits=-15)
     return deflater.compress(block) + deflater.flush(zlib.Z_SYNC_FLUSH)

@@ -1,5 +1,6 @@
 """One call to a publishing service's JSON API."""
 
+import ssl
 import time
 from dataclasses import dataclass
 from typing import Any
@@ -46,7 +47,9 @@ class Api:
             options["content"].seek(0)
             headers["Content-Type"] = "application/octet-stream"
         try:
-            with httpx.Client(timeout=_TIMEOUT, trust_env=not is_loopback(url)) as client:
+            # Loading the system's certificates takes a while. Plain HTTP needs none, so it is given none to trust.
+            trust = True if origin(url)[0] == "https" else ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+            with httpx.Client(timeout=_TIMEOUT, trust_env=not is_loopback(url), verify=trust) as client:
                 return client.request(method, url, headers=headers, **options)
         except httpx.HTTPError as error:
             where = "{1}:{2}".format(*origin(url))

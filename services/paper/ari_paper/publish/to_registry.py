@@ -1,5 +1,6 @@
 """The `ari-registry` backend."""
 
+import io
 import json
 
 from ari_paper.publish.api import Api
@@ -8,6 +9,13 @@ from ari_shared.bundle.registries import Registry, configured_registries, pick_r
 from ari_shared.bundle.visibility import in_effect
 from ari_shared.contracts.publishing import PublishRecord
 from ari_shared.errors import AriError, BadInput, NotFound
+
+
+class _LargeReads(io.FileIO):
+    """httpx asks for 64 KiB at a time, and pays for each piece at every layer."""
+
+    def read(self, size: int | None = -1, /) -> bytes:
+        return super().read(max(size, 2**20) if size and size > 0 else -1)
 
 
 class AriRegistry(Destination):
@@ -22,7 +30,7 @@ class AriRegistry(Destination):
             "metadata": json.dumps({"checkpoint_id": self.paths.run.id, "license": self.policy.license}),
             "visibility": "staged",
         }
-        with parcel.tarball.open("rb") as file:
+        with _LargeReads(parcel.tarball) as file:
             bundle = {"bundle": (parcel.tarball.name, file, "application/gzip")}
             answer = self._api(registry).call("POST", f"{registry.url}/artifact", data=form, files=bundle)
         artifact_id, visibility = parcel.tarball_sha256[:16], str(answer.get("visibility", "staged"))
