@@ -30,7 +30,7 @@ from tests.support.system import scripted_config
 
 SEARCHING = ("orchestrator", "agent", "evaluator", "hpc-gateway")
 KINDS = ("kill", "freeze", "terminate", "duplicate", "restart NATS", "wipe NATS", "lose the leader", "fill the disk")
-DISK_BYTES = 48 * 2**20
+DISK_BYTES = 256 * 2**20
 
 
 @contextmanager

@@ -118,17 +118,21 @@ async def _receive(request: Request, form: UploadForm) -> None:
         raise TooLarge(f"the request is larger than the limit of {form.most_bytes:,} bytes")
     stream = request.stream()
     batch: list[bytes] = []
-    size = 0
-    while True:
-        async with asyncio.timeout(_SILENCE_SECONDS):
-            piece = await anext(stream, None)
-        batch.append(piece or b"")
-        size += len(batch[-1])
-        if piece is None or size >= _BATCH:
-            await run_in_threadpool(form.feed, batch)
-            batch, size = [], 0
-        if piece is None:
-            return form.check_complete()
+    size, feeding = 0, asyncio.ensure_future(run_in_threadpool(form.feed, []))
+    try:
+        while True:
+            async with asyncio.timeout(_SILENCE_SECONDS):
+                piece = await anext(stream, None)
+            batch.append(piece or b"")
+            size += len(batch[-1])
+            if piece is None or size >= _BATCH:
+                await feeding  # one batch is hashed and written while the next arrives
+                feeding, batch, size = asyncio.ensure_future(run_in_threadpool(form.feed, batch)), [], 0
+            if piece is None:
+                break
+    finally:
+        await feeding
+    form.check_complete()
 
 
 @router.get("/artifacts")
