@@ -8,6 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from pydantic import BaseModel
 
+from ari_shared import files
 from ari_shared.errors import BadReply, BudgetSpent, ModelRefused
 from ari_shared.model.budget import ledger_of
 from ari_shared.model.messages import (
@@ -200,3 +201,15 @@ async def test_other_words_for_an_overflow_shrink_the_prompt_too(runtime, model,
     model.script("*", lambda prompt: overflow if len(prompt.text) > 30_000 else GOOD)
     assert (await client(runtime).ask("a", "word " * 20_000, Colour)).colour == "red"
     assert "max_tokens" in model.prompts[-1].body
+
+
+async def test_a_retry_adopts_a_reply_that_another_replica_has_recorded(runtime, model):
+    run = empty_run(runtime)
+
+    def busy_while_the_other_finishes(_):
+        files.commit(run.records("test") / "a.0.json", Turn(text="theirs").model_dump_json().encode())
+        return Raw("slow down", status=429)
+
+    model.script("*", busy_while_the_other_finishes)
+    assert await task_in(runtime, run).model("eval").write("a", "Hello") == "theirs"
+    assert len(model.prompts) == 1

@@ -154,6 +154,9 @@ class Model:
         provider, _, name = self.facts.name.partition("/")
         attributes = {"gen_ai.operation.name": "chat", "gen_ai.provider.name": provider, "gen_ai.request.model": name}
         async with self._hold(step, shaped):
+            # Another replica may have got the reply while this one waited, retried or was frozen.
+            if (recorded := self._task.records.get(step, Turn)) is not None:
+                return recorded
             with telemetry.span(f"chat {name}", attributes | {"ari.role": self._role}) as span:
                 answer = await transport.send(ask, shaped, self.facts, self._key(), self._config.timeout_seconds)
                 span.set_attribute("gen_ai.usage.input_tokens", answer.prompt_tokens)
