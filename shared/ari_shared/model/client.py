@@ -22,7 +22,7 @@ from ari_shared.model.facts import api_key_for, facts_for
 from ari_shared.model.messages import CHARS_PER_TOKEN, Message, ToolSpec, Turn, assistant, schema_of, user
 from ari_shared.model.replies import read_object
 from ari_shared.model.transport import Adjusted, Answer, Ask, Shaped, Stumbled
-from ari_shared.text import now, shorten
+from ari_shared.text import shorten
 from ari_shared.workspace import Run
 
 if TYPE_CHECKING:
@@ -193,7 +193,7 @@ class Model:
 
     def _cost_line(self, spender: Run, step: str, answer: Answer) -> CostLine:
         return CostLine(
-            timestamp=now(),
+            timestamp=answer.received_at,
             run_id=spender.id,
             node_id=self._task.node_id,
             phase=self._role,

@@ -4,14 +4,14 @@ import json
 import re
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from ari_shared.errors import AriError, BadReply, ModelRefused, Unavailable
 from ari_shared.model import replies
 from ari_shared.model.facts import ModelFacts, litellm_module
 from ari_shared.model.messages import Message, ToolCall, ToolSpec, Turn, count_tokens, fit, message_tokens, system
-from ari_shared.text import one_line
+from ari_shared.text import now, one_line
 
 _OVERFLOW = re.compile(r"context (length|window|size|limit)|maximum context|prompt is too long|too many tokens", re.I)
 _KEY = re.compile(r"\b(sk-|AIza|Bearer )[\w*.-]{6,}")
@@ -50,6 +50,8 @@ class Answer:
     prompt_tokens: int
     completion_tokens: int
     cost_usd: float | None
+    received_at: str = field(default_factory=now)
+    """The ledger's line is written later, when the event loop gets to it."""
 
 
 def shape(ask: Ask, facts: ModelFacts) -> Shaped:
