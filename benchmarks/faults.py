@@ -5,6 +5,7 @@ python -m benchmarks.faults [FAULTS [SEED]]
 
 import asyncio
 import json
+import shutil
 import statistics
 import sys
 import tempfile
@@ -19,10 +20,14 @@ FAULTS = 100
 
 async def endure(lab, count, seed):
     trial = Trial(lab, seed, bfts={"max_total_nodes": 8})
-    for number, (kind, service) in enumerate(schedule(seed, count, tuple(PACKAGES)), 1):
-        print(f"{number}: {kind} ({service})", file=sys.stderr)
-        await trial.inject(kind, service)
-    return await trial.audit(), trial.stalls
+    try:
+        for number, (kind, service) in enumerate(schedule(seed, count, tuple(PACKAGES)), 1):
+            print(f"{number}: {kind} ({service})", file=sys.stderr)
+            await trial.inject(kind, service)
+        return await trial.audit(), trial.stalls
+    except AssertionError:  # a run stalled
+        trial.keep_evidence()
+        raise
 
 
 def row(measure, value, unit="", target=None):
@@ -32,12 +37,11 @@ def row(measure, value, unit="", target=None):
 
 
 def measure(count=FAULTS, seed=2):
-    with (
-        tempfile.TemporaryDirectory() as folder,
-        ScriptedModel() as model,
-        redundant_lab(Path(folder), model, tuple(PACKAGES)) as lab,
-    ):
+    folder = Path(tempfile.mkdtemp(prefix="ari-faults"))
+    with ScriptedModel() as model, redundant_lab(folder, model, tuple(PACKAGES)) as lab:
         found, stalls = asyncio.run(endure(lab, count, seed))
+    if not (folder / "evidence").exists():
+        shutil.rmtree(folder)
     rows = [row("faults", sum(map(len, stalls.values())))]
     rows += [row(name, value, target=0 if name in MUST_BE_ZERO else None) for name, value in found.items()]
     for kind, seconds in sorted(stalls.items()):

@@ -1,11 +1,13 @@
 """Whatever a task paid for or measured, kept under its step's name so that a second delivery reads it back."""
 
 import asyncio
+import fcntl
 import time
-from collections.abc import Callable
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
 from functools import partial
 from pathlib import Path
-from typing import TypeVar
+from typing import IO, TypeVar
 
 from ari_shared import files
 from ari_shared.workspace import digest
@@ -47,6 +49,30 @@ class Records:
         else:
             kept = await keep(partial(files.commit, self._folder / _file_name(step), data))
         return value if kept == data else type(value).model_validate_json(kept)
+
+    @asynccontextmanager
+    async def alone(self, step: str, seconds: float) -> AsyncIterator[None]:
+        """Wait until no other replica is making this step's record. One that is frozen is given `seconds`."""
+        if self._folder is None:
+            yield
+            return
+        self._folder.mkdir(parents=True, exist_ok=True)
+        record, deadline = self._folder / _file_name(step), time.monotonic() + seconds
+        lock = record.with_name(f".{record.stem}.lock")
+        with lock.open("ab") as file:
+            while not (_try_lock(file) or record.exists() or time.monotonic() > deadline):
+                await asyncio.sleep(0.05)
+            yield
+            if record.exists():  # any sooner, and two replicas could each lock a file of this name
+                lock.unlink(missing_ok=True)
+
+
+def _try_lock(file: IO[bytes]) -> bool:
+    try:
+        fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return False
+    return True
 
 
 def _file_name(step: str) -> str:

@@ -5,13 +5,14 @@ import errno
 import itertools
 import os
 import random
+import shutil
 import signal
 import subprocess
+import sys
 import threading
 import time
 from collections import Counter, defaultdict
 from contextlib import asynccontextmanager, contextmanager, suppress
-from datetime import datetime
 
 import nats
 import psutil
@@ -19,10 +20,10 @@ import psutil
 from ari_orchestrator.accounts.desk import Desk
 from ari_orchestrator.journal import JournalReader, read_state
 from ari_orchestrator.lease import last_owner
-from ari_shared import files
 from ari_shared.config.process import Settings
 from ari_shared.contracts.events import NodeFinished
 from ari_shared.runtime import Runtime
+from ari_shared.text import now
 from tests.faults.lab import LEASE_SECONDS, Lab
 from tests.support.processes import eventually, program
 from tests.support.runs import launched_run
@@ -156,7 +157,18 @@ class Trial:
         """By run, each finished node as it was first read."""
         self.stalls = defaultdict(list)
         """By kind of fault, the seconds from its start until the run moved on after it."""
-        lab.model.script("*", lambda _: self._called.set())
+        self.calls, self.paid_again = Counter(), []
+        """By the path of the reply's record: the requests that came, and those that came when it existed."""
+        self.history = []
+        lab.model.script("*", self._hear)
+
+    def _hear(self, prompt):
+        record = prompt.body["record"]
+        if os.path.exists(record):
+            self.paid_again.append(record)
+        self.calls[record] += 1
+        self.history.append(f"{now()} call {record}")
+        self._called.set()
 
     async def inject(self, kind, service):
         while not await self._moves_on():
@@ -164,7 +176,9 @@ class Trial:
         await asyncio.sleep(self._random.uniform(0, 0.15))
         self._remember()
         started = time.monotonic()
+        self.history.append(f"{now()} {kind} ({service})")
         await Faults(self.lab).inject(kind, service)
+        self.history.append(f"{now()} lifted")
         await self._moves_on()
         self.stalls[kind].append(time.monotonic() - started)
 
@@ -186,15 +200,27 @@ class Trial:
             await eventually(lambda: not running_jobs(self.lab), seconds=20)
         found = Counter({"runs": len(self.runs), "jobs left running": len(running_jobs(self.lab))})
         for run in self.runs:
-            found.update(_audit_nodes(run, self.seen[run.id]) | _audit_calls(run))
-        found["calls repeated"] = len(self.lab.model.prompts) - found["recorded calls"]
+            found.update(_audit_nodes(run, self.seen[run.id]))
+        found["recorded calls"] = sum(map(os.path.exists, self.calls))
+        found["recorded calls paid again"] = len(self.paid_again)
+        found["calls lost in flight"] = self.calls.total() - len(self.paid_again) - found["recorded calls"]
         found["requests that NATS denied"] = len(self.lab.nats.denials())
+        if any(found[name] for name in MUST_BE_ZERO):
+            self.keep_evidence()
         return found
+
+    def keep_evidence(self):
+        """The services' logs are beside it already, but the workspace is about to be unmounted."""
+        folder = self.lab.home / "evidence"
+        shutil.copytree(self.lab.workspace.root, folder, symlinks=True)
+        (folder / "history.log").write_text("\n".join(self.history))
+        (folder / "paid-again.log").write_text("\n".join(self.paid_again))
+        print(f"The workspace, and the times of faults and calls, are in {folder}", file=sys.stderr)
 
 
 MUST_BE_ZERO = (
-    "runs that did not finish", "nodes lost", "nodes counted twice", "recorded calls paid again", "jobs left running",
-    "requests that NATS denied",
+    "runs that did not finish", "nodes lost", "nodes counted twice", "nodes that failed", "recorded calls paid again",
+    "jobs left running", "requests that NATS denied",
 )  # fmt: skip
 
 
@@ -209,17 +235,6 @@ def _audit_nodes(run, seen):
         "nodes lost": sum(final.get(node_id) != node for node_id, node in seen.items()),
         "nodes counted twice": len(finished) - len(final),
     }
-
-
-def _audit_calls(run):
-    """A call was paid again if it began after its step's record had been written."""
-    lines, again = files.read_lines(run.file("cost_trace.jsonl"))[0], 0
-    for line in lines:
-        task_id, _, step = line["step"].rpartition("/")
-        record = run.records(task_id) / f"{step}.json"
-        began = datetime.fromisoformat(line["timestamp"]).timestamp() - line["latency_ms"] / 1000
-        again += record.exists() and record.stat().st_mtime < began - 0.01
-    return {"recorded calls": len({line["step"] for line in lines}), "recorded calls paid again": again}
 
 
 def running_jobs(lab):

@@ -203,6 +203,21 @@ async def test_other_words_for_an_overflow_shrink_the_prompt_too(runtime, model,
     assert "max_tokens" in model.prompts[-1].body
 
 
+async def test_replicas_that_hold_one_task_pay_once_for_each_step(runtime, model):
+    run = empty_run(runtime)
+    model.script("*", "once")
+    twins = [task_in(runtime, run).model("eval").write("a", "Hello") for _ in range(3)]
+    assert await asyncio.gather(*twins) == ["once"] * 3
+    assert len(model.prompts) == 1
+    assert [path.name for path in run.records("test").iterdir()] == ["a.0.json"]
+
+
+async def test_a_frozen_replica_holds_a_step_up_only_for_a_while(runtime):
+    records = task_in(runtime, empty_run(runtime)).records
+    async with asyncio.timeout(30), records.alone("a", 600), records.alone("a", 0.1):
+        assert (await records.commit("a", Turn(text="mine"))).text == "mine"
+
+
 async def test_a_retry_adopts_a_reply_that_another_replica_has_recorded(runtime, model):
     run = empty_run(runtime)
 

@@ -153,7 +153,7 @@ class Model:
         shaped = transport.shape(ask, self.facts)
         provider, _, name = self.facts.name.partition("/")
         attributes = {"gen_ai.operation.name": "chat", "gen_ai.provider.name": provider, "gen_ai.request.model": name}
-        async with self._hold(step, shaped):
+        async with self._hold(step, shaped), self._task.records.alone(step, self._config.timeout_seconds):
             # Another replica may have got the reply while this one waited, retried or was frozen.
             if (recorded := self._task.records.get(step, Turn)) is not None:
                 return recorded
@@ -163,7 +163,11 @@ class Model:
                 span.set_attribute("gen_ai.usage.output_tokens", answer.completion_tokens)
                 span.set_attribute("ari.cost_usd", answer.cost_usd or 0.0)
             # Once paid for, a reply is kept even if the task is cancelled now.
-            return await asyncio.shield(self._keep(step, answer))
+            keeping = asyncio.create_task(self._keep(step, answer))
+            try:
+                return await asyncio.shield(keeping)
+            finally:
+                await asyncio.wait([keeping])
 
     async def _keep(self, step: str, answer: Answer) -> Turn:
         if spender := self._task.spender:
