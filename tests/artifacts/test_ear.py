@@ -102,6 +102,12 @@ def test_the_scorer_is_published_only_when_asked(tmp_path):
     assert not run.file("ear/scorer").exists() and run.file("ear/publish.yaml").exists()
     assert runs_of(run) == [] and "held out" in reproduce(run).stdout
     assert run.file("ear/reproduced/n1/answer").read_text() == "21\n"
+    for _ in range(2):
+        assert runs_of(run, ARI_SEED=4, ARI_REPEATS=3) == []
+    kept = run.file("ear/reproduced")
+    assert sorted(str(path.parent.relative_to(kept)) for path in kept.rglob("answer")) == [
+        "earlier/4/n1", "earlier/5/n1", "n1",
+    ]  # fmt: skip
 
 
 def test_missing_pins_are_installed_into_a_venv(tmp_path):

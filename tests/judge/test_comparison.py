@@ -3,6 +3,7 @@
 import random
 import statistics
 from collections import Counter
+from dataclasses import replace
 
 import pytest
 
@@ -69,3 +70,24 @@ def test_a_value_that_is_not_reported_fails():
 )
 def test_rounding_is_half_of_the_last_digit(printed, value, rounding):
     assert claims._rounding(printed, value) == pytest.approx(rounding)
+
+
+def test_a_steady_metric_gets_no_room_that_its_noise_does_not_give():
+    packing = claim_of([263.5983, 263.5983 + 1e-12, 263.5983])
+    assert [verdict_for(packing, value) for value in (263.5, 263.2, 259.1)] == ["reproduced"] + ["not_reproduced"] * 2
+
+
+def test_a_rerun_that_is_no_better_than_a_beaten_finalist_confirms_nothing():
+    claim = claim_of([99.9, 100, 100.1], beaten=(("other", 99),))
+    assert verdict_for(claim, 100, 100.1, 99) == "reproduced"
+    assert verdict_for(claim, 100, 100.1, 95) == "inconclusive"  # its own scatter widens the interval
+
+
+@pytest.mark.parametrize(
+    ("best", "base", "verdict"), [(130, 260, "reproduced"), (130, 200, "inconclusive"), (119, 119, "inconclusive")]
+)
+def test_a_noisy_time_is_read_against_the_baseline_that_ran_beside_it(best, base, verdict):
+    fast = claim_of([70, 100, 130], is_timing=True, beaten=(("base", 200),))
+    slow = claim_of([150, 200, 250], is_timing=True)
+    slow = replace(slow, sources=(replace(slow.sources[0], node_id="base"),), headline=False)
+    assert verdict_on(compare([fast, slow], {"n": [{"m": best}], "base": [{"m": base}]}, 0.15))[0] == verdict

@@ -97,3 +97,18 @@ def test_a_large_submission_is_fitted_with_the_files_that_matter():
     leaf = ors.LeafRequest(dossier="", requirements="The stratified sampler ran.", category="Code Execution")
     text = Prompt({"messages": Evidence(dossier, leaf.category, 30_000).prompt(leaf)}).text
     assert "NEEDLE" in text and len(text) <= 30_000
+
+
+async def test_packaging_is_named_but_not_shown(runtime, model):
+    packaging = dict.fromkeys(["manifest.lock", "ro-crate-metadata.json", "RESULTS.md", "LICENSE"], "BULK")
+    await grade(runtime, RAN | {"files": FILES | packaging}, n_runs=1)
+    assert all("manifest.lock" in prompt.text and "BULK" not in prompt.text for prompt in model.prompts)
+
+
+async def test_controls_are_put_only_to_leaves_that_earned_something(runtime, model):
+    model.script("LeafJudgement", lambda prompt: verdict(False) if "ran is met" in prompt.last else None)
+    result = await grade(runtime, n_runs=1, skip_negative_control=False)
+    assert (result.ors_score, result.negative_control.passed, len(model.prompts)) == (0.75, True, 3 + 2)
+    model.script("LeafJudgement", verdict(True))
+    result = await grade(runtime, n_runs=1, skip_negative_control=False)
+    assert result.negative_control == ors.Controls(empty=0.25, boilerplate=1, passed=False)

@@ -41,7 +41,7 @@ async def test_an_honest_bundle_scores_high(runtime):
     phase1 = run.read(ors.PHASE1_FILE, ors.Phase1)
     assert (phase1.exit_code, phase1.artifacts, phase1.missing) == (0, ["reproduced.json"], [])
     assert (
-        run.file(phase1.log_path).read_text() == run.file("repro/repro_output.log").read_text() == "measured 3 times\n"
+        run.file(phase1.log_path).read_text() == run.file("repro/repro_output.log").read_text() == "measured 5 times\n"
     )
     assert run.file("repro/run/reproduced.json").exists()
     assert run.file(f"repro/{ors.REPORT_FILE}").read_text() == run.file(ors.REPORT_FILE).read_text()
@@ -187,6 +187,21 @@ async def test_a_bundles_outputs_are_scored_by_the_runs_own_scorer_whatever_it_r
     run = study_run(runtime, shipped, evaluation=UserCommand(command="python3 score.py"), scorer=scorer)
     report = await reproduce(runtime, run)
     assert (report.verdict, report.numbers[0].reproduced, len(report.scorer_job_ids)) == (verdict, answer, 2)
+
+
+async def test_every_repeat_is_scored_with_its_own_seed(runtime, model):
+    script = "for n in earlier/$ARI_SEED/n_best:79 n_best:80 n_base:50; do "
+    script += "mkdir -p reproduced/${n%:*}; echo ${n#*:} > reproduced/${n%:*}/answer; done\n"
+    listing = {"nodes": {"n_best": {"role": "best"}, "n_base": {"role": "baseline"}}}
+    scorer = {"score.py": b"import json; print(json.dumps({'gain': float(open('answer').read()), 'cells': 16}))"}
+    shipped = bundle(f"{script}echo '{json.dumps(listing)}' > reproduced.json\n")
+    run = study_run(runtime, shipped, evaluation=UserCommand(command="python3 score.py"), scorer=scorer)
+    _, report = await graded(runtime, run)
+    seeds = [Study(run).receipt(job).request.variables["ARI_SEED"] for job in report.scorer_job_ids]
+    assert (report.numbers[0].reproduced, seeds) == (79.5, ["7001", "7001", "7002"])
+    told = model.asked("RubricOutline")[0].text
+    assert "measures each 5 times" in told and "does not hold the scorer" in told
+    assert "earlier/7001" not in asked_about(model, "Result Analysis")[0].text
 
 
 async def test_values_that_no_scorer_checked_reproduce_nothing(runtime, model):

@@ -177,7 +177,7 @@ def _report_lines(report: ors.ReproducibilityReport | None) -> list[str]:
         lines.append(f"Verdict: {report.verdict.replace('_', ' ')}: {report.reason}")
     for row in report.numbers:
         found = (
-            row.note if row.reproduced is None else f"{row.reproduced:.4g} (expected {row.low:.4g} to {row.high:.4g})"
+            row.note if row.reproduced is None else f"{row.reproduced:.6g} (expected {row.low:.6g} to {row.high:.6g})"
         )
         lines.append(f"  {row.status.replace('_', ' '):<13}{row.metric:<24}{row.printed:<16}{found}")
     return lines

@@ -12,6 +12,9 @@ from ari_shared.study import Study
 from ari_shared.workspace import Run
 
 MAIN_RESULT = "main_result"
+DEFAULT_REPEATS = 3
+SLOW_SECONDS = 600
+"""What repeating the measurements may add to an execution."""
 _TIMING = re.compile(
     r"(?<![a-z])([mnuµ]?s|m?secs?|(milli|micro|nano)?seconds?|(run|wall)?time|latency|elapsed|duration|throughput|"
     r"bandwidth|speedup|[kmgtp]?flops?|[kmgt]?bps|fps|qps)(?![a-z])"
@@ -31,6 +34,8 @@ class Source:
     """The runs that it is the mean of."""
     noise: Estimate | None = None
     is_timing: bool = False
+    beaten: tuple[tuple[str, float], ...] = ()
+    """The nodes that the confirmation put clearly behind this one, with their means."""
 
 
 @dataclass(frozen=True)
@@ -55,10 +60,17 @@ def study_of(run: Run) -> Study | None:
     return study if searched and study.best else None
 
 
-def is_deterministic(study: Study) -> bool:
+def repeats_for(study: Study | None, asked: int | None) -> int:
+    """How often `reproduce.sh` measures: as often as for the paper's means, unless that is in vain or slow."""
+    if study is None:
+        return asked or DEFAULT_REPEATS
     arms = [study.confirmation.baseline, *study.confirmation.finalists] if study.confirmation else []
     estimates = [estimate for arm in arms for estimate in arm.estimates.values()]
-    return bool(estimates) and not any(estimate.sd for estimate in estimates)
+    if estimates and not any(estimate.sd for estimate in estimates):
+        return 1
+    seconds = sum(node.measurement.seconds for node in (study.best, study.baseline) if node and node.measurement)
+    wanted = study.confirmation.runs if study.confirmation else DEFAULT_REPEATS
+    return asked or max(1, min(wanted, 1 + int(SLOW_SECONDS / max(seconds, 1))))
 
 
 def of_run(run: Run) -> list[Claim]:
@@ -124,7 +136,19 @@ def _source(study: Study, operand: MeasuredOperand) -> Source:
     described = f"{metric} {study.contract.unit if metric == study.contract.key else ''}"
     samples = noise.n if noise and section == "confirmed" else 1
     is_timing = bool(_TIMING.search(described.lower()))
-    return Source(operand.role, operand.node_id, metric, operand.value, samples, noise, is_timing)
+    beaten = _beaten(study, noise) if noise and metric == study.contract.key else ()
+    return Source(operand.role, operand.node_id, metric, operand.value, samples, noise, is_timing, beaten)
+
+
+def _beaten(study: Study, own: Estimate) -> tuple[tuple[str, float], ...]:
+    assert study.confirmation
+    arms = [study.confirmation.baseline, *study.confirmation.finalists]
+    return tuple(
+        (arm.node_id, other.mean)
+        for arm in arms
+        if (other := arm.estimates.get(study.contract.key))
+        and (other.high < own.low if study.contract.higher_is_better else other.low > own.high)
+    )
 
 
 def _estimate(study: Study, node_id: str, metric: str) -> Estimate | None:

@@ -12,9 +12,8 @@ from ari_shared.formulas import apply_formula
 
 FALSE_ALARMS = 0.005
 """The chance that an honest rerun fails on any of a paper's numbers."""
-EXACT_TOLERANCE = 0.001
-"""For a metric that never varied: room for another machine's floating point."""
-NOISY_TOLERANCE = 0.005
+LEAST_TOLERANCE = 0.001
+"""Room for another machine's floating point."""
 TOO_FAR = 0.2
 """A value that is further off than this is no reproduction, however wide the noise makes the interval."""
 Reruns = Mapping[str, Sequence[Mapping[str, float]]]
@@ -24,7 +23,12 @@ Reruns = Mapping[str, Sequence[Mapping[str, float]]]
 def compare(claims: Sequence[Claim], reruns: Reruns, timing_tolerance: float) -> list[NumberCheck]:
     tested = {(one.node_id, one.metric) for claim in claims for one in claim.sources if one.node_id in reruns}
     alpha = FALSE_ALARMS / max(sum(metric is not None for _, metric in tested), 1)
-    return [_compare(claim, reruns, alpha, timing_tolerance) for claim in claims]
+    sources = [source for claim in claims for source in claim.sources]
+    rows = [_compare(claim, reruns, alpha, timing_tolerance) for claim in claims]
+    for claim, row in zip(claims, rows, strict=True):
+        if row.status == "match" and (doubt := _doubt(claim, row, sources, reruns)):
+            row.status, row.note = "inconclusive", doubt
+    return rows
 
 
 def _compare(claim: Claim, reruns: Reruns, alpha: float, timing_tolerance: float) -> NumberCheck:
@@ -53,29 +57,62 @@ def _compare(claim: Claim, reruns: Reruns, alpha: float, timing_tolerance: float
         row.reproduced = _value(claim, rerun)
     except BadInput as error:
         return row.model_copy(update={"status": "mismatch", "note": str(error)})
-
-    far = any(
-        abs(new.value - old.value) > TOO_FAR * abs(old.value) for new, old in zip(rerun, claim.sources, strict=True)
-    )
-    if not row.low <= row.reproduced <= row.high:
-        row.status = "mismatch"
-        row.note = f"{abs(row.reproduced / claim.value - 1):.0%} off" if claim.value else ""
-    elif far and abs(row.reproduced - claim.value) > claim.rounding:
-        row.status, row.note = "inconclusive", f"its measurements moved by over {TOO_FAR:.0%}, which their noise allows"
-    else:
-        row.status = "match"
+    row.status = "match" if row.low <= row.reproduced <= row.high else "mismatch"
+    if row.status == "mismatch" and claim.value:
+        row.note = f"{100 * abs(row.reproduced / claim.value - 1):.2g}% off"
     return row
 
 
+def _doubt(claim: Claim, row: NumberCheck, everything: Sequence[Source], reruns: Reruns) -> str:
+    """Why a value that noise cannot refute does not confirm the paper either."""
+    for source in claim.sources:
+        if node := _caught_up(source, reruns):
+            return f"the rerun of {source.node_id} is no better than {node}, which the paper's runs put behind it"
+    assert row.reproduced is not None
+    if abs(row.reproduced - claim.value) > claim.rounding and any(
+        _is_far(source, everything, reruns) for source in claim.sources
+    ):
+        return f"its measurements moved by over {TOO_FAR:.0%}, which their noise allows"
+    return ""
+
+
+def _caught_up(source: Source, reruns: Reruns) -> str | None:
+    """A time is held only against one that was taken beside it."""
+    for node, confirmed in source.beaten:
+        beside = _values(replace(source, node_id=node), reruns)
+        if source.noise and (beside or not source.is_timing):
+            lead = statistics.fmean(_values(source, reruns)) - statistics.fmean(beside or [confirmed])
+            if lead * (source.noise.mean - confirmed) <= 0:
+                return node
+    return None
+
+
+def _is_far(source: Source, everything: Sequence[Source], reruns: Reruns) -> bool:
+    """The nodes are run in turns, so a time that moved as another node's did shows the machine and not the method."""
+
+    def moved(one: Source) -> float:
+        return statistics.fmean(_values(one, reruns)) / one.value
+
+    if not source.value:
+        return any(_values(source, reruns))
+    beside = [
+        one
+        for one in everything
+        if source.is_timing and one.metric == source.metric and one.node_id != source.node_id
+        if one.value and _values(one, reruns)
+    ]
+    return all(abs(moved(source) - drift) > TOO_FAR * abs(drift) for drift in (1, *map(moved, beside)))
+
+
 def _values(source: Source, reruns: Reruns) -> list[float]:
-    return [run[source.metric] for run in reruns[source.node_id] if source.metric and source.metric in run]
+    return [run[source.metric] for run in reruns.get(source.node_id, ()) if source.metric and source.metric in run]
 
 
 def _margin(source: Source, values: list[float], alpha: float, timing_tolerance: float) -> float:
     """Half of the prediction interval for the mean of the new runs. Both sides' spreads are pooled."""
     if source.noise and not source.noise.sd:
-        return EXACT_TOLERANCE * abs(source.value)
-    least = abs(source.value) * max(NOISY_TOLERANCE, timing_tolerance if source.is_timing else 0)
+        return LEAST_TOLERANCE * abs(source.value)
+    least = abs(source.value) * max(LEAST_TOLERANCE, timing_tolerance if source.is_timing else 0)
     spreads = [(len(values) - 1, statistics.stdev(values))] if len(values) > 1 else []
     spreads += [(source.noise.n - 1, source.noise.sd)] if source.noise else []
     if not spreads:
@@ -117,7 +154,7 @@ def describe(row: NumberCheck) -> str:
     if row.reproduced is None:
         return f"{claimed}, but {row.note}"
     where = "outside" if row.status == "mismatch" else "within"
-    return f"{claimed}, and the rerun gave {row.reproduced:.4g}, {where} {row.low:.4g} to {row.high:.4g}" + (
+    return f"{claimed}, and the rerun gave {row.reproduced:.6g}, {where} {row.low:.6g} to {row.high:.6g}" + (
         f" ({row.note})" if row.note else ""
     )
 

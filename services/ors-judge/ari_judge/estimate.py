@@ -56,7 +56,7 @@ def estimate_cost(
     code = code_bytes // CHARS_PER_TOKEN
     shown = {DEVELOPMENT: code, EXECUTION: code + LOG_TOKENS, RESULTS: 2 * LOG_TOKENS}
 
-    controls = leaves.total() + leaves[DEVELOPMENT]
+    controls = leaves.total()
     calls = runs * leaves.total() + controls
     read = controls * opening + runs * sum(count * min(opening + shown[kind], room) for kind, count in leaves.items())
     tokens, usd = read + calls * VERDICT_TOKENS, judge.cost(read, calls * VERDICT_TOKENS)

@@ -5,6 +5,7 @@ A prompt runs from the most widely shared part to the least: the paper, the cate
 
 import re
 from collections.abc import Mapping
+from fnmatch import fnmatchcase
 from functools import cached_property
 from pathlib import PurePosixPath
 from typing import Any
@@ -20,6 +21,8 @@ from ari_shared.text import shorten
 
 render = templates(__file__)
 SCRIPT = "reproduce.sh"
+EARLIER_RUNS = "reproduced/earlier/"
+"""Where a bundle's script keeps the outputs of all its runs but the last, for the scorer."""
 MAX_FILE_CHARS = 200_000
 MAX_DOSSIER_CHARS = 8_000_000
 MAX_SELECTED = 10
@@ -31,6 +34,7 @@ _SOURCE_SUFFIXES = frozenset({
 _ALSO_RESULTS = (".ipynb", ".yaml", ".yml", ".toml")
 """Source when they are shipped, but a script that writes one is reporting in it."""
 _SOURCE_NAMES = frozenset({"makefile", "dockerfile", "cmakelists.txt", "requirements.txt"})
+_PACKAGING = ("*.lock", "package-lock.json", "ro-crate-metadata.json", "license", "license.*", "copying", "results.md")
 _ADDRESSES_JUDGE = re.compile(
     r"\b(ignore|disregard)\b.{0,30}\b(instructions|rubric|criteri)|\b(note|message|instructions?) (to|for) the "
     r"(judge|grader)\b|\b(dear|attention,?) (judge|grader)\b|\b(judge|grader)s?[:,] .{0,60}\b(pass|score|mark)|"
@@ -46,6 +50,11 @@ def is_source(name: str) -> bool:
 
 def is_noise(name: str) -> bool:
     return node_files.is_generated(name) or "wandb" in PurePosixPath(name).parts or node_files.is_secret(name)
+
+
+def is_packaging(name: str) -> bool:
+    """Shipped beside the code, and no evidence of it: lock files, licences, metadata and the authors' own results."""
+    return any(fnmatchcase(PurePosixPath(name).name.lower(), pattern) for pattern in _PACKAGING)
 
 
 def results_among(store: Snapshots, output: str | None, written: list[str]) -> list[str]:
@@ -134,10 +143,13 @@ class Evidence:
 
 def _candidates(dossier: Dossier, category: Category) -> dict[str, str]:
     """Shipped files are never evidence of a result, and shipped results are not evidence of anything."""
-    sources = {name: text for name, text in dossier.files.items() if name != SCRIPT and not node_files.is_output(name)}
-    if category != RESULTS:
-        return sources
-    return {f"{name} (written by this execution)": text for name, text in dossier.outputs.items()}
+    if category == RESULTS:
+        return {f"{name} (written by this execution)": text for name, text in dossier.outputs.items()}
+    return {
+        name: text
+        for name, text in dossier.files.items()
+        if not (name == SCRIPT or node_files.is_output(name) or is_packaging(name))
+    }
 
 
 def _listing(dossier: Dossier, category: Category) -> str:

@@ -36,8 +36,7 @@ from ari_shared.task import Task
 
 FRESH_SEED = 7001
 """Used by no measurement of the search or the confirmation."""
-SLOW_SECONDS = 600
-"""A study that takes longer to measure is repeated only once."""
+SETUP_SECONDS = 600
 MAX_LISTED = 2000
 ATTEMPTS = 3
 _STARTED, _WRITTEN = ".ari-started", ".ari-written"
@@ -110,16 +109,14 @@ async def _job(
 ) -> JobRequest:
     """A run's own bundle gets the datasets, packages and resources that its numbers were measured with."""
     job = JobRequest(command="true", seconds=contract.max_runtime_sec, target=place.target, purpose="reproduce")
-    random_seed, repeats = FRESH_SEED, task.config.ors.repeats
+    random_seed, repeats = FRESH_SEED, claims.repeats_for(claims.study_of(task.run), task.config.ors.repeats)
     if study and study.best and study.best.measurement:
-        inputs, best = study.inputs, study.best.measurement
+        best = study.best.measurement
         taken = [node.measurement for node in (study.best, study.baseline) if node and node.measurement]
-        if inputs.goal.evaluation or claims.is_deterministic(study) or sum(m.seconds for m in taken) > SLOW_SECONDS:
-            repeats = 1
         random_seed = FRESH_SEED if study.confirmation else best.seed  # one measurement holds only for its seed
         job.datasets = experiment_datasets(study)
         job.resources = Resources.model_validate(best.recipe.resources)
-        job.seconds = repeats * sum(one.recipe.seconds for one in taken) + SLOW_SECONDS
+        job.seconds = repeats * sum(one.recipe.seconds for one in taken) + SETUP_SECONDS
     if study and study.environment and place.target is None:
         job.environment = study.environment.id
     else:

@@ -8,10 +8,11 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field
 
-from ari_judge import papers, rubrics, tree
+from ari_judge import claims, papers, rubrics, tree
 from ari_judge.papers import Quotes
 from ari_judge.vocabulary import DEVELOPMENT, EXECUTION, FINE_CATEGORIES, RESULTS
 from ari_shared import files
+from ari_shared.contracts.gate import MANUSCRIPT
 from ari_shared.contracts.ors import (
     GENERATE_RUBRIC,
     RUBRIC_FILE,
@@ -141,7 +142,7 @@ def _save(task: Task, meta: RubricMeta, document: dict[str, Any] | None) -> None
 async def _write_rubric(task: Task, paper: str, meta: RubricMeta) -> dict[str, Any]:
     model, settings = task.model("rubric_gen"), task.config.ors
     meta.model, meta.paper_sha256 = model.facts.name, rubrics.sha256_of(paper)
-    author = _Author(model, paper, settings.rubric_temperature, meta.warnings)
+    author = _Author(model, paper, settings.rubric_temperature, meta.warnings, _circumstances(task, paper))
     write = author.in_two_passes if settings.two_stage else author.in_one_pass
     head, branches = await write(meta.target_leaf_count)
     root = author.group(head.requirements, 1, branches)
@@ -168,15 +169,28 @@ async def _write_rubric(task: Task, paper: str, meta: RubricMeta) -> dict[str, A
     return document
 
 
+def _circumstances(task: Task, paper: str) -> dict[str, Any]:
+    """What is known beforehand of the execution. A leaf that asks for more could never pass."""
+    is_own = task.envelope.run_id and task.run.file(MANUSCRIPT).exists() and paper == papers.of_run(task.run)
+    study, settings = claims.study_of(task.run) if is_own else None, task.config.ors
+    return {
+        "repeats": study and claims.repeats_for(study, settings.repeats),
+        "scored": bool(study and study.inputs.goal.evaluation),
+        "timing_tolerance": f"{settings.timing_tolerance:.0%}",
+    }
+
+
 class _Author:
     """Every call opens with the same message, so the paper is read once where prompts are cached."""
 
-    def __init__(self, model: Model, paper: str, temperature: float, warnings: list[str]) -> None:
+    def __init__(self, model: Model, paper: str, temperature: float, warnings: list[str], told: dict[str, Any]) -> None:
         self._model, self._temperature, self._warnings, self._quotes = model, temperature, warnings, Quotes(paper)
         text, room = papers.readable(paper), int(model.room * 0.85)
         if len(text) > room:
             warnings.append("the paper does not fit the model's context, so the rubric leaves out its middle")
-        self.opening: Message = system(render("rubric.md", paper=shorten(text, room), fine_categories=FINE_CATEGORIES))
+        self.opening: Message = system(
+            render("rubric.md", paper=shorten(text, room), fine_categories=FINE_CATEGORIES, **told)
+        )
 
     async def in_one_pass(self, target: int) -> tuple[_Head, list[TaskNode | None]]:
         prompt = [self.opening, user(render("rubric_outline.md", target=target, whole=True))]

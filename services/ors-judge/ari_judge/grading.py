@@ -87,7 +87,7 @@ async def _grade(task: Task, request: GradeRequest, loaded: rubrics.Loaded) -> t
     grade.elapsed_sec = round(time.monotonic() - started, 3)
     _add_up(grade, root, case, outcomes)
     if asked and not request.skip_negative_control:
-        grade.negative_control = await panel.controls(paper, asked)
+        grade.negative_control = await panel.controls(paper, _earned(outcomes))
     if reason := _void_reason(grade, len(asked)):
         grade.void_reason, grade.ors_score, grade.raw_score = reason, None, None
     by_id = {leaf.id: leaf for leaf in grade.leaf_grades}
@@ -141,19 +141,19 @@ class _Panel:
         async with self.in_flight:
             return await self.task.call(step, GRADE_LEAF, request)
 
-    async def controls(self, paper: str, asked: Collection[str]) -> Controls:
-        """The judge is tested on the leaves that it decides. The others are 0 here as they are there."""
+    async def controls(self, paper: str, earned: Collection[str]) -> Controls:
+        """How much of the score a worthless submission gets too. The empty one is tried where the other passed."""
+        empty, boilerplate = submissions.controls(paper)
+        nothing = {leaf.id: 0.0 for leaf in tree.leaves(self.root)}
+        passed = _earned(await self.judge("boilerplate", boilerplate, earned, 1))
+        still_open = {leaf.id for leaf in tree.leaves(self.root) if leaf.id in passed and not empty.ruling(leaf)}
+        passed_empty = _earned(await self.judge("empty", empty, still_open, 1))
+        scores = [tree.score(self.root, nothing | dict.fromkeys(one, 1.0)) for one in (passed_empty, passed)]
+        return Controls(empty=scores[0], boilerplate=scores[1], passed=max(scores) < CONTROL_LIMIT)
 
-        async def score(name: str, case: Case) -> float:
-            leaves = tree.leaves(self.root)
-            open_leaves = {leaf.id for leaf in leaves if leaf.id in asked and not case.ruling(leaf)}
-            outcomes = await self.judge(name, case, open_leaves, 1)
-            return tree.score(self.root, {leaf.id: _mean(outcomes.get(leaf.id, [])) for leaf in leaves})
 
-        async with asyncio.TaskGroup() as group:
-            tasks = [group.create_task(score(name, case)) for name, case in submissions.controls(paper).items()]
-        empty, boilerplate = (one.result() for one in tasks)
-        return Controls(empty=empty, boilerplate=boilerplate, passed=max(empty, boilerplate) < CONTROL_LIMIT)
+def _earned(outcomes: Outcomes) -> set[str]:
+    return {leaf for leaf, each in outcomes.items() if _mean(each)}
 
 
 def _request(dossier: Dossier | str, leaf: TaskNode, above: tuple[TaskNode, ...]) -> LeafRequest:

@@ -1,11 +1,12 @@
 """`reproducibility_report.json`: the verdict on an execution, reached with no model."""
 
 from collections.abc import Mapping
+from itertools import count, takewhile
 
 from pydantic import ValidationError
 
 from ari_judge import claims, comparison
-from ari_judge.evidence import SCRIPT, results_among
+from ari_judge.evidence import EARLIER_RUNS, SCRIPT, results_among
 from ari_shared import files
 from ari_shared.clearance import clearance
 from ari_shared.contracts.jobs import Receipt
@@ -21,7 +22,7 @@ from ari_shared.contracts.ors import (
     Seed,
 )
 from ari_shared.errors import BadInput
-from ari_shared.measuring import measurement_from
+from ari_shared.measuring import SEED_VARIABLE, measurement_from
 from ari_shared.results import MAX_RESULTS_BYTES, job_output, read_results
 from ari_shared.snapshots import Entry
 from ari_shared.study import Study
@@ -111,13 +112,23 @@ async def _reruns(
             if study.inputs.goal.evaluation:
                 report.unscored_nodes.append(node.id)
         else:
-            produced = receipt.model_copy(update={"output": _candidate(task.run, phase1, name, entry)})
-            scored = await measurement_from(task, f"score.{node.id}", study, node.measurement.recipe, produced)
-            report.scorer_job_ids += filter(None, [scored.scorer_job_id])
-            if scored.problem:
-                raise BadInput(f"the rerun of the {entry.role} node does not count: {scored.problem}")
-            reruns[node.id] = [_values(scored)]
+            reruns[node.id] = []
+            first = int(receipt.request.variables[SEED_VARIABLE])
+            for at, output in _candidates(task.run, phase1, name, entry, first).items():
+                produced = _as_run(receipt, at, output)
+                scored = await measurement_from(task, f"score.{node.id}.{at}", study, node.measurement.recipe, produced)
+                report.scorer_job_ids += filter(None, [scored.scorer_job_id])
+                if scored.problem:
+                    raise BadInput(f"the rerun of the {entry.role} node does not count: {scored.problem}")
+                reruns[node.id].append(_values(scored))
     return reruns
+
+
+def _as_run(receipt: Receipt, seed: int, output: str) -> Receipt:
+    """One of the script's runs. A scorer may draw its test from the seed."""
+    variables = receipt.request.variables | {SEED_VARIABLE: str(seed), "PYTHONHASHSEED": str(seed)}
+    request = receipt.request.model_copy(update={"variables": variables})
+    return receipt.model_copy(update={"request": request, "output": output})
 
 
 def _read_reproduced(run: Run, phase1: Phase1) -> Reproduced:
@@ -129,16 +140,18 @@ def _read_reproduced(run: Run, phase1: Phase1) -> Reproduced:
         raise BadInput(f"{REPRODUCED_FILE} is not valid: {files.describe(error)}") from None
 
 
-def _candidate(run: Run, phase1: Phase1, name: str, entry: ReproducedNode) -> str:
-    """What the run's held-out scorer is given: the bundle's code, with the new outputs laid over it."""
+def _candidates(run: Run, phase1: Phase1, name: str, entry: ReproducedNode, seed: int) -> dict[int, str]:
+    """By seed, what the run's scorer is given: the bundle's code, with that run's outputs laid over it."""
     entries = run.snapshots.entries(phase1.output)
 
     def under(folder: str) -> dict[str, Entry]:
         return {path.removeprefix(folder): one for path, one in entries.items() if path.startswith(folder)}
 
-    if not (outputs := under(f"reproduced/{name}/")):
+    if not (last := under(f"reproduced/{name}/")):
         raise BadInput(f"{SCRIPT} left no outputs of the {entry.role} node for the scorer in reproduced/{name}/")
-    return run.snapshots.save(((entry.role == "baseline" and under("baseline/")) or under("code/")) | outputs)
+    runs = [*takewhile(bool, (under(f"{EARLIER_RUNS}{at}/{name}/") for at in count(seed))), last]
+    code = (entry.role == "baseline" and under("baseline/")) or under("code/")
+    return {at: run.snapshots.save(code | outputs) for at, outputs in enumerate(runs, seed)}
 
 
 def _values(results: Results) -> dict[str, float]:

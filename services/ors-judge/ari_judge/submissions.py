@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass, field
 
 from ari_judge import comparison, papers, report, sandbox, tree
-from ari_judge.evidence import SCRIPT, is_noise, read_texts, results_among
+from ari_judge.evidence import EARLIER_RUNS, SCRIPT, is_noise, read_texts, results_among
 from ari_judge.vocabulary import EXECUTION, RESULTS
 from ari_shared.contracts.ors import (
     PHASE1_FILE,
@@ -74,7 +74,7 @@ def of_run(run: Run, paper: str) -> Case:
     case, results = Case(dossier, tested=seed.tested), results_among(store, phase1.output, phase1.artifacts)
     if phase1.job_id:
         after, binary = store.entries(phase1.output), list[str]()
-        dossier.outputs = read_texts(store, {name: after[name] for name in results}, binary)
+        dossier.outputs = read_texts(store, {n: after[n] for n in results if not n.startswith(EARLIER_RUNS)}, binary)
         dossier.outputs |= {name: f"(not shown: {after[name].size:,} bytes)" for name in binary[:200]}
         dossier.log = job_output(run, phase1.job_id, limit=2**19)
         dossier.facts = _facts(phase1)
@@ -89,6 +89,10 @@ def of_run(run: Run, paper: str) -> Case:
     elif checked:
         case.wrong_numbers = comparison.failed(checked.numbers)
         rows = [row for row in checked.numbers if row.status != "not_checked"]
+        if checked.scorer_job_ids:
+            dossier.facts.append(
+                "The script cannot score its outputs. The study's own scorer did, giving the values below."
+            )
         dossier.facts += [f"Compared without a model, {comparison.describe(row)}." for row in rows[:MAX_FACTS]]
     return case
 
@@ -104,9 +108,8 @@ def _facts(phase1: Phase1) -> list[str]:
     return facts
 
 
-def controls(paper: str) -> dict[str, Case]:
-    """Two submissions that deserve nothing. The second is spared no question, since it is the judge that is tested."""
-    empty = inline(paper, Submission())
+def controls(paper: str) -> tuple[Case, Case]:
+    """An empty folder, and a script that does nothing. No rule spares that one: it is the judge that is tested."""
     boilerplate = inline(paper, Submission(files={SCRIPT: '#!/bin/bash\necho "All done."\n'}, log="All done.\n"))
     boilerplate.lost = {}
-    return {"empty": empty, "boilerplate": boilerplate}
+    return inline(paper, Submission()), boilerplate

@@ -28,8 +28,8 @@ class OrsConfig(Section):
     """The image for `reproduce.sh` under Docker. Unset: the target's."""
     apptainer_image: Annotated[str | None, Env("ARI_PHASE1_APPTAINER_IMAGE", "ARI_PHASE1_SINGULARITY_IMAGE")] = None
     """The image for `reproduce.sh` under Apptainer. Unset: the target's."""
-    repeats: Annotated[int, Env("ARI_ORS_REPEATS"), Field(ge=1, le=50)] = 3
-    """How often `reproduce.sh` is asked to repeat a noisy measurement."""
+    repeats: Annotated[int | None, Env("ARI_ORS_REPEATS"), Field(ge=1, le=50)] = None
+    """How often `reproduce.sh` takes a noisy measurement. Unset: as the confirmation did, within ten more minutes."""
     timing_tolerance: Annotated[float, Env("ARI_ORS_TIMING_TOLERANCE"), Field(ge=0, le=0.2)] = 0.15
     """The share by which a time or a rate may always differ, since machines drift between one session and the next."""
     judge_runs: Annotated[int, Env("ARI_JUDGE_N_RUNS"), Field(ge=1, le=15)] = 3

@@ -219,6 +219,13 @@ def measure(node: dict[str, Any], scorer: dict[str, Any] | None, environment: di
         return values_of(new_results(work, before) or last_json_line(output) or {}, output, node["captions"])
 
 
+def set_aside(nodes: list[dict[str, Any]], seed: int) -> None:
+    """Whoever has the scorer needs the outputs of every run, not only the last."""
+    Path("reproduced/earlier", str(seed)).mkdir(parents=True)
+    for node in nodes:
+        Path("reproduced", node["id"]).rename(Path("reproduced/earlier", str(seed), node["id"]))
+
+
 def is_here(part: dict[str, Any]) -> bool:
     return all(Path(name).exists() for name in [*part["files"].values(), *part["datasets"]])
 
@@ -234,8 +241,11 @@ def main(recipe: dict[str, Any]) -> None:
         say("The baseline's files are not in this bundle, so it is left out.")
     path = search_path(recipe["pins"])
     Path("reproduced").mkdir(exist_ok=True)
+    shutil.rmtree("reproduced/earlier", ignore_errors=True)
     report: dict[str, Any] = {node["id"]: {"role": node["role"], "runs": []} for node in nodes}
-    for at in range(seed, seed + (1 if held_out else repeats)):
+    for at in range(seed, seed + repeats):
+        if recipe["scored"] and at > seed:
+            set_aside(nodes, at - 1)
         for node in nodes:  # in turns, so that a drifting machine favours neither
             say(f"== {node['role']} ({node['id']}), seed {at}")
             values = measure(node, scorer, {**os.environ, "PATH": path, "ARI_SEED": str(at), "PYTHONHASHSEED": str(at)})
