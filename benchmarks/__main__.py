@@ -3,14 +3,23 @@
 import importlib
 import json
 import sys
+import time
+import traceback
 
-DEFAULT = ["startup", "search", "jobs"]
+from benchmarks.figures import table
 
-figures = [row for name in sys.argv[1:] or DEFAULT for row in importlib.import_module(f"benchmarks.{name}").measure()]
+DEFAULT = ["startup", "search", "parallel", "jobs"]
+
+figures, broken = [], []
+for name in sys.argv[1:] or DEFAULT:
+    start = time.monotonic()
+    try:
+        for row in importlib.import_module(f"benchmarks.{name}").measure():
+            figures.append(row)
+    except Exception:  # noqa: BLE001 (the others' figures took minutes, and are still good)
+        traceback.print_exc()
+        broken.append(name)
+    print(f"{name}: {time.monotonic() - start:.0f} s", file=sys.stderr)
 print(json.dumps(figures, indent=2, ensure_ascii=False))
-for row in figures:
-    measured = f"{row['value']} {row['unit']}"
-    print(
-        f"{row['measure']:<62}{measured:>14}   target {row['target']!s:<6}{'' if row['met'] else 'MISSED'}",
-        file=sys.stderr,
-    )
+print(table(figures), file=sys.stderr)
+sys.exit(f"did not finish: {', '.join(broken)}" if broken else 0)

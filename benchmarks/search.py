@@ -1,143 +1,108 @@
-"""What a search costs, seen from outside `ari run`. The model answers at once; each node writes a file and runs it."""
+"""What a node costs in a tree of 100 and of 1,000, and how long the larger takes to resume after SIGKILL.
 
+python -m benchmarks.search [NODES]
+"""
+
+import bisect
 import json
-import random
-import signal
-import subprocess
-import tempfile
+import os
+import sys
 import time
-from contextlib import ExitStack, contextmanager
-from datetime import datetime
-from pathlib import Path
+from typing import NamedTuple
 
 import psutil
 
-from ari.services import PACKAGES
-from ari_orchestrator.journal import JournalReader, read_state
-from ari_shared.study import Study
-from ari_shared.workspace import Workspace
-from benchmarks.figures import at_least, at_most
-from tests.scripted import call
-from tests.scripted.research import attempt_of
-from tests.scripted.server import ScriptedModel
-from tests.support.nodes import GOAL
-from tests.support.processes import ARI, clean_environment, nats_server, running, wait_until
+from ari_orchestrator.journal import JournalReader
+from benchmarks.figures import at_least, at_most, figure, table
+from benchmarks.rig import RUN, CpuMeter, search_rig
+from tests.support.processes import wait_until
 
-CONFIG = "pipeline: []\nconfirmation: {runs: 0}\nlineage_decision: {mode: 'off'}\nbudget: {tokens: 1000000000}\n"
-QUIET = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+SMALL, LARGE, SLOTS = 100, 1000, 4
 
 
-@contextmanager
-def _bench(nodes, slots, pause=lambda: 0):
-    """Yields the model, the command, and its keyword arguments."""
-
-    def node(prompt):
-        attempt = attempt_of(prompt)
-        script = f'# {attempt}\nsleep {pause() if attempt else 0}\necho "{{\\"score\\": $((RANDOM + 2000))}}"\n'
-        steps = [
-            call("write_code", path="run.sh", content=script),
-            call("emit_results", command="bash run.sh", summary="Wrote the script."),
-        ]
-        return steps[prompt.turn : prompt.turn + 1]
-
-    with tempfile.TemporaryDirectory() as folder, ScriptedModel() as model:
-        model.script("tool:emit_results", node)
-        Path(folder, "goal.md").write_text(GOAL)
-        Path(folder, "config.yaml").write_text(CONFIG)
-        env = clean_environment(folder, model, ARI_MAX_NODES=nodes, ARI_PARALLEL=slots, ARI_MAX_DEPTH=nodes)
-        yield model, [*ARI, "run", "goal.md", "--config", "config.yaml"], {"env": env, "cwd": folder, **QUIET}
+class Totals(NamedTuple):
+    nodes: int
+    cpu: float
+    own_cpu: float
+    written: int
+    calls: int
 
 
-def _runs(options):
-    return Workspace.at(Path(options["env"]["ARI_WORKSPACE"])).runs()
+class Cost(NamedTuple):
+    """Of one node, on average."""
+
+    cpu: float
+    own_cpu: float
+    written: float
+    calls: float
+    sent: float
 
 
-def _per_node(nodes):
-    """CPU seconds, bytes written, model calls and request bytes for each node after the root; then time to resume."""
-    with _bench(nodes + 8, 4) as (model, command, options):
-        with running(command, **options) as process:
-            (run,), own, finished = wait_until(lambda: _runs(options)), psutil.Process(process.pid), 0
-            reader, marks = JournalReader(run), []
-            for wanted in (1, nodes):
-                while finished < wanted:
-                    finished += sum(event.type == "node_finished" for event in reader.read())
-                    time.sleep(0.02)
-                marks.append((finished, sum(own.cpu_times()[:2]), own.io_counters().write_chars, len(model.prompts)))
-            process.send_signal(signal.SIGKILL)
-        count, cpu, written, calls = (after - before for before, after in zip(*marks, strict=True))
-        sent = sum(len(json.dumps(prompt.body)) for prompt in model.prompts[marks[0][3] : marks[1][3]])
-        return cpu / count, written / count, calls / count, sent / count, _resume_seconds(model, run, options)
+def _totals_at(rig, counts):
+    """What had been used when that many nodes had finished. Then the run is killed."""
+    with rig.ari(*RUN) as process:
+        meter, finished, found = CpuMeter(process), 0, []
+        reader = JournalReader(wait_until(lambda: meter.total() and rig.runs)[0])
+        for count in counts:
+            while finished < count:
+                time.sleep(0.05)
+                finished += sum(event.type == "node_finished" for event in reader.read())
+                cpu = meter.total()
+            written = psutil.Process(process.pid).io_counters().write_chars
+            found.append(Totals(finished, cpu, meter.own(), written, len(rig.model.prompts)))
+    return found
 
 
-def _resume_seconds(model, run, options):
-    """From the preflight's call, which start-up ends with, to the first call of a node."""
-    times = []
-    model.overrides = {"*": lambda _: times.append(time.monotonic())} | model.overrides
-    with running([*ARI, "resume", run.id], **options):
-        wait_until(lambda: any(prompt.matches("text:ready") for prompt in model.prompts[-len(times) :]) and times[1:])
-    return times[1] - times[0]
+def _cost(rig, first, last):
+    nodes, *used = (after - before for before, after in zip(first, last, strict=True))
+    sent = sum(len(json.dumps(prompt.body)) for prompt in rig.model.prompts[first.calls : last.calls])
+    return Cost(*(amount / nodes for amount in (*used, sent)))
 
 
-def _spans(run):
-    study = Study(run)
-    receipts = [study.receipt(node.measurement.job_id) for node in study.nodes.values() if node.parent_id]
-    return [[datetime.fromisoformat(at).timestamp() for at in (one.started_at, one.ended_at)] for one in receipts]
+def _cacheable_share(prompts):
+    """How much of the requests repeats the start of an earlier one, in the order in which providers read them."""
+    earlier, repeated, total = [], 0, 0
+    for prompt in prompts:
+        text = json.dumps([prompt.body.get(part) for part in ("tools", "response_format", "messages")])
+        place = bisect.bisect(earlier, text)
+        neighbours = earlier[max(place - 1, 0) : place + 1]
+        repeated += max((len(os.path.commonprefix([text, other])) for other in neighbours), default=0)
+        total += len(text)
+        earlier.insert(place, text)
+    return repeated / total
 
 
-def _busy_share():
-    rng = random.Random(1)
-    with _bench(100, 8, lambda: round(rng.uniform(1, 8), 2)) as (_, command, options):
-        subprocess.run(command, check=True, **options)
-        (run,) = _runs(options)
-        root, *others = Study(run).nodes.values()
-        start = datetime.fromisoformat(root.completed_at).timestamp()
-        spans = [
-            [datetime.fromisoformat(at).timestamp() for at in (one.created_at, one.completed_at)] for one in others
-        ]
-        elapsed = max(end for _, end in spans) - start
-        return [sum(end - begin for begin, end in held) / (8 * elapsed) * 100 for held in (spans, _spans(run))]
+def _resume_seconds(rig):
+    """From the command's start: until the preflight calls the model, and until a node does."""
+    calls = []
+    rig.model.overrides = {"*": lambda prompt: calls.append((prompt.matches("text:ready"), time.monotonic()))} | (
+        rig.model.overrides
+    )
+    start = time.monotonic()
+    with rig.ari("resume", rig.runs[0].id):
+        # A request that the killed run left in the model's socket is no sign of life.
+        preflight = wait_until(lambda: next((at for is_preflight, at in calls if is_preflight), None))
+        working = wait_until(lambda: next((at for _, at in calls if at > preflight), None))
+    return preflight - start, working - start
 
 
-def _most_at_once():
-    with _bench(65, 64, lambda: 20) as (_, command, options):
-        subprocess.run(command, check=True, **options)
-        spans = _spans(*_runs(options))
-    return max(sum(begin <= moment < end for begin, end in spans) for moment, _ in spans)
-
-
-def _runs_at_once(count=20):
-    with _bench(3, 2, lambda: 30) as (_, command, options), ExitStack() as stack:
-        options["env"]["ARI_NATS_URL"] = stack.enter_context(nats_server(Path(options["cwd"], "jetstream")))
-        for service in PACKAGES:
-            stack.enter_context(running([*ARI, "serve", service], **options))
-        for client in [stack.enter_context(running(command, **options)) for _ in range(count)]:
-            client.wait()
-        spans = [
-            (Study(run).meta.created_at, state.updated_at)
-            for run in _runs(options)
-            if (state := read_state(run)).status == "done"
-        ]
-    return max(sum(begin <= moment < end for begin, end in spans) for moment, _ in spans)
-
-
-def measure():
-    cpu, written, calls, sent, _ = _per_node(100)
-    large_cpu, large_written, _, large_sent, resume = _per_node(1000)
-    held, in_jobs = _busy_share()
-    return [
-        at_most("CPU per node", cpu, "s", 0.15),
-        at_most("model calls per node", calls, "", 5),
-        at_most("request bytes per node", sent / 1000, "KB", 30),
-        at_most("CPU per node, 1,000 nodes against 100", large_cpu / cpu, "×", 1.2),
-        at_most("bytes written per node, 1,000 against 100", large_written / written, "×", 1.2),
-        at_most("prompt size per node, 1,000 against 100", large_sent / sent, "×", 1.2),
-        at_most("resuming 1,000 nodes, after start-up", resume, "s", 3),
-        at_least("slots holding a node", held, "%", 92),
-        at_least("slots running a job", in_jobs, "%", 92),
-        at_least("nodes at once in one run", _most_at_once(), "", 64),
-        at_least("runs at once over NATS", _runs_at_once(), "", 20),
-    ]
+def measure(nodes=LARGE):
+    with search_rig(nodes + 5 * SLOTS, SLOTS) as rig:
+        root, *ends = _totals_at(rig, (1, SMALL, nodes))
+        small, large = (_cost(rig, root, end) for end in ends)
+        cacheable = _cacheable_share(rig.model.prompts[root.calls : ends[0].calls])
+        yield at_most("CPU per node, with its sandbox and job", small.cpu, "s", 0.15, "0.27 s, with no sandbox")
+        yield figure("CPU per node in the `ari` process alone", small.own_cpu, "s")
+        yield at_most("Model calls per node", small.calls, "", 5, "6.4")
+        yield at_most("Request bytes per node", small.sent / 1000, "KB", 30, "132 KB")
+        yield at_least("Request bytes that repeat the start of an earlier request", cacheable * 100, "%", 50)
+        for name, part in (("CPU", "cpu"), ("Bytes written", "written"), ("Prompt size", "sent")):
+            ratio = getattr(large, part) / getattr(small, part)
+            yield at_most(f"{name} per node at {nodes:,} nodes against {SMALL}", ratio, "×", 1.2, "not measured")
+        started, working = _resume_seconds(rig)
+        yield at_most(f"Resuming {nodes:,} nodes, from the command to a node's call", working, "s", 3, "loses the run")
+        yield figure("Of that, the start-up and preflight that every run has", started, "s")
 
 
 if __name__ == "__main__":
-    print(json.dumps(measure(), indent=2))
+    print(table(measure(*map(int, sys.argv[1:]))))

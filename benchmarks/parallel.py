@@ -1,0 +1,90 @@
+"""How full a search keeps its slots, and how many nodes and runs are at work at once."""
+
+import heapq
+import random
+import time
+from contextlib import ExitStack, suppress
+from datetime import datetime
+
+import psutil
+
+from ari.services import PACKAGES
+from ari_shared.study import Study
+from benchmarks.figures import at_least, figure, table
+from benchmarks.rig import RUN, search_rig
+from tests.support.processes import nats_server
+
+UNTIL_WOKEN = 900
+PATIENCE_SECONDS = 120
+
+
+def _seconds(moment):
+    return datetime.fromisoformat(moment).timestamp()
+
+
+def _job_spans(run):
+    """By their receipts, when the jobs of the valid nodes after the root started and ended."""
+    study = Study(run)
+    nodes = [node for node in study.nodes.values() if node.parent_id and node.has_real_data]
+    receipts = [study.receipt(node.measurement.job_id) for node in nodes]
+    return sorted((_seconds(one.started_at), _seconds(one.ended_at)) for one in receipts)
+
+
+def _most_at_once(spans):
+    return max(sum(begin <= moment < end for begin, end in spans) for moment, _ in spans)
+
+
+def _slots_busy(nodes=100, slots=8):
+    """The share of slot time spent in jobs, and what it would be if nothing but those jobs took any time."""
+    lengths = random.Random(1)
+    with search_rig(nodes, slots, lambda: round(lengths.uniform(1, 8), 2)) as rig:
+        with rig.ari(*RUN) as process:
+            assert process.wait() == 0
+        root, *others = Study(rig.runs[0]).nodes.values()
+        jobs = [end - begin for begin, end in _job_spans(rig.runs[0])]
+    elapsed = max(_seconds(node.completed_at) for node in others) - _seconds(root.completed_at)
+    free_at = [0.0] * slots
+    for seconds in jobs:
+        heapq.heapreplace(free_at, free_at[0] + seconds)
+    return [100 * sum(jobs) / (slots * span) for span in (elapsed, max(free_at))]
+
+
+def _wake_together(count, host, clients):
+    """Lets the jobs under `host` sleep until there are `count` of them, or patience ends. Then waits for the clients."""
+    deadline = time.monotonic() + PATIENCE_SECONDS
+    while any(client.poll() is None for client in clients):
+        time.sleep(0.5)
+        with suppress(psutil.NoSuchProcess):
+            sleepers = [one for one in psutil.Process(host.pid).children(recursive=True) if one.name() == "sleep"]
+            if len(sleepers) >= count or time.monotonic() > deadline:
+                deadline = 0
+                for sleeper in sleepers:
+                    sleeper.terminate()
+    assert not any(client.returncode for client in clients)
+
+
+def _nodes_at_once(count=64):
+    with search_rig(count + 1, count, lambda: UNTIL_WOKEN) as rig, rig.ari(*RUN) as process:
+        _wake_together(count, process, [process])
+        return _most_at_once(_job_spans(rig.runs[0]))
+
+
+def _runs_at_once(count=20):
+    """Each run has one node after its root."""
+    with search_rig(2, 1, lambda: UNTIL_WOKEN) as rig, ExitStack() as stack:
+        rig.env["ARI_NATS_URL"] = stack.enter_context(nats_server(rig.folder / "jetstream"))
+        services = {name: stack.enter_context(rig.ari("serve", name)) for name in PACKAGES}
+        _wake_together(count, services["hpc-gateway"], [stack.enter_context(rig.ari(*RUN)) for _ in range(count)])
+        return _most_at_once([span for run in rig.runs for span in _job_spans(run)])
+
+
+def measure():
+    busy, ceiling = _slots_busy()
+    yield at_least("Slots busy with jobs of 1–8 s (100 nodes, 8 slots)", busy, "%", 92, "23%")
+    yield figure("The same jobs in the same order, with no overhead at all", ceiling, "%")
+    yield at_least("Nodes with a job running at once, in one run", _nodes_at_once(), "", 64, "at most 4")
+    yield at_least("Runs with a job running at once, over NATS", _runs_at_once(), "", 20)
+
+
+if __name__ == "__main__":
+    print(table(measure()))
