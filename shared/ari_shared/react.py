@@ -104,7 +104,7 @@ async def react(
             idle_turns = 0 if turn.calls else idle_turns + 1
             messages += [assistant(turn)] if turn.calls else _nudge(turn)
             for position, call in enumerate(turn.calls):
-                seen = await _observe(task, f"tool{number}.{position}", offered, call, episode)
+                seen = await observe(task, f"tool{number}.{position}", offered, call, episode)
                 if seen.final:
                     return episode
                 messages.append(tool_result(call, shorten(seen.text, model.room // 4), pinned=seen.pinned))
@@ -127,7 +127,9 @@ def _nudge(turn: Turn) -> list[Message]:
     return [assistant(shorten(turn.text, 600)), user(f"{why} Call one of the tools.")]
 
 
-async def _observe(task: Task, step: str, offered: dict[str, Tool], call: ToolCall, episode: Episode) -> Observation:
+async def observe(task: Task, step: str, offered: dict[str, Tool], call: ToolCall, episode: Episode) -> Observation:
+    """Make one tool call, or read its record, and bring the episode up to date."""
+
     async def use_tool() -> Observation:
         try:
             if call.name not in offered:

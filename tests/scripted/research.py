@@ -114,8 +114,6 @@ def _program(direction, metric="seconds", higher=False):
 
 @answers("tool:emit_results")
 def node(prompt):
-    if prompt.tools == ["emit_results"]:
-        return [call("emit_results", command="python3 experiment.py")]
     metric, way = re.search(r"Primary metric: (\w+).*; (\w+) is better", prompt.text).groups()
     steps = example_node(metric, attempt_of(prompt)) or measuring(
         _program(direction_of(prompt), metric, way == "higher")
@@ -123,12 +121,10 @@ def node(prompt):
     return steps[prompt.turn : prompt.turn + 1] or "Finished."
 
 
-@answers("tool:write_code")
+@answers("text:You write short, complete Python programs.")
 def small_node(prompt):
-    if prompt.tools == ["write_code"]:
-        better = re.search(r"Write a better one\. (.*)", prompt.text)
-        return measuring(_program(better[1] if better else ""))[:1]
-    return None
+    better = re.search(r"Write a better one\. (.*)", prompt.text)
+    return f"Here it is:\n```python\n{_program(better[1] if better else '')}\n```\nIt prints the time."
 
 
 @answers("NodeJudgement")

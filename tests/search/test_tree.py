@@ -151,10 +151,27 @@ async def test_examples_from_unrelated_fields_run(runtime, example, metric):
 
 async def test_a_small_model_tries_afresh_and_gets_its_imports(runtime, model):
     programs = iter(["1 / 0", "print(json.dumps({'score': math.sqrt(2)}))"])
-    model.script("tool:write_code", lambda _: [call("write_code", path="experiment.py", content=next(programs))])
+    model.script("text:complete Python programs", lambda _: f"```python\n{next(programs)}\n```")
     study = Study(await searched_run(runtime, GOAL, llm={"small": True}, bfts={"max_total_nodes": 1}, **NO_RERUNS))
-    first, second = model.asked("tool:write_code")
+    first, second = model.asked("text:complete Python programs")
     assert (study.best.value("score"), first.messages) == (2**0.5, second.messages)
+
+
+async def test_a_small_model_writes_c_when_the_goal_asks_for_it(runtime, model):
+    code = "#include <stdio.h>\nint main(void) { double score = 0; for (int i = 1; i < 9; i++) score += 1.0 / i;\n"
+    model.script("text:complete C programs", lambda prompt: code + prompt.last.partition("End with: ")[2] + "}")
+    goal = f"{GOAL}\n\nWrite it in C."
+    study = Study(await searched_run(runtime, goal, llm={"small": True}, bfts={"max_total_nodes": 1}, **NO_RERUNS))
+    assert study.best.value("score") == pytest.approx(2.71786)
+    assert list(study.sources(study.best)) == ["experiment.c"]
+
+
+async def test_a_small_model_that_never_succeeds_says_so(runtime, model):
+    model.script("text:complete Python programs", lambda _: "I cannot do that.")
+    run = launched_run(runtime, GOAL, llm={"small": True}, bfts={"max_total_nodes": 1})
+    outcome = await drive(runtime, run)
+    assert outcome.status == "failed" and not run.file("full_paper.pdf").exists()
+    assert "there is no paper" in outcome.message and "none of its programs worked" in outcome.message
 
 
 async def test_a_parent_whose_files_cannot_be_inherited_ends_no_run(runtime, model, tmp_path):

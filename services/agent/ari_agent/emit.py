@@ -2,10 +2,9 @@
 
 import asyncio
 import re
-import shlex
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
-from pydantic import Field, JsonValue, create_model
+from pydantic import Field, JsonValue
 
 from ari_shared import node_files
 from ari_shared.constants import agents_texts, find_constant
@@ -13,7 +12,7 @@ from ari_shared.contract_checks import contract_warnings, violations
 from ari_shared.contracts.jobs import Resources
 from ari_shared.contracts.nodes import Measurement, Recipe
 from ari_shared.measuring import measure
-from ari_shared.operations import Data, Request
+from ari_shared.operations import Request
 from ari_shared.react import Observation, Tool, Use, tool
 from ari_shared.results import job_output
 from ari_shared.study import Study
@@ -22,8 +21,6 @@ from ari_shared.workbench import describe_job
 
 SAVED_TEXT = (".json", ".jsonl", ".txt", ".md", ".out", ".dat", ".yaml", ".yml")
 NOT_MEASURED = "Not measured: "
-SMALL_MODEL_SECONDS = 15
-"""A small model's program that runs longer than this is most likely stuck."""
 
 
 class EmitResults(Request):
@@ -41,18 +38,6 @@ class Emitter:
 
     def tool(self) -> Tool:
         return tool("emit_results", EmitResults, lambda use, given: self.emit(use, given.command, given.summary))
-
-    def short_tool(self, script: str) -> Tool:
-        """Constrained to running the script that was just written."""
-        command = f"python3 {shlex.quote(script)}"
-        only = Field(json_schema_extra={"const": command})
-        arguments = create_model("EmitResults", __base__=Data, command=(str, only))
-
-        async def emit(use: Use, _: Data) -> Observation:
-            limited = replace(use.episode, seconds_left=min(use.episode.seconds_left, SMALL_MODEL_SECONDS))
-            return await self.emit(Use(use.task, limited), command, "")
-
-        return tool("emit_results", arguments, emit)
 
     async def emit(self, use: Use, command: str, summary: str, resources: Resources | None = None) -> Observation:
         store, episode = self.study.run.snapshots, use.episode

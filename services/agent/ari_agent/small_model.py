@@ -1,69 +1,112 @@
-"""The same loop and tools, arranged for a model that cannot plan, follow rules or learn from an error."""
+"""The same tools, arranged for a model that cannot plan, follow rules or learn from an error.
+
+It only writes the program, as a block of code; asked for code inside a JSON string, it gets far less of it right.
+"""
 
 import ast
+import json
 import re
 import sys
-from dataclasses import replace
-from typing import Any
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 
 from ari_agent.emit import Emitter
 from ari_shared import node_files
 from ari_shared.contracts.agent import RunNode
-from ari_shared.model.messages import Message, assistant, system, user
+from ari_shared.model.messages import Message, ToolCall, Turn, assistant, system, user
 from ari_shared.prompts import templates
-from ari_shared.react import Episode, Observation, Tool, Use, react
+from ari_shared.react import Episode, Tool, observe
 from ari_shared.study import Study
 from ari_shared.task import Task
 from ari_shared.workbench import Workbench
 
 render = templates(__file__)
-SCRIPT = "experiment.py"
-REPLY_TOKENS = 500
-STEPS_PER_TRY = 2
+REPLY_TOKENS = 600
+PROGRAM_SECONDS = 15
+"""A program that runs longer than this is most likely stuck."""
+EXAMPLE_GOAL = 'Find how many different words are in "to be or not to be".'
+"""It holds no number and no sum, since a small model copies those into its own program."""
+
+
+@dataclass(frozen=True)
+class Language:
+    name: str
+    script: str
+    command: str
+    printing: Callable[[Sequence[str]], str]
+    """The statement that reports the variables of these names."""
+
+
+def _python_printing(keys: Sequence[str]) -> str:
+    return "print(json.dumps({" + ", ".join(f'"{key}": {key}' for key in keys) + "}))"
+
+
+def _c_printing(keys: Sequence[str]) -> str:
+    form = "{" + ", ".join(f'"{key}": %g' for key in keys) + "}\n"
+    return f"printf({json.dumps(form)}, {', '.join(keys)});"
+
+
+PYTHON = Language("Python", "experiment.py", "python3 experiment.py", _python_printing)
+C = Language("C", "experiment.c", "cc -O2 experiment.c -o experiment -lm && ./experiment", _c_printing)
 
 
 async def try_afresh(task: Task, study: Study, request: RunNode, bench: Workbench, episode: Episode) -> None:
     """Write, then measure. Shown its own failed program, a small model writes it again, so each try starts clean."""
-    write, measure = _writing_tool(bench), Emitter(study).short_tool(SCRIPT)
-
-    def offer(state: Episode) -> list[Tool]:
-        return [measure if state.steps_left < STEPS_PER_TRY and state.snapshot != request.snapshot else write]
-
-    for number in range(max(1, episode.steps_left // STEPS_PER_TRY)):
-        episode.snapshot, episode.steps_left, episode.ended = request.snapshot, STEPS_PER_TRY, ""
+    language = C if re.search(r"\bin C(?![\w+#-])", study.inputs.goal.text) else PYTHON
+    opening, tools = _opening(study, request, language), [*bench.tools(), Emitter(study).tool()]
+    for number in range(episode.steps_left):
         part = task.part(f"try{number}")
-        await react(part, part.model("coding"), _opening(study, request), offer, episode, max_tokens=REPLY_TOKENS)
-        if not episode.ended:
+        reply = await part.model("coding").act("program", opening, [], max_tokens=REPLY_TOKENS)
+        attempt = Episode(request.snapshot, 1, min(episode.seconds_left, PROGRAM_SECONDS))
+        await _measure(part, _program(reply.text, language), language, tools, attempt)
+        episode.history += attempt.history
+        episode.seconds_left -= reply.seconds + sum(seen.seconds for _, seen in attempt.history)
+        if attempt.result or not episode.result:
+            episode.snapshot, episode.result = attempt.snapshot, attempt.result
+        if attempt.history[-1][1].final:
             return
+        if episode.seconds_left <= 0:
+            break
+    episode.ended = "none of its programs worked"
 
 
-def _opening(study: Study, request: RunNode) -> list[Message]:
+async def _measure(task: Task, code: str, language: Language, tools: Sequence[Tool], attempt: Episode) -> None:
+    """Recorded as one turn of the usual loop, so that a transcript reads alike."""
+
+    async def as_turn() -> Turn:
+        write = ToolCall(id="write", name="write_code", arguments={"path": language.script, "content": code})
+        return Turn(calls=[write, ToolCall(id="emit", name="emit_results", arguments={"command": language.command})])
+
+    offered = {one.spec.name: one for one in tools}
+    for position, call in enumerate((await task.once("turn1", Turn, as_turn)).calls):
+        await observe(task, f"tool1.{position}", offered, call, attempt)
+
+
+def _opening(study: Study, request: RunNode, language: Language) -> list[Message]:
     """The format is taught by a worked example."""
     store, contract = study.run.snapshots, study.contract
     entries = store.entries(request.snapshot)
-    inherited = entries.get(SCRIPT) if request.label != "debug" else None
+    inherited = entries.get(language.script) if request.label != "debug" else None
+    example = render(
+        "small_task.md", goal=EXAMPLE_GOAL, files=[], code="", ending=language.printing(["seconds", "words"])
+    )
     brief = render(
         "small_task.md",
         goal=re.sub(r"(?s:<!--.*?-->)|(?m:^#.*$)", "", study.inputs.goal.text).strip(),
-        keys=list(dict.fromkeys([contract.key, *contract.expected_metrics])),
-        files=[name for name in entries if name != SCRIPT][:5],
+        files=[name for name in entries if name != language.script][:5],
         code=node_files.text_of(store, inherited) if inherited else "",
-        request=request,
+        direction=request.direction,
+        ending=language.printing(list(dict.fromkeys([contract.key, *contract.expected_metrics]))),
     )
-    question, answer = render("small_example.md").split("\n=====\n")
-    return [system("You write short, complete Python programs."), user(question), assistant(answer), user(brief)]
+    answer = render(f"small_example_{language.name.lower()}.md")
+    role = f"You write short, complete {language.name} programs."
+    return [system(role), user(example), assistant(answer), user(brief)]
 
 
-def _writing_tool(bench: Workbench) -> Tool:
-    write = next(tool for tool in bench.tools() if tool.spec.name == "write_code")
-    properties = write.spec.parameters["properties"] | {"path": {"const": SCRIPT}}
-
-    async def run(use: Use, given: dict[str, Any]) -> Observation:
-        code = str(given.get("content", ""))
-        imports = "".join(f"import {name}\n" for name in missing_imports(code))
-        return await write.run(use, {"path": SCRIPT, "content": imports + code})
-
-    return Tool(replace(write.spec, parameters=write.spec.parameters | {"properties": properties}), run)
+def _program(reply: str, language: Language) -> str:
+    fenced = re.search(r"^```[\w+]*[ \t]*\n(.*?)(?:^```|\Z)", reply, re.DOTALL | re.MULTILINE)
+    code = fenced[1] if fenced else reply
+    return "".join(f"import {name}\n" for name in missing_imports(code)) + code if language is PYTHON else code
 
 
 def missing_imports(code: str) -> list[str]:

@@ -21,9 +21,10 @@ PROFILES: dict[Profile, dict[str, Any]] = {
     "hpc": {"bfts": {"max_total_nodes": 20, "max_parallel_nodes": 4}},
 }
 SMALL_MODEL = {
-    "bfts": {"max_total_nodes": 4, "max_parallel_nodes": 1, "max_react_steps": 8, "frontier_score": "scientific_only"},
+    "bfts": {"max_total_nodes": 4, "max_parallel_nodes": 1, "max_react_steps": 4, "frontier_score": "scientific_only"},
     "confirmation": {"finalists": 2, "max_seconds": 120},
     "lineage_decision": {"mode": "off"},
+    "llm": {"temperature": 0.4},
 }
 """What a small model starts from, in place of the defaults and the profile."""
 _WORKFLOW_KEYS = ("version", "pipeline", "extra_stages", "bfts_pipeline", "notices", "author_name", "paper_context")
