@@ -15,6 +15,11 @@ def estimate(values: Sequence[float]) -> Estimate:
     return Estimate(mean=mean, sd=sd, low=mean - half, high=mean + half, n=len(values))
 
 
+def repeats_exactly(values: Sequence[float]) -> bool:
+    """They differ by no more than arithmetic does, so an interval or a test would describe rounding errors."""
+    return len(values) > 1 and math.isclose(min(values), max(values), rel_tol=1e-8)
+
+
 def welch_p(candidate: Sequence[float], baseline: Sequence[float]) -> float:
     """One-sided: the chance of so large a lead if the candidate were no higher."""
     from scipy.special import stdtr

@@ -1,6 +1,7 @@
 """From a goal with the user's scorer to a manuscript that the strict gate passes."""
 
 from ari_evaluator.review.rubrics import load_rubric
+from ari_paper.science.data import context_of
 from ari_shared.clearance import clearance
 from ari_shared.config.review import ReviewConfig
 from ari_shared.study import Study
@@ -10,6 +11,8 @@ from tests.support.runs import finished_run
 
 DRAFT = "text:Draft this section now"
 METHOD = "The baseline uses radius $1/12$, and the selected program a $5 \\times 5$ grid. cfg1 reached [[baseline]]."
+DECLARED = "No row is added if the sum of radii would fall by more than [[setting: 12]]."
+MISUSED = "It is [[setting: 5x]] better."
 TASK = "We maximise the sum of radii of 26 circles."
 PIPELINE = """
 pipeline:
@@ -22,7 +25,9 @@ pipeline:
 
 
 async def test_each_number_leads_to_the_scorers_job(runtime, model):
-    model.script(DRAFT, lambda prompt: f"{TASK} {METHOD}" if section_of(prompt) == "method" else None)
+    model.script(
+        DRAFT, lambda prompt: f"{TASK} {METHOD} {DECLARED} {MISUSED}" if section_of(prompt) == "method" else None
+    )
     folder, small = ROOT / "examples" / "circles", {"bfts": {"max_total_nodes": 2}, "confirmation": {"runs": 3}}
     goal, strict = (folder / "experiment.md").read_text(), {"mode": "strict"}
     run = await finished_run(runtime, goal, base=folder, pipeline=PIPELINE, claim_gate_policy=strict, **small)
@@ -31,4 +36,7 @@ async def test_each_number_leads_to_the_scorers_job(runtime, model):
     tex = run.file("full_paper.tex").read_text()
     assert TASK in " ".join(tex.split())
     assert "radius $1/12$" in tex and "The reruns of cfg1 and cfg2 did not vary" in tex
+    assert "more than 12% SETTING" in tex and "better." not in tex.partition("radius $1/12$")[2][:400]
+    assert "the same in every rerun" in tex and "needs no statistical test" in tex and "$p" not in tex
+    assert list(context_of(run).outputs) == ["packing.json"]
     assert load_rubric(ReviewConfig()).prompt_overrides.author_hint in model.asked(DRAFT)[0].text

@@ -2,6 +2,8 @@ import pytest
 
 from ari_paper.figures.check import Drawn, problems_in
 from ari_paper.figures.handlers import read_manifest
+from ari_paper.science.data import write_science_data
+from ari_shared import files
 from ari_shared.contracts.paper import GENERATE_FIGURES_LLM, FiguresRequest, Panel, Series
 from tests.paper.studies import invented_run
 from tests.scripted.paper import PLOT
@@ -65,3 +67,21 @@ async def test_an_invented_series_gives_way_to_a_standard_plot(runtime, model):
     assert "interval" in {series.kind for series in standard.panels[0].series}
     for figure in (standard, plot, diagram):
         assert run.file(figure.pdf).read_bytes().startswith(b"%PDF") and b"PNG" in run.file(figure.png).read_bytes()[:4]
+
+
+async def test_a_picture_is_drawn_from_the_winners_files_or_not_at_all(runtime, model):
+    run = invented_run(runtime)
+    context = write_science_data(run)
+    context.outputs = {"packing.json": run.snapshots.store(b"[[0.5, 0.5, 0.25]]")}
+    files.write_json(run.file("verified_context.json"), context)
+    code = "import json, matplotlib.pyplot as plt\nfor x, y, r in {}: plt.gca().add_patch(plt.Circle((x, y), r))"
+    sources = [code.format("json.load(open('output/packing.json'))"), code.format("[[0.5, 0.5, 0.5]]")]
+    proposed = [{"kind": "picture", "source": source, "caption": "The packing."} for source in sources]
+    model.script("FigureSet", lambda prompt: {"figures": proposed})
+    model.script("FigureCode", lambda prompt: "I cannot.")
+    made = await runtime.call(GENERATE_FIGURES_LLM, FiguresRequest(n_figures=2), run_id=run.id)
+    assert "[[0.5, 0.5, 0.25]]" in model.prompts[0].text and "from a file in output/" in made.notices[0]
+    plot, picture = read_manifest(run).figures
+    assert (plot.origin, picture.kind) == ("standard", "picture")
+    assert picture.caption.startswith("The packing. Drawn from the files that cfg4 wrote")
+    assert run.file("figure_sources/output/packing.json").exists()

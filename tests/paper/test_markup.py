@@ -5,6 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ari_paper.writing.escape import balanced, declarations
+from ari_paper.writing.numbers import Refusal, Settings
 from ari_paper.writing.statements import literal
 
 
@@ -24,6 +25,8 @@ from ari_paper.writing.statements import literal
         ("see /home/ada/runs/a.py", "see …/a.py"),
         ("by [[gain.percent]]% here", "by\n92.8\\%% CLAIM:C2:NC2\n{} here"),
         ("([[best]] s).", "(%\n0.0301\\,s% CLAIM:C1:NC1\n)."),
+        ("for `[[setting: 2.8 s]]`.", "for 2.8% SETTING\n{} s."),
+        ("[[setting: 3e-4]]% or [[setting: 4x8]]", "$3\\times10^{-4}$% SETTING\n\\% or 4% SETTING\n×8% SETTING\n{}"),
     ],
 )
 def test_rendering(layout, markup, latex):
@@ -63,6 +66,9 @@ def test_quoted_words_stay_text(layout):
         ("The 95% interval of [[best]] and $O(n^2)$.", []),
         ("On 10^6 samples at lr=1e-3, or 5,000,000 samples.", ["10^6", "1e-3"]),
         ("It is ten times faster.", ["ten times"]),
+        ("It stops after [[setting: 3 s]], or [[setting: 50%]] of [[setting: 5,000,000]].", []),
+        ("It stops after [[setting: 4.5 s]].", ["4.5 s"]),
+        ("It is [[setting: 3x]] faster, with a wall time of [[setting: 2]].", ["3x", "2"]),
         ("速度は3.5倍になった。", ["3.5倍"]),
     ],
 )
@@ -73,6 +79,16 @@ def test_typed_results_are_found_and_settings_are_not(layout, text, unsupported)
 def test_only_the_offending_sentence_is_dropped(layout):
     text = "It skips evens, e.g. these. It gains 94.2%. It is exact."
     assert layout.settings.without_unsupported(text) == "It skips evens, e.g. these. It is exact."
+
+
+def test_a_true_setting_goes_back_with_the_way_to_write_it(layout):
+    assert "write it as [[setting: 3]]" in layout.problems("It stops after 3 s.")[0]
+
+
+def test_what_the_gate_refused_in_one_sentence_stands_in_another(layout):
+    settings = Settings(layout.context, [Refusal(value=3, sentence="The loss converges in 3 epochs.")])
+    text = "The loss converges in 3 epochs. Sieving starts at 3. The loss is averaged over [[setting: 3]] epochs."
+    assert settings.without_unsupported(text) == text.partition(". ")[2]
 
 
 def test_characters_without_a_font_are_declared():

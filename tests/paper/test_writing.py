@@ -50,7 +50,10 @@ def tex_of(run):
         ({"outcome": "unconfirmed", "supplied": True}, ["supplied by the user, not measured by ARI"]),
         ({"runs": 3}, ["fewer reruns than planned"]),
         ({"flags": ["it prints 0.0287 itself"]}, ["cfg4 was flagged: it prints […] itself"]),
-        ({}, ["Wheel factorisation", "no better than the baseline: cfg3", "Machine-generated"]),
+        (
+            {},
+            ["Wheel factorisation", "no better than the baseline: cfg3", "& Slice assignment &\n", "Machine-generated"],
+        ),
     ],
 )
 def test_the_paper_owns_up_without_any_model(tmp_path, study, words):
@@ -108,6 +111,13 @@ async def test_the_refiner_changes_the_named_sections_keeps_anchors_and_refuses_
     assert refined.changed_sections == ["discussion"]
     assert "Perhaps it is the cache." in tex_of(run) and "94.2" not in tex_of(run)
     assert tex_of(run).count("% CLAIM") == anchors
+
+
+async def test_the_writer_sees_each_rerun_and_its_reviewer_what_a_comparison_prints(runtime, model):
+    text = "It is [[relative_speedup(wall_time, cfg2, cfg4)]] faster, and at worst takes [[cfg4.wall_time.max]]."
+    run = invented_run(runtime)
+    assert (await runtime.call(REVIEW_SECTION, ReviewSection(section="results", text=text), run_id=run.id)).accept
+    assert "- cfg4: 0.0289261, 0.0301, " in model.prompts[0].text and "cfg4)]] as 1.95×" in model.prompts[0].text
 
 
 async def test_a_small_model_is_asked_little_and_its_numbers_are_dropped(runtime, model):

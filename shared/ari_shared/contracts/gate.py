@@ -19,8 +19,8 @@ def report_file(phase: Phase) -> str:
 class Operand(Data):
     node_id: str
     metric_path: str
-    """`measurements.<name>` (or `scores`, `params`, `metrics`), a bare name, `confirmed.<name>.mean|sd|low|high|n`,
-    or `confirmed.p_value`. An item of a series is `measurements.<name>.<index>`."""
+    """`measurements.<name>` (or `scores`, `params`, `metrics`), a bare name, `confirmed.p_value`, or
+    `confirmed.<name>.mean|sd|low|high|n|min|max`. An item of a series is `measurements.<name>.<index>`."""
     environment: dict[str, JsonValue] | None = None
 
 

@@ -8,6 +8,8 @@ from ari_shared.config.paper import Language
 from ari_shared.operations import Data, Nothing, Operation, Request
 
 SectionName = Literal["abstract", "introduction", "related_work", "method", "results", "discussion", "conclusion"]
+FigureKind = Literal["plot", "picture", "svg"]
+"""A plot of measurements, a picture of what the best configuration wrote, or a diagram of the method."""
 
 
 class ScienceSummary(Data):
@@ -38,7 +40,7 @@ class Panel(Data):
 class Figure(Data):
     id: str
     """`fig_N`. Its LaTeX label is `fig:N`."""
-    kind: Literal["plot", "svg"] = "plot"
+    kind: FigureKind = "plot"
     origin: Literal["model", "standard"]
     caption: str
     pdf: str

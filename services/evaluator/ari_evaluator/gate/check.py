@@ -95,6 +95,8 @@ def _uncovered(result: Verification, policy: GatePolicy) -> Iterator[Finding]:
         role, kind = result.roles[mention].type, "uncovered_numeric"
         if citations.is_quoted(mention, result.document, result.evidence):
             kind, problem = "quoted_numeric", "is attributed to another work, and was not measured in this run"
+        elif role == RESULT and result.roles[mention].declared:
+            problem = "is marked as a setting, but its sentence reports it as a result"
         elif role == RESULT:
             problem = "is stated as a result, but has no anchor and repeats no verified number"
         elif role == SETTING:

@@ -6,10 +6,12 @@ from itertools import takewhile
 from typing import Literal
 
 from ari_evaluator.gate.document import Document
+from ari_evaluator.gate.evidence import Evidence
 from ari_evaluator.gate.numbers import Mention
 from ari_evaluator.gate.settings import FILLER, Settings, stem
 from ari_evaluator.gate.structural import is_confidence_level, looks_like_a_year, structural_kind
 from ari_evaluator.gate.units import NONE, PERCENT, TIMES, UNITS, name_words
+from ari_shared.declared_settings import MARK, reads_as_result
 
 RESULT, SETTING, AMBIGUOUS = "result_claim", "experimental_setting", "ambiguous"
 Cue = Literal["result", "setting"]
@@ -72,6 +74,7 @@ _LINKS = _stems(
 _INDEX_HEADING = re.compile(
     r"#|no\.?|id|index|rank|depth|year|step|version|config(?:\.|uration)?|node|run|trial|順位|番号|序号", re.I
 )
+_FOLDS = re.compile(r"\d+[ -]?fold (?:(?:un)?stratified )?(?:cross|CV\b)")
 _PLAIN_NAME = re.compile(r"[\w,;)] (?P<name>[A-Z][A-Za-z]+)(?:\((?:R|TM)\))? \Z")
 
 
@@ -80,6 +83,8 @@ class Role:
     type: str
     """A class of the report: `result_claim`, `experimental_setting`, `ambiguous`, or a structural one."""
     recorded: bool = False
+    declared: bool = False
+    """The paper marks it as a setting."""
 
     @property
     def is_structural(self) -> bool:
@@ -91,9 +96,11 @@ class Role:
 
 
 class Classifier:
-    def __init__(self, document: Document, settings: Settings, metric_names: list[str]) -> None:
-        self.document = document
-        self.settings = settings
+    def __init__(self, document: Document, evidence: Evidence) -> None:
+        self.document, self.evidence = document, evidence
+        self.settings = settings = Settings(evidence)
+        self.marks = {mark.at for mark in document.comments if mark.value.split() == MARK.split()}
+        metric_names = evidence.metric_names
         self.metric_words = {stem(word) for name in metric_names for word in name_words(name)}
         words = {stem(word) for name in metric_names for word in name_words(name) if word not in UNITS}
         self.measures = _MEASURES | {word for word in words - _LINKS - _SET_UP if len(word) > 2 and word != "max"}
@@ -106,10 +113,12 @@ class Classifier:
             return Role(SETTING, recorded=True)
         if is_confidence_level(mention) and mention.value in self.settings.confidence_levels:
             return Role(SETTING, recorded=True)
-        if mention.form == "dimension":
-            return Role(SETTING, self.settings.records(mention))
+        if mention.form == "dimension" or _FOLDS.match(mention.printed + mention.after):
+            return Role(SETTING, self.settings.records(mention), self._is_marked(mention))
         if mention.cell and not re.search(r"[^\W\d_]{2}", mention.before + mention.after):
             return self._cell(mention, mention.cell.heading, mention.cell.label)
+        if self._is_marked(mention):
+            return self._declared(mention)
         if mention.unit != NONE and not mention.unit.describes_equipment:
             return self._quantity(mention)
         cue, word = self._cue(mention)
@@ -122,6 +131,20 @@ class Classifier:
         recorded = self.settings.records(mention, word if word in self.settings.parameters else None)
         is_origin = mention.form == "integer" and mention.value in (0, 1) and word not in self.settings.parameters
         return Role(SETTING if cue or recorded else AMBIGUOUS, recorded or is_origin)
+
+    def _is_marked(self, mention: Mention) -> bool:
+        spaced = self.document.text[mention.end : mention.end + 1] == " "
+        return mention.form != "words" and not self.marks.isdisjoint(
+            range(mention.digits_end, mention.end + 1 + spaced)
+        )
+
+    def _declared(self, mention: Mention) -> Role:
+        """The mark settles what the words leave open, and no more."""
+        evidence, after = self.evidence, self.document.text[mention.digits_end : mention.end] + mention.after
+        if reads_as_result(mention.before, after, evidence.metric_names, evidence.contract.unit):
+            return Role(RESULT, declared=True)
+        word = self._cue(mention)[1]
+        return Role(SETTING, self.settings.records(mention, word if word in self.settings.parameters else None), True)
 
     def _is_reproduced(self, mention: Mention) -> bool:
         """It stands in a listing of the run's own code, a measuring command, or words taken from the user's goal."""

@@ -146,10 +146,10 @@ class Evidence:
             merit = self.contract.merit
             return welch_p(list(map(merit, ours)), list(map(merit, theirs))), readings + others
         metric, _, statistic = path.rpartition(".")
-        if statistic not in ("mean", "sd", "low", "high", "n"):
-            raise BadInput(f"confirmed.{path} must end in mean, sd, low, high or n")
+        if statistic not in ("mean", "sd", "low", "high", "n", "min", "max"):
+            raise BadInput(f"confirmed.{path} must end in mean, sd, low, high, n, min or max")
         values, readings = self._series(node_id, metric)
-        return getattr(estimate(values), statistic), readings
+        return (dict(estimate(values)) | {"min": min(values), "max": max(values)})[statistic], readings
 
     def _series(self, node_id: str, metric: str) -> tuple[list[float], list[Reading]]:
         found = [(v, one) for one in self.readings.reruns(node_id) if (v := one.results.value(metric)) is not None]

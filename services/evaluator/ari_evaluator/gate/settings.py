@@ -9,13 +9,12 @@ from typing import Any
 from ari_evaluator.gate.evidence import Evidence
 from ari_evaluator.gate.numbers import Mention, scan_text
 from ari_evaluator.gate.units import NONE, PERCENT, Unit, name_words, unit_in_name
+from ari_shared.declared_settings import constants_in
 from ari_shared.results import is_number
 from ari_shared.study import Study
 from ari_shared.text import read_text
 
 MAX_SOURCE_BYTES = 2**20
-_LITERAL = re.compile(r"(?<![\w.])(?:\d[\d_]*\.?\d*|\.\d+)(?:[eE][-+]?\d{1,3})?")
-_SHIFT_OR_POWER = re.compile(r"(?<![\w.])(\d{1,4}) ?(<<|\*\*) ?(\d{1,2})\b")
 _CODE = (".py", ".c", ".cc", ".cpp", ".h", ".hpp", ".cu", ".f90", ".rs", ".go", ".jl", ".java", ".sh", ".R")
 FILLER = {"n", "num", "number", "of", "size", "count", "max", "min", "total"}
 
@@ -78,9 +77,7 @@ class Settings:
             self.counts.add(finalists)
         for text in _sources(study) if evidence.readings.origin == "receipts" else _loose_sources(study):
             self._code.append(_bare(text))
-            self.general |= {float(literal.replace("_", "")) for literal in _LITERAL.findall(text)}
-            for base, operator, exponent in _SHIFT_OR_POWER.findall(text):
-                self.general.add(int(base) << int(exponent) if operator == "<<" else int(base) ** int(exponent))
+            self.general.update(constants_in(text))
 
     def records(self, mention: Mention, parameter: str | None = None) -> bool:
         """Where the text names a parameter, another parameter's value will not do."""

@@ -133,7 +133,7 @@ def _is_part_of_a_name(mention: Mention, previous: str, following: str) -> bool:
     if (
         mention.form == "integer"
         and re.match(r"-bits?\b|ビット|位元", mention.after)
-        and mention.value in (8, 16, 32, 64)
+        and mention.value in (8, 16, 32, 64, 128, 256, 512)
     ):
         return True
     return mention.unit == NONE and bool(_SOFTWARE.search(mention.before))

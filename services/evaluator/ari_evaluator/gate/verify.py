@@ -15,7 +15,6 @@ from ari_evaluator.gate.direction import trend
 from ari_evaluator.gate.document import Document, placed
 from ari_evaluator.gate.evidence import Evidence, metric_of
 from ari_evaluator.gate.numbers import Mention, scan
-from ari_evaluator.gate.settings import Settings
 from ari_evaluator.gate.units import NONE, Unit
 from ari_shared.config.gate import Tolerance
 from ari_shared.contracts.gate import Finding, VerifiedNumber
@@ -56,7 +55,7 @@ class Verification:
 
 
 def verify(document: Document, evidence: Evidence, tolerance: Tolerance) -> Verification:
-    classifier = Classifier(document, Settings(evidence), evidence.metric_names)
+    classifier = Classifier(document, evidence)
     roles = {mention: classifier.role(mention) for mention in scan(document)}
     result = Verification(document, evidence, roles, read_anchors(document, evidence))
     comparer, failures = Comparer(evidence, tolerance), _recompute_all(result)

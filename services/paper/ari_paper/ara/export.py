@@ -107,8 +107,8 @@ def _gains(m: Material) -> Iterator[tuple[Node, Node, str]]:
 
 
 def _pictures(m: Material) -> Contents:
-    """A diagram has no data, so it goes with the architecture."""
-    folders = {"plot": "evidence/figures", "svg": "logic/solution"}
+    """A diagram or a picture has no series, so it goes with the architecture."""
+    folders = {"plot": "evidence/figures", "picture": "logic/solution", "svg": "logic/solution"}
     paths = {f"{folders[one.kind]}/figure{number}.png": m.run.file(one.png) for number, one in m.figures}
     return {name: path.read_bytes() for name, path in paths.items() if path.is_file()}
 

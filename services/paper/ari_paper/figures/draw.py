@@ -3,7 +3,7 @@
 import json
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 from pydantic import ValidationError
 
@@ -11,16 +11,17 @@ from ari_paper.figures.check import Drawn, problems_in
 from ari_paper.science.context import Context
 from ari_paper.science.facts import unit_of
 from ari_shared.contracts.jobs import PLOTTING, RUN_JOB, JobRequest, Receipt
+from ari_shared.contracts.paper import FigureKind
 from ari_shared.errors import BadInput
 from ari_shared.task import Task
 
 HERE = Path(__file__).parent
-SOURCE_NAMES = {"plot": "plot.py", "svg": "diagram.svg"}
+SOURCE_NAMES = {"plot": "plot.py", "picture": "picture.py", "svg": "diagram.svg"}
 
 
 @dataclass(frozen=True)
 class Plan:
-    kind: Literal["plot", "svg"]
+    kind: FigureKind
     source: str
     caption: str
     standard: str | None = None
@@ -60,9 +61,10 @@ async def draw(task: Task, step: str, plan: Plan, context: Context) -> Drawing:
     store, name = task.run.snapshots, SOURCE_NAMES[plan.kind]
     contents = {helper: (HERE / helper).read_bytes() for helper in ("harness.py", "diagram.py")}
     contents |= {name: plan.source.encode(errors="replace"), "data.json": json.dumps(figure_data(context)).encode()}
+    outputs = {f"output/{path}": entry for path, entry in context.outputs.items() if plan.kind == "picture"}
     request = JobRequest(
         command=f"python3 harness.py {name}",
-        snapshot=store.put(None, contents),
+        snapshot=store.put(None, contents | outputs),
         environment=PLOTTING,
         seconds=180,
         purpose="paper",
@@ -75,4 +77,4 @@ async def draw(task: Task, step: str, plan: Plan, context: Context) -> Drawing:
         drawn = Drawn.model_validate_json(store.read(receipt.output, "drawn.json", limit=2**20))
     except (BadInput, ValidationError):
         return Drawing(plan, receipt, nothing, ["it ended early, or drew too many points to check"])
-    return Drawing(plan, receipt, drawn, problems_in(drawn, context, is_diagram=plan.kind == "svg"))
+    return Drawing(plan, receipt, drawn, problems_in(drawn, context, is_diagram=plan.kind != "plot"))

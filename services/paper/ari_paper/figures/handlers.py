@@ -3,7 +3,6 @@
 import asyncio
 import json
 import logging
-from typing import Literal
 
 from pydantic import Field
 
@@ -12,12 +11,13 @@ from ari_paper.science.context import Context
 from ari_paper.science.data import context_of
 from ari_paper.writing.numbers import Settings
 from ari_paper.writing.phrases import phrase
-from ari_shared import files
+from ari_shared import files, node_files
 from ari_shared.config.paper import Language
 from ari_shared.contracts.paper import (
     GENERATE_FIGURES,
     GENERATE_FIGURES_LLM,
     Figure,
+    FigureKind,
     FiguresMade,
     FiguresManifest,
     FiguresRequest,
@@ -36,10 +36,10 @@ REPAIRS = 2
 
 
 class FigureCode(Data):
-    kind: Literal["plot", "svg"] = "plot"
+    kind: FigureKind = "plot"
     caption: str = Field(min_length=1)
     source: str = Field(min_length=1)
-    """Python for a plot, or the SVG of a diagram."""
+    """Python for a plot or a picture, or the SVG of a diagram."""
 
 
 class FigureSet(Data):
@@ -76,6 +76,7 @@ def _prompt(task: Task, request: FiguresRequest, context: Context) -> str:
         "figures.md",
         context=context,
         data=json.dumps(figure_data(context), ensure_ascii=False),
+        outputs={name: node_files.text_of(task.run.snapshots, entry) for name, entry in context.outputs.items()},
         room=task.model("paper").room,
         count=request.n_figures or task.config.paper.figures,
         language=phrase(task.config.paper.language, "language"),
@@ -87,6 +88,8 @@ def _prompt(task: Task, request: FiguresRequest, context: Context) -> str:
 async def _until_right(task: Task, code: FigureCode, prompt: str, context: Context) -> Drawing:
     for attempt in range(REPAIRS + 1):
         caption = Settings(context).without_unsupported(code.caption) or phrase(task.config.paper.language, "figure")
+        if code.kind == "picture":
+            caption += " " + phrase(task.config.paper.language, "picture_figure", c=context)
         drawing = await draw(task, f"draw{attempt}", Plan(code.kind, code.source, caption), context)
         if not drawing.problems or attempt == REPAIRS:
             break
@@ -136,6 +139,9 @@ async def _finish(
         for stale in set(task.run.checkpoint.glob(pattern)) - kept:
             stale.unlink()
     files.write_json(task.run.file("figure_sources/data.json"), figure_data(context))
+    for name, entry in context.outputs.items() if any(one.kind == "picture" for one in manifest.figures) else ():
+        data = task.run.snapshots.object_path(entry.sha256).read_bytes()
+        files.write(task.run.file(f"figure_sources/output/{name}"), data)
     return FiguresMade(figures=[one.id for one in manifest.figures], notices=manifest.notices)
 
 

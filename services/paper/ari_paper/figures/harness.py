@@ -1,4 +1,4 @@
-"""Runs inside a job, never in the service: `python3 harness.py plot.py` or `python3 harness.py diagram.svg`.
+"""Runs inside a job, never in the service: `python3 harness.py` with `plot.py`, `picture.py` or `diagram.svg`.
 
 It saves the figure that the code leaves open, and writes what that figure really shows to `drawn.json`.
 """
@@ -113,11 +113,26 @@ def words(figure: Any) -> list[str]:
     return [text for text in texts + [text.get_text() for legend in legends for text in legend.get_texts()] if text]
 
 
+def draw_picture(source: str) -> None:
+    """Nothing checks its shapes, so it must come from the run's files, and has no scale to read a result from."""
+    opened: list[str] = []
+    sys.addaudithook(lambda event, arguments: opened.append(str(arguments[0])) if event == "open" else None)
+    runpy.run_path(source, run_name="__main__")
+    if not any(Path(name).resolve().is_relative_to(Path("output").resolve()) for name in list(opened)):
+        sys.exit("a picture must be drawn from a file in output/")
+    for axes in plt.gcf().axes if plt.get_fignums() else ():
+        for axis in (axes.xaxis, axes.yaxis, getattr(axes, "zaxis", axes.xaxis)):
+            axis.set_ticks([])
+            axis.set_ticks([], minor=True)
+
+
 def main(source: str) -> None:
     matplotlib.rcParams.update(STYLE)
     close, plt.close = plt.close, lambda *args, **kwargs: None  # code that tidies up must still leave its figure
     if source.endswith(".svg"):
         runpy.run_path("diagram.py")["draw"](Path(source).read_text(encoding="utf-8"))
+    elif source == "picture.py":
+        draw_picture(source)
     else:
         runpy.run_path(source, {"data": json.loads(Path("data.json").read_bytes())}, "__main__")
     if not plt.get_fignums():
@@ -125,7 +140,7 @@ def main(source: str) -> None:
     figure = plt.figure(plt.get_fignums()[-1])
     figure.savefig("figure.pdf", bbox_inches="tight", metadata={"CreationDate": None})
     figure.savefig("figure.png", bbox_inches="tight", dpi=200)
-    panels = [] if source.endswith(".svg") else [panel(axes) for axes in figure.axes]
+    panels = [panel(axes) for axes in figure.axes if source == "plot.py"]
     Path("drawn.json").write_text(json.dumps({"panels": panels, "words": words(figure)}))
     close(figure)
 

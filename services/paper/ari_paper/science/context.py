@@ -11,8 +11,11 @@ from ari_shared.contracts.ideas import Idea
 from ari_shared.contracts.jobs import Hardware
 from ari_shared.contracts.nodes import Estimate
 from ari_shared.operations import Data
+from ari_shared.significance import repeats_exactly
+from ari_shared.snapshots import Entry
 
 CONTEXT_FILE = "verified_context.json"
+TABLE_ROWS = 20
 Outcome = Literal["gain", "no_gain", "unconfirmed", "single"]
 """`no_gain`: reruns found none. `unconfirmed`: there were no reruns. `single`: there was nothing to compare."""
 
@@ -55,6 +58,11 @@ class Configuration(Data):
     estimates: dict[str, Estimate] = {}
     was_rerun: bool = False
     beats_baseline: bool = False
+
+    @property
+    def is_exact(self) -> bool:
+        """Every rerun gave the same value."""
+        return repeats_exactly(self.reruns)
 
     def value(self, metric: str) -> float | None:
         found = self.measurements.get(metric)
@@ -100,6 +108,10 @@ class Context(Data):
     """The measured code of the best configuration, by file name."""
     baseline_sources: dict[str, str] = {}
     """The baseline's files, where they differ."""
+    constants: list[float] = []
+    """The numbers in the measured code of the configurations."""
+    outputs: dict[str, Entry] = {}
+    """Files that the best configuration wrote when it was measured."""
     facts: list[Fact] = []
 
     @cached_property

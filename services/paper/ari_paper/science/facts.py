@@ -4,10 +4,11 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from ari_paper.science.context import Configuration, Context, Fact
-from ari_paper.science.rounding import FEWEST, digits_for, digits_to_rank, rounded
+from ari_paper.science.rounding import FEWEST, digits_for, digits_of_exact, digits_to_rank, rounded
 from ari_shared.contracts.gate import Assertion, Operand
-from ari_shared.contracts.nodes import Confirmation
+from ari_shared.contracts.nodes import Confirmation, Estimate
 from ari_shared.formulas import apply_formula, find_formula
+from ari_shared.significance import repeats_exactly
 
 UNITS = {"ratio": "×", "percent": "%"}
 _STATISTICS = {
@@ -15,6 +16,8 @@ _STATISTICS = {
     "low": "lower end of the 95% interval",
     "high": "upper end of the 95% interval",
     "sd": "standard deviation over the reruns",
+    "min": "lowest of the reruns",
+    "max": "highest of the reruns",
 }
 
 
@@ -58,23 +61,34 @@ def _fact(
 
 def _measured(context: Context, one: Configuration, metric: str, statistic: str = "") -> Fact:
     """The search's single measurement, or a statistic of the reruns."""
-    values = [value for other in context.configurations if (value := other.value(metric)) is not None]
-    usual = (
-        digits_to_rank(values, context.metric.higher_is_better) if metric == context.metric.key else digits_for(values)
-    )
     if statistic:
+        extremes = {"min": min(one.reruns, default=0), "max": max(one.reruns, default=0)}
         estimate = one.estimates[metric]
-        source = Source(one.node_id, f"confirmed.{metric}.{statistic}", getattr(estimate, statistic))
-        digits = digits_for([estimate.mean], estimate.high - estimate.low) if statistic != "sd" else 2
-        digits = digits if estimate.sd else max(digits, usual)
+        source = Source(one.node_id, f"confirmed.{metric}.{statistic}", (dict(estimate) | extremes)[statistic])
+        digits = 2 if statistic == "sd" else _rerun_digits(estimate)
         whole = not estimate.sd and estimate.mean.is_integer()
     else:
         source = Source(one.node_id, f"measurements.{metric}", one.value(metric) or 0.0)
-        digits, whole = usual, all(value.is_integer() for value in values)
+        values = [value for other in context.configurations if (value := other.value(metric)) is not None]
+        digits, whole = _search_digits(context, metric, values), all(value.is_integer() for value in values)
     name = ".".join(filter(None, [one.id, metric, statistic]))
     meaning = f"{metric} of {one.id}: {_STATISTICS.get(statistic, 'its one measurement in the search')}"
     number = rounded(source.value, digits, whole=whole)
     return _fact(name, meaning, number, unit_of(context, metric), metric, source.value, "identity", {"value": source})
+
+
+def _rerun_digits(estimate: Estimate) -> int:
+    if repeats_exactly([estimate.mean - estimate.sd, estimate.mean]):
+        return digits_of_exact(estimate.mean)
+    return digits_for([estimate.mean], estimate.high - estimate.low)
+
+
+def _search_digits(context: Context, metric: str, values: list[float]) -> int:
+    """No coarser than the headline, which a rounded single run could otherwise seem to beat."""
+    if metric != context.metric.key:
+        return digits_for(values)
+    headline = context.by_id[context.best].estimates.get(metric)
+    return max(digits_to_rank(values, context.metric.higher_is_better), _rerun_digits(headline) if headline else 0)
 
 
 def _headline(context: Context) -> Iterator[Fact]:
@@ -105,14 +119,15 @@ def _gains(context: Context, baseline: Configuration, best: Configuration) -> It
 
 
 def _confirmed(context: Context, confirmation: Confirmation | None) -> Iterator[Fact]:
-    key = context.metric.key
+    """Reruns that repeat exactly have no interval, and between two such there is nothing to test."""
+    key, baseline = context.metric.key, context.by_id[context.baseline]
     for one in context.confirmed:
-        yield from (_measured(context, one, key, statistic) for statistic in _STATISTICS)
+        yield from (_measured(context, one, key, name) for name in (["mean"] if one.is_exact else _STATISTICS))
         runs = Source(one.node_id, f"confirmed.{key}.n", one.estimates[key].n)
         meaning = f"reruns of {one.id} that counted"
         yield _fact(f"{one.id}.n", meaning, str(runs.value), "", key, runs.value, "identity", {"value": runs})
         arm = confirmation.arm(one.node_id) if confirmation else None
-        if arm and arm.p_value is not None:
+        if arm and arm.p_value is not None and not (one.is_exact and baseline.is_exact):
             p = Source(one.node_id, "confirmed.p_value", arm.p_value)
             meaning = f"one-sided Welch p-value of {one.id} against the baseline"
             yield _fact(f"{one.id}.p", meaning, rounded(p.value, 2), "", "p_value", p.value, "identity", {"value": p})

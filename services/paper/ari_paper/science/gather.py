@@ -1,18 +1,24 @@
 """Reading a finished search into the writer's context."""
 
 from collections import Counter
+from itertools import islice
 
-from ari_paper.science.context import Configuration, Context, Failure, Outcome, Reruns
+from ari_paper.science.context import TABLE_ROWS, Configuration, Context, Failure, Outcome, Reruns
 from ari_paper.science.facts import facts_of
+from ari_shared import node_files
 from ari_shared.contracts.jobs import Hardware, Receipt
 from ari_shared.contracts.nodes import Node
+from ari_shared.declared_settings import constants_in
 from ari_shared.errors import AriError
+from ari_shared.snapshots import Entry
 from ari_shared.study import Study, ranked
 from ari_shared.text import one_line, shorten
 
 MAX_METRICS = 12
 MAX_SOURCE_CHARS = 60_000
 MAX_FILE_BYTES = 2**20
+MAX_OUTPUTS = 4
+_DATA = (".csv", ".tsv", ".json", ".jsonl", ".dat")
 
 
 def gather(study: Study) -> Context:
@@ -47,7 +53,9 @@ def gather(study: Study) -> Context:
         hardware=_machines(study, [best, *valid]),
         sources=sources,
         baseline_sources={name: text for name, text in _sources(study, baseline).items() if sources.get(name) != text},
+        outputs=_outputs(study, best),
     )
+    context.constants = _constants(study, [study.nodes[one.node_id] for one in context.shown(TABLE_ROWS)])
     if confirmation and context.confirmed:
         context.reruns = Reruns(
             runs=confirmation.runs,
@@ -145,9 +153,29 @@ def _sources(study: Study, node: Node) -> dict[str, str]:
     entries = sorted(study.sources(node).items(), key=lambda pair: (pair[0] not in command, pair[1].size))
     texts, room = {}, MAX_SOURCE_CHARS
     for name, entry in entries:
-        if room > 200 and not entry.compiled and entry.size <= MAX_FILE_BYTES:
-            data = study.run.snapshots.object_path(entry.sha256).read_bytes()
-            if b"\0" not in data:
-                texts[name] = shorten(data.decode(errors="replace"), room)
-                room -= len(texts[name])
+        if room > 200 and (text := node_files.text_of(study.run.snapshots, entry, MAX_FILE_BYTES)) is not None:
+            texts[name] = shorten(text, room)
+            room -= len(texts[name])
     return texts
+
+
+def _constants(study: Study, nodes: list[Node]) -> list[float]:
+    """Tables of data hold no settings."""
+    entries = {entry for node in nodes for name, entry in study.sources(node).items() if not name.endswith(_DATA)}
+    texts = [node_files.text_of(study.run.snapshots, entry, MAX_SOURCE_CHARS) or "" for entry in entries]
+    texts += [node.measurement.recipe.command for node in nodes if node.measurement]
+    return sorted({float(value) for text in texts for value in constants_in(text) if value < 1e300})
+
+
+def _outputs(study: Study, node: Node) -> dict[str, Entry]:
+    """Small text files only, since the model has to see how they are laid out."""
+    if (receipt := receipt_of(study, node)) is None:
+        return {}
+    store = study.run.snapshots
+    before = store.entries(receipt.request.snapshot)
+    written = (
+        (name, entry)
+        for name, entry in sorted(store.entries(receipt.output).items())
+        if before.get(name) != entry and not (node_files.is_meta(name) or node_files.is_generated(name))
+    )
+    return dict(islice((pair for pair in written if node_files.text_of(store, pair[1], MAX_FILE_BYTES)), MAX_OUTPUTS))

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from decimal import ROUND_HALF_UP, Decimal
 
 FEWEST, MOST = 3, 7
+LEADERS = 4
 
 
 def digits_for(values: Sequence[float], spread: float | None = None) -> int:
@@ -17,10 +18,15 @@ def digits_for(values: Sequence[float], spread: float | None = None) -> int:
 
 
 def digits_to_rank(values: Sequence[float], higher_is_better: bool) -> int:
-    """Significant digits that also tell the winner from the runner-up, however far behind the baseline is."""
-    leaders = sorted({float(f"{value:.{MOST}g}") for value in values}, reverse=higher_is_better)[:2]
-    enough = (digits for digits in range(FEWEST, MOST + 1) if len({rounded(one, digits) for one in leaders}) == 2)
-    return max(digits_for(values), next(enough, FEWEST))
+    """Significant digits that also tell the leaders from each other, however far behind the baseline is."""
+    leaders = sorted({float(f"{value:.{MOST}g}") for value in values}, reverse=higher_is_better)[:LEADERS]
+    enough = (n for n in range(FEWEST, MOST + 1) if len({rounded(one, n) for one in leaders}) == len(leaders))
+    return max(digits_for(values), next(enough, MOST))
+
+
+def digits_of_exact(value: float) -> int:
+    """A value without noise deserves every digit, but for trailing zeros."""
+    return max(len(Decimal(f"{value:.{MOST}g}").normalize().as_tuple().digits), FEWEST)
 
 
 def rounded(value: float, digits: int = FEWEST, *, whole: bool = False) -> str:

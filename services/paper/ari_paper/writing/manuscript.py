@@ -7,7 +7,7 @@ from ari_paper.science.context import Context
 from ari_paper.writing.bibliography import bibtex
 from ari_paper.writing.escape import escape, escape_code
 from ari_paper.writing.markup import Renderer, verbatim
-from ari_paper.writing.numbers import Settings, sentences
+from ari_paper.writing.numbers import Refusal, Settings, sentences
 from ari_paper.writing.statements import Statements
 from ari_paper.writing.tables import Tables
 from ari_paper.writing.venues import document, find_venue
@@ -33,8 +33,7 @@ class Manuscript(Data):
     """The sections are a small model's few sentences, which add to the system's and do not replace them."""
     broken_math: list[str] = []
     """Formulas that LaTeX refused. They are printed as text."""
-    refused: list[float] = []
-    """Typed numbers that the gate did not accept as settings."""
+    refusals: list[Refusal] = []
 
 
 class Layout:
@@ -45,8 +44,8 @@ class Layout:
     ) -> None:
         self.manuscript, self.context, self.figures, self.papers = manuscript, context, figures, papers
         self.venue = find_venue(manuscript.venue)
-        self.settings = Settings(context, manuscript.refused)
-        plots = [figure.id for figure in figures if figure.kind == "plot"]
+        self.settings = Settings(context, manuscript.refusals)
+        plots = [figure.id for figure in figures if figure.kind != "svg"]
         self.statements = Statements(context, manuscript.language, self.settings, papers, plots)
         self._say = self.statements.say
 
@@ -67,9 +66,7 @@ class Layout:
         """What nothing supports, in words for the writer."""
         renderer = self.renderer()
         renderer.blocks(markup)
-        numbers = dict.fromkeys(self.settings.unsupported(markup))
-        typed = [f"{number!r} is typed in: name a [[fact]] instead, or leave it out" for number in numbers]
-        return [*dict.fromkeys(renderer.problems), *typed]
+        return list(dict.fromkeys([*renderer.problems, *self.settings.problems(markup)]))
 
     def render(self) -> tuple[str, str, list[str]]:
         """The LaTeX, the BibTeX, and the formulas in the model's text."""
@@ -126,7 +123,7 @@ class Layout:
         tables = Tables(self.statements, renderer, wide=self.venue.columns == 2)
         yield tables.confirmation() if self.context.confirmed else ""
         yield tables.search()
-        yield from (self._figure(figure, renderer) for figure in self.figures if figure.kind == "plot")
+        yield from (self._figure(figure, renderer) for figure in self.figures if figure.kind != "svg")
         yield renderer.blocks(own("results"))
         yield section("negative", say("negative"), command="subsection")
         yield section("discussion", own("discussion"))
@@ -137,12 +134,13 @@ class Layout:
         )
 
     def _figure(self, figure: Figure, renderer: Renderer) -> str:
+        height = 0.3 if figure.kind == "picture" else 0.4
         width = "\\linewidth" if self.venue.columns == 2 else "0.66\\linewidth"
         return "\n".join(
             [
                 "\\begin{figure}[!htbp]",
                 "\\centering",
-                f"\\includegraphics[width={width},height=0.4\\textheight,keepaspectratio]{{{figure.pdf}}}",
+                f"\\includegraphics[width={width},height={height}\\textheight,keepaspectratio]{{{figure.pdf}}}",
                 f"\\caption{{{renderer.inline(self.settings.without_unsupported(figure.caption))}}}",
                 f"\\label{{{_label(figure)}}}",
                 "\\end{figure}",

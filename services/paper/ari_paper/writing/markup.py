@@ -1,4 +1,5 @@
-"""The writer's markup as LaTeX: Markdown, `$math$`, `[[fact]]`, `[[formula(metric, cfg1, cfg2)]]` and `[@key]`.
+"""The writer's markup as LaTeX: Markdown, `$math$`, `[[fact]]`, `[[formula(metric, cfg1, cfg2)]]`,
+`[[setting: 2.8 s]]` and `[@key]`.
 
 Each value goes on a source line of its own, followed by its anchor.
 """
@@ -14,6 +15,8 @@ from markdown_it.tree import SyntaxTreeNode
 from ari_paper.science.context import Context, Fact
 from ari_paper.science.facts import Source, derived
 from ari_paper.writing.escape import clean, escape, escape_code, is_safe_math
+from ari_paper.writing.numbers import NUMBER, SETTING
+from ari_shared.declared_settings import MARK
 from ari_shared.errors import BadInput
 from ari_shared.text import suggestion
 
@@ -43,11 +46,28 @@ _LATEX_HABITS = [
 
 
 def printed(fact: Fact, *, with_unit: bool = True, anchor: str = "") -> str:
-    mantissa, _, power = fact.number.partition("e")
-    number = mantissa.replace(",", "{,}") + (f"\\times10^{{{power}}}" if power else "")
-    number = f"${number}$" if power or number.startswith("-") else number
     unit = {"": "", "%": r"\%", "×": r"$\times$"}.get(fact.unit, f"\\,{escape(fact.unit)}") if with_unit else ""
-    return f"%\n{number}{unit}% CLAIM:{anchor or f'{fact.assertion.claim_id}:{fact.assertion.id}'}\n{{}}"
+    return f"%\n{_number(fact.number)}{unit}% CLAIM:{anchor or f'{fact.assertion.claim_id}:{fact.assertion.id}'}\n{{}}"
+
+
+def _number(text: str) -> str:
+    mantissa, _, power = text.lower().partition("e")
+    number = mantissa.replace(",", "{,}")
+    if power:
+        number = f"{number}\\times10^{{{int(power)}}}"
+    elif found := re.fullmatch(r"10\^\{?(-?\d+)\}?", number):
+        number = f"10^{{{found[1]}}}"
+    return f"${number}$" if "^" in number or number.startswith("-") else number
+
+
+def _setting(text: str) -> str:
+    """Each of its numbers gets the mark that asks the gate to find it in the goal or the code."""
+    text = re.sub(r"(?<=\d) ?(?:x|\\times) ?(?=\d)|(?<=\d)(?:x|\\times)\Z", "×", re.sub(r"[$`]|\\(?=%)", "", text))
+    latex, done = "", 0
+    for found in NUMBER.finditer(text):
+        latex += f"{escape(text[done : found.start()])}{_number(found[0])}{MARK}\n{{}}"
+        done = found.end()
+    return latex + escape(text[done:])
 
 
 def tidy(latex: str) -> str:
@@ -90,6 +110,8 @@ class Renderer:
     cited: list[str] = field(default_factory=list)
     formulas: list[str] = field(default_factory=list)
     problems: list[str] = field(default_factory=list)
+    comparisons: dict[str, str] = field(default_factory=dict)
+    """What each of the writer's own formulas printed."""
     _held: list[str] = field(default_factory=list)
 
     def blocks(self, markup: str) -> str:
@@ -120,11 +142,11 @@ class Renderer:
 
     def _prepare(self, markup: str) -> str:
         markup = clean(markup).replace("⟦", "[").replace("⟧", "]")
-        markup = re.sub(r"`(\[\[[a-z][\w.(), ]+\]\]|\[@\w+\])`", r"\1", markup)
+        markup = re.sub(r"`(\[\[[a-z][\w.(),:%+ -]+\]\]|\[@\w+\])`", r"\1", markup)
         markup = re.sub(
             r"(?i)(?:\b(?:table|figure|fig\.|appendix)|[表図图])[ ~]?(?=\[\[(?:table|fig_|appendix))", "", markup
         )
-        markup = re.sub(r"\[\[([^\[\]\n]+)\]\](\s?(?:\\?%|[x×](?!\w)|[\w/µ]+))", self._one_unit, markup)
+        markup = re.sub(r"\[\[(?! *setting:)([^\[\]\n]+)\]\](\s?(?:\\?%|[x×](?!\w)|[\w/µ]+))", self._one_unit, markup)
         markup = _SPECIAL.sub(self._hold, markup)
         markup = _TABLE.sub(_as_list, markup)
         for habit, replacement in _LATEX_HABITS:
@@ -139,7 +161,7 @@ class Renderer:
 
     def _hold(self, found: re.Match[str]) -> str:
         if found["code"]:
-            return found[0]
+            return SETTING.sub(r"\1", found[0])
         if found["fact"]:
             latex = self._named(found["fact"].strip())
         elif found["keys"] or found["tex_keys"] is not None:
@@ -152,11 +174,15 @@ class Renderer:
     def _named(self, name: str) -> str:
         if name in self.labels:
             return self.labels[name]
+        if setting := SETTING.fullmatch(f"[[{name}]]"):
+            return _setting(setting[1])
         try:
             fact, declaration = self.find(name)
         except BadInput as error:
             self.problems.append(f"[[{name}]] cannot be printed: {error}")
             return "??"
+        if declaration:
+            self.comparisons[name] = fact.printed
         return printed(fact, anchor=declaration)
 
     def _citation(self, keys: list[str]) -> str:

@@ -1,20 +1,24 @@
 """Which typed numbers a writer may keep. This spares the gate work; it is the gate that decides."""
 
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 from ari_paper.science.context import Context
+from ari_shared.declared_settings import reads_as_result
+from ari_shared.operations import Data
 
 MASK = "[…]"
 NUMBER = re.compile(
     r"(?<![A-Za-z0-9_.])(?P<number>(?:\d{1,3}(?:,\d{3})+(?!\d)|\d+|(?=\.\d))(?:\.(?P<fraction>\d+))?"
     r"(?:[eE](?P<exponent>[-+]?\d{1,3}))?)(?:(?<=(?<!\d)10)\^(?P<power>\d{1,2}|\{-?\d{1,2}\}))?"
 )
+SETTING = re.compile(r"\[\[ *setting: *([^\[\]\n]+?) *\]\]")
 _POWER = re.compile(r"(\d{1,3})\s*(?:\^|\*\*)\s*\{?(\d{1,2})\b\}?")
 _REST_OF_WORD = re.compile(r"^(?:[.^]?[A-Za-z0-9])+")
 _SUPPORTED = re.compile(
-    r"\[\[.*?\]\]|\[@[^\]]*\]|^\s*\d+[.)] |https?://\S+|95\s?\\?%(?=.{0,20}(?:interval|CI|区間|区间))"
-    r"|(?<=[A-Za-z]{2})-\d+\b(?![.%]\d)",
+    r"\[\[(?! *setting:).*?\]\]|\[@[^\]]*\]|^\s*\d+[.)] |https?://\S+|95\s?\\?%(?=.{0,20}(?:interval|CI|区間|区间))"
+    r"|(?<=[A-Za-z]{2})-\d+\b(?![.%]\d)|\b(?:8|16|32|64|128|256|512)-bit\b",
     re.MULTILINE,
 )
 _MATH = re.compile(r"\$\$.+?\$\$|\$[^$\n]+\$|\\\(.+?\\\)|\\\[.+?\\\]|\\begin\{(\w+\*?)\}.+?\\end\{\1\}", re.DOTALL)
@@ -31,6 +35,13 @@ _IN_WORDS = re.compile(
 _SENTENCE_END = re.compile(
     r"(?<=[.!?])(?<!\b[A-Za-z]\.[a-z]\.)(?<!\bal\.)(?<!\d\.)\s+|(?<=\d\.)\s+(?=[A-Z])|(?<=[。！？])"
 )
+_TYPED = "is typed in: name a [[fact]] instead, or leave it out"
+
+
+class _Fault(NamedTuple):
+    start: int
+    end: int
+    why: str
 
 
 def numbers_in(value: object) -> Iterator[float]:
@@ -53,16 +64,29 @@ def _value(found: re.Match[str]) -> float:
     return float(f"1e{found['power'].strip('{}')}" if found["power"] else found["number"].replace(",", ""))
 
 
+class Refusal(Data):
+    """A number that the gate did not accept where it stood."""
+
+    value: float
+    sentence: str
+    declared: bool = False
+
+    def concerns(self, sentence: str) -> bool:
+        """The gate read the sentence as it prints, and the writer may have reworded it since."""
+        ours, theirs = (set(re.findall(r"[a-z]{3,}|[^\0-\u2fff]", one.lower())) for one in (sentence, self.sentence))
+        return 2 * len(ours & theirs) >= min(len(ours), len(theirs))
+
+
 class Settings:
     """The numbers that a run recorded as settings. One that is written as a result is not excused by them."""
 
-    def __init__(self, context: Context, refused: Collection[float] = ()) -> None:
+    def __init__(self, context: Context, refusals: Sequence[Refusal] = ()) -> None:
         params = [one.params for one in context.configurations]
-        recorded = [context.goal, context.sources, context.baseline_sources, params]
         counts = [context.node_count, len(context.configurations), context.reruns.runs if context.reruns else 0]
-        self._known, self._refused = set(numbers_in([recorded, counts])), refused
+        self._known, self._refusals = {*numbers_in([context.goal, params, counts]), *context.constants}, refusals
+        self._metrics, self._metric_unit = [context.metric.key, *context.other_metrics], context.metric.unit
         self._counted = set(_COUNT.findall(context.goal.lower()))
-        names = [re.escape(name).replace("_", r"[_ ]") for name in [context.metric.key, *context.other_metrics]]
+        names = [re.escape(name).replace("_", r"[_ ]") for name in self._metrics]
         units = "|".join(
             [_RESULT_UNITS, *([rf"{re.escape(context.metric.unit)}(?![A-Za-z0-9])"] if context.metric.unit else [])]
         )
@@ -70,11 +94,15 @@ class Settings:
         self._metric = re.compile(rf"\b(?:{'|'.join(names)})`?\s*(?:of|is|was|to|from|at|[=:])\W*$", re.IGNORECASE)
 
     def unsupported(self, text: str) -> list[str]:
-        return [text[start:end] for start, end in self._spans(text)]
+        return [text[one.start : one.end] for one in self._faults(text)]
+
+    def problems(self, text: str) -> list[str]:
+        """In words for the writer."""
+        return [f"{text[one.start : one.end]!r} {one.why}" for one in self._faults(text)]
 
     def masked(self, text: str) -> str:
         """For quoting a name or an error message, whose numbers nothing verifies."""
-        for start, end in reversed(self._spans(text)):
+        for start, end, _ in reversed(self._faults(text)):
             text = f"{text[:start]}{MASK}{_REST_OF_WORD.sub('', text[end:])}"
         return text
 
@@ -82,24 +110,45 @@ class Settings:
         """Less each sentence that holds such a number."""
         paragraphs = []
         for paragraph in re.split(r"\n\s*\n", text):
-            if self._spans(paragraph):
+            if self._faults(paragraph):
                 lines = re.split(r"\n(?=\s*(?:[-*]|\d+[.)]) )", paragraph)
-                kept = (" ".join(one for one in sentences(line) if not self._spans(one)) for line in lines)
+                kept = (" ".join(one for one in sentences(line) if not self._faults(one)) for line in lines)
                 paragraph = "\n".join(filter(None, kept))
             paragraphs.append(paragraph)
         return "\n\n".join(filter(None, paragraphs)).strip()
 
-    def _spans(self, text: str) -> list[tuple[int, int]]:
+    def _faults(self, text: str) -> list[_Fault]:
         bare = _SUPPORTED.sub(lambda found: " " * len(found[0]), text)
         formulas = [found.span() for found in _MATH.finditer(bare)]
-        spans = [found.span() for found in _IN_WORDS.finditer(bare)]
+        declared = [found.span() for found in SETTING.finditer(bare)]
+        faults = [_Fault(*found.span(), _TYPED) for found in _IN_WORDS.finditer(bare)]
         for found in NUMBER.finditer(bare):
-            unit = self._unit.match(bare, found.end())
-            in_formula = any(start < found.start() < end for start, end in formulas)
-            structural = in_formula and _value(found) in range(11)
-            # "The sum of radii of 26 circles" only counts what the goal counts.
-            counted = (count := _COUNT.match(bare.lower(), found.start())) and count[0] in self._counted
-            is_result = unit or (not counted and self._metric.search(bare[max(found.start() - 60, 0) : found.start()]))
-            if is_result or _value(found) in self._refused or not (structural or _value(found) in self._known):
-                spans.append((found.start(), unit.end() if unit and "$" not in unit[0] else found.end()))
-        return sorted(spans)
+            in_formula, is_declared = (any(a < found.start() < b for a, b in spans) for spans in (formulas, declared))
+            if why := self._objection(found, is_declared=is_declared, in_formula=in_formula):
+                unit = self._unit.match(bare, found.end())
+                faults.append(_Fault(found.start(), unit.end() if unit and "$" not in unit[0] else found.end(), why))
+        return sorted(faults)
+
+    def _objection(self, found: re.Match[str], *, is_declared: bool, in_formula: bool) -> str:
+        text, value = found.string, _value(found)
+        before, after = _sentence_around(text, *found.span())
+        is_known = value in self._known or (after.startswith("%") and round(value / 100, 12) in self._known)
+        refusals = (one for one in self._refusals if (one.value, one.declared) == (value, is_declared))
+        is_refused = any(one.concerns(before + after) for one in refusals)
+        if not is_known and (is_declared or not (in_formula and value in range(11))):
+            return "is not in the goal or the code: give the setting as it stands there" if is_declared else _TYPED
+        if is_declared:
+            is_result = is_refused or reads_as_result(before, after, self._metrics, self._metric_unit)
+            return "reads as a result: name a [[fact]], or reword it as a rule of the program" if is_result else ""
+        # "The sum of radii of 26 circles" only counts what the goal counts.
+        counted = (count := _COUNT.match(text.lower(), found.start())) and count[0] in self._counted
+        if is_refused or self._unit.match(text, found.end()) or (not counted and self._metric.search(before)):
+            return f"{_TYPED}; if it is a setting, write it as [[setting: {found[0]}]]" if is_known else _TYPED
+        return ""
+
+
+def _sentence_around(text: str, start: int, end: int) -> tuple[str, str]:
+    """The words on either side of a number, as they will print."""
+    before, after = _SENTENCE_END.split(text[max(start - 200, 0) : start])[-1], text[end : end + 200]
+    before, after = (re.sub(r"\[\[ *setting: *|\]\]", "", side) for side in (before, _SENTENCE_END.split(after)[0]))
+    return before.rpartition("\n\n")[2], after.partition("\n\n")[0]

@@ -8,12 +8,14 @@ from typing import get_args
 from ari_paper.build.editing import edited_files
 from ari_paper.writing.handlers import layout_of, save
 from ari_paper.writing.manuscript import MANUSCRIPT_FILE, Layout, Manuscript
+from ari_paper.writing.numbers import Refusal
 from ari_paper.writing.phrases import phrase
 from ari_paper.writing.sections import Writer
 from ari_shared.clearance import gate_policy, manuscript_digest
-from ari_shared.contracts.gate import MANUSCRIPT, GateReport, report_file
+from ari_shared.contracts.gate import MANUSCRIPT, Finding, GateReport, report_file
 from ari_shared.contracts.paper import PAPER_REFINE, PaperWritten, SectionName
 from ari_shared.contracts.review import MergedReviews, Revision
+from ari_shared.declared_settings import MARK
 from ari_shared.errors import BadReply, BudgetSpent
 from ari_shared.operations import Nothing
 from ari_shared.service import handles
@@ -65,7 +67,7 @@ async def _revised(task: Task, layout: Layout, tex: str) -> Manuscript:
         requests = _by_section(merged.suggested_revisions, manuscript, tex)
         texts = await asyncio.gather(*(_revise(task, layout, name, asked) for name, asked in requests.items()))
         manuscript.sections |= {name: text for name, text in zip(requests, texts, strict=True) if text}
-    manuscript.refused = _refused_numbers(task.run)
+    manuscript.refusals = _refusals(task.run, tex)
     if task.config.llm.small or gate_policy(task.run).mode == "strict":
         # Losing a sentence is better than losing the paper.
         settings = layout_of(task.run, manuscript).settings
@@ -111,7 +113,16 @@ def _heading_above(tex: str, line: int | None) -> str:
     return "".join(headings[-1]) if headings else ""
 
 
-def _refused_numbers(run: Run) -> list[float]:
-    report = run.read_optional(report_file("draft"), GateReport)
-    findings = [one for one in report.errors + report.warnings if one.type == "uncovered_numeric"] if report else []
-    return sorted({abs(value) for one in findings for value in (one.value, one.reported) if value is not None})
+def _refusals(run: Run, tex: str) -> list[Refusal]:
+    report, lines = run.read_optional(report_file("draft"), GateReport), tex.split("\n")
+
+    def is_declared(finding: Finding) -> bool:
+        """Only the last number of a line can have the mark."""
+        rest = "".join(lines[(finding.line or 1) - 1 : finding.line])[(finding.column or 1) - 1 :]
+        return rest.endswith(MARK) and not re.search(r" \S*\d", rest.removeprefix("minus "))
+
+    return [
+        Refusal(value=abs(one.value), sentence=one.sentence or "", declared=is_declared(one))
+        for one in (report.errors + report.warnings if report else [])
+        if one.type == "uncovered_numeric" and one.value is not None
+    ]

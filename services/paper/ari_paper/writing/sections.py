@@ -4,10 +4,10 @@ import logging
 import re
 from collections.abc import Sequence
 
+from ari_paper.science.context import TABLE_ROWS
 from ari_paper.writing.manuscript import Layout
 from ari_paper.writing.numbers import sentences
 from ari_paper.writing.phrases import phrase
-from ari_paper.writing.statements import TABLE_ROWS
 from ari_shared.contracts.paper import SectionName, SectionReview
 from ari_shared.contracts.review import RUBRIC_FILE, RubricSummary
 from ari_shared.errors import BadReply, BudgetSpent
@@ -67,7 +67,7 @@ class Writer:
         problems = self._layout.problems(text)
         if self._model.small:
             return SectionReview(accept=not problems, issues=problems)
-        prompt = self._prompt("review.md", name, text=text)
+        prompt = self._prompt("review.md", name, text=text, comparisons=self._comparisons(text))
         review = await self._task.model("review").ask(step, prompt, SectionReview, temperature=0.2)
         issues = [*problems, *([] if review.accept else review.issues)]
         return SectionReview(accept=not issues, issues=issues)
@@ -75,7 +75,9 @@ class Writer:
     async def revise(self, name: SectionName, text: str, instructions: Sequence[str], step: str = "revise") -> str:
         if self._model.small:
             return self._layout.settings.without_unsupported(text)
-        prompt = self._prompt("revise.md", name, text=text, instructions=instructions)
+        prompt = self._prompt(
+            "revise.md", name, text=text, comparisons=self._comparisons(text), instructions=instructions
+        )
         return self._unwrapped(await self._model.write(step, prompt), name)
 
     async def title(self) -> str:
@@ -104,6 +106,11 @@ class Writer:
         text = " ".join([one for one in whole if not _A_SMALL_MODELS_CLAIM.search(one) and one not in goal][:4])
         in_language = bool(_CJK.search(text)) == (self._layout.manuscript.language != "en")
         return self._layout.settings.without_unsupported(text) if in_language else ""
+
+    def _comparisons(self, text: str) -> str:
+        renderer = self._layout.renderer()
+        renderer.blocks(text)
+        return "; ".join(f"[[{name}]] as {value}" for name, value in renderer.comparisons.items())
 
     def _prompt(self, template: str, name: SectionName, **values: object) -> str:
         layout, context = self._layout, self._layout.context

@@ -3,8 +3,9 @@
 import re
 from collections.abc import Iterable, Sequence
 from functools import cached_property
+from itertools import takewhile
 
-from ari_paper.science.context import Configuration, Context
+from ari_paper.science.context import TABLE_ROWS, Configuration, Context
 from ari_paper.science.facts import unit_of
 from ari_paper.writing.escape import is_printable
 from ari_paper.writing.numbers import MASK, Settings, sentences
@@ -14,7 +15,6 @@ from ari_shared.contracts.jobs import Hardware
 from ari_shared.contracts.literature import Reference
 from ari_shared.text import one_line
 
-TABLE_ROWS = 20
 LISTED = 6
 LISTING_LINES = 150
 
@@ -42,14 +42,13 @@ class Statements:
         self.context, self.language, self._papers, self._figures = context, language, papers, figures
         self._settings, key = settings, context.metric.key
         self.metric = f"`{key}`"
-        self.best, self.baseline = f"{context.best}.{key}", f"{context.baseline}.{key}"
         unit = unit_of(context, key)
         self.in_unit = f" ({literal(unit)})" if unit and unit != key else ""
         self.has_masked = False
         self.is_cut = len(context.configurations) > TABLE_ROWS
         self.command = self._settings.masked(one_line(context.command, 200))
 
-    def say(self, name: str, **values: object) -> str:
+    def say(self, name: str, /, **values: object) -> str:
         return phrase(self.language, name, c=self.context, s=self, **values)
 
     def quote(self, text: str, limit: int = 200) -> str:
@@ -61,16 +60,27 @@ class Statements:
         self.has_masked |= MASK in masked
         return literal(masked)
 
-    def describe(self, one: Configuration, limit: int = 90) -> str:
+    def describe(self, one: Configuration, limit: int = 130) -> str:
         varied = [
             name
             for name in one.params
             if any(o.params.get(name) != one.params[name] for o in self.context.configurations)
         ]
         params = ", ".join(f"{name}={one.params[name]}" for name in varied[:2])
-        return self.quote(one.name or params, limit) or self.say(
+        return self.quote(self._without_asides(one.name) or params, limit) or self.say(
             "label_user" if one.is_user_baseline else f"label_{one.label}"
         )
+
+    def _without_asides(self, text: str) -> str:
+        """A bracket or a later clause with an unverified number is better left out than printed with a gap."""
+        text = re.sub(r" \([^()]*\)", lambda aside: "" if self._settings.unsupported(aside[0]) else aside[0], text)
+        first, *clauses = re.split(r"(?=[,;:] (?![^()]*\)))", text.rstrip("."))
+        return first + "".join(takewhile(lambda clause: not self._settings.unsupported(clause), clauses))
+
+    def spread(self, id: str) -> str:
+        """What follows a mean of reruns, in brackets."""
+        name = f"{id}.{self.context.metric.key}"
+        return self.say("exact") if self.context.by_id[id].is_exact else self.say("interval", of=name)
 
     def joined(self, names: Iterable[str]) -> str:
         *most, last = [*names] or [""]
@@ -110,10 +120,9 @@ class Statements:
         return [(one.id, self._account(one)) for one in steps]
 
     def _account(self, one: Configuration) -> str:
-        direction = (
-            "" if one.is_user_baseline else self._settings.without_unsupported(one.what_was_done or one.direction)
-        )
-        return (self.quote(" ".join(sentences(direction)[:2]), 300) if one.parent else "") or self.describe(one, 120)
+        done = sentences("" if one.is_user_baseline else one.what_was_done or one.direction)
+        kept = [text for text in map(self._without_asides, done[:2]) if not self._settings.unsupported(text)]
+        return self.quote(". ".join(kept), 300) or self.describe(one)
 
     @cached_property
     def listings(self) -> dict[str, str]:
@@ -132,8 +141,12 @@ class Statements:
         )
 
     @property
+    def has_tests(self) -> bool:
+        return any(f"{one.id}.p" in self.context.fact for one in self.context.confirmed)
+
+    @property
     def inside_noise(self) -> str:
-        tested = [one for one in self.context.confirmed if f"{one.id}.p" in self.context.fact]
+        tested = [one for one in self.context.confirmed[1:] if self.context.confirmed[0].id == self.context.baseline]
         return self.joined(one.id for one in tested if not one.beats_baseline)
 
     @property
@@ -157,7 +170,7 @@ class Statements:
 
     @property
     def unvarying(self) -> str:
-        return self.joined(one.id for one in self.context.confirmed if len(set(one.reruns)) == 1)
+        return self.joined(one.id for one in self.context.confirmed if one.is_exact)
 
     @property
     def crosses_zero(self) -> str:

@@ -1,10 +1,10 @@
 """The tables, built from facts. Every cell has its anchor."""
 
-from ari_paper.science.context import Configuration
+from ari_paper.science.context import TABLE_ROWS, Configuration
 from ari_paper.science.facts import unit_of
 from ari_paper.writing.escape import escape
 from ari_paper.writing.markup import Renderer, printed, tidy
-from ari_paper.writing.statements import TABLE_ROWS, Statements
+from ari_paper.writing.statements import Statements
 
 OTHER_COLUMNS = 2
 
@@ -15,12 +15,18 @@ class Tables:
         self._environment = "table*" if wide else "table"
 
     def confirmation(self) -> str:
-        key, compared = self._context.metric.key, len(self._context.confirmed) > 1
+        key, compared = self._context.metric.key, self._statements.has_tests
         head = [self._word(f"column_{name}") for name in ("configuration", "mean", "interval", "sd", "runs")]
         rows = []
         for one in self._context.confirmed:
             mean, low, high, sd = (self._cell(f"{one.id}.{key}.{name}") for name in ("mean", "low", "high", "sd"))
-            row = [self._name(one), mean, f"[{low}, {high}]", sd, self._cell(f"{one.id}.n")]
+            row = [
+                self._name(one),
+                mean,
+                self._word("no_spread") if one.is_exact else f"[{low}, {high}]",
+                sd,
+                self._cell(f"{one.id}.n"),
+            ]
             rows.append(row + [self._cell(f"{one.id}.p")] * compared)
         return self._table("confirmation", "tabular", "lrcrr" + "r" * compared, head + ["$p$"] * compared, rows)
 

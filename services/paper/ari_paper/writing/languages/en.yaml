@@ -29,6 +29,7 @@ column_mean: Mean
 column_interval: 95% interval
 column_sd: SD
 column_runs: Runs
+no_spread: no variation
 baseline: baseline
 selected: selected
 label_user: the user's own program
@@ -46,29 +47,34 @@ search_figure: |
   The value of {{ c.metric.key | code }} for each valid configuration;
   {{ "higher" if c.metric.higher_is_better else "lower" }} is better.
   The dashed line marks the baseline. Each point is one measurement, so it has no interval.
+picture_figure: |
+  Drawn from the files that {{ c.best }} wrote when it was measured in the search.
 confirmation_table: |
   {{ s.metric }}{{ s.in_unit }} over fresh reruns; {{ "higher" if c.metric.higher_is_better else "lower" }} is better.
   Intervals are Student $t$ intervals for the mean.
-  {% if s.finalists %}$p$ is from a one-sided Welch test against the baseline, before correction.{% endif %}
+  {% if s.has_tests %}$p$ is from a one-sided Welch test against the baseline, before correction.{% endif %}
 search_table: |
   {{ "A selection of the" if s.is_cut else "The" }} valid configurations, each with
   {{ "its supplied result" if c.supplied else "its single measurement from the search" }}.
   {% if c.confirmed %}These values guided the search; the conclusions rest on [[table.confirmation]].{% endif %}
 
+interval: |
+  (95% interval [[{{ of }}.low]] to [[{{ of }}.high]])
+exact: (the same in every rerun)
 finding: |
   {% if c.outcome == "gain" %}
   In fresh reruns, the mean of {{ s.metric }} for the selected configuration was [[best]]
-  (95% interval [[{{ s.best }}.low]] to [[{{ s.best }}.high]]), against [[baseline]] for the baseline
+  {{ s.spread(c.best) }}, against [[baseline]] for the baseline
   {%- if "gain.percent" in c.fact %},
   {{ "an increase" if c.metric.higher_is_better else "a reduction" }} of [[gain.percent]]{% endif %}.
   {% elif c.outcome == "no_gain" %}
   We found no improvement: in fresh reruns, no candidate beat the baseline by more than the measurement noise.
   The mean of {{ s.metric }} for the baseline was [[baseline]]
-  (95% interval [[{{ s.baseline }}.low]] to [[{{ s.baseline }}.high]]).
+  {{ s.spread(c.baseline) }}.
   {% elif c.outcome == "single" %}
   Only one configuration gave a valid result, so there is no comparison to report.
   {% if c.confirmed %}Its mean of {{ s.metric }} over fresh reruns was [[best]]
-  (95% interval [[{{ s.best }}.low]] to [[{{ s.best }}.high]]).
+  {{ s.spread(c.best) }}.
   {% else %}Its value of {{ s.metric }} was [[best]], from a single measurement that reruns have not confirmed.{% endif %}
   {% else %}
   {% if c.best != c.baseline %}For {{ s.metric }}, the best configuration recorded [[best]] and the baseline [[baseline]].
@@ -127,11 +133,12 @@ machine: |
 results: |
   {% if c.outcome == "gain" %}
   [[table.confirmation]] gives the reruns of {{ s.metric }}. The selected configuration, {{ c.best }}, had a mean of [[best]]
-  (95% interval [[{{ s.best }}.low]] to [[{{ s.best }}.high]]). The baseline, {{ c.baseline }}, had a mean of [[baseline]]
-  (95% interval [[{{ s.baseline }}.low]] to [[{{ s.baseline }}.high]]).
+  {{ s.spread(c.best) }}. The baseline, {{ c.baseline }}, had a mean of [[baseline]]
+  {{ s.spread(c.baseline) }}.
   {% if "gain.percent" in c.fact %}That is {{ "an increase" if c.metric.higher_is_better else "a reduction" }} of
   [[gain.percent]], or a factor of [[gain.factor]].{% else %}The means differ by [[gain.difference]].{% endif %}
-  The difference exceeds the measurement noise{% if c.best ~ ".p" in c.fact %} ($p =$ [[{{ c.best }}.p]]){% endif %}.
+  {% if c.best ~ ".p" in c.fact %}The difference exceeds the measurement noise ($p =$ [[{{ c.best }}.p]]).
+  {% else %}Neither varied between reruns, so the difference needs no statistical test.{% endif %}
   {% else %}{{ s.finding }}
   {% if c.confirmed %}[[table.confirmation]] gives the reruns.{% endif %}
   {% endif %}
@@ -152,8 +159,8 @@ limitations: |
   intervals are wider for it, and a small gain could be missed.{% endif %}
   {% if s.crosses_zero %}• The interval of {{ s.crosses_zero }} reaches below zero although every rerun was positive. The reruns varied
   widely, so that interval is only a rough guide.{% endif %}
-  {% if s.unvarying %}• The reruns of {{ s.unvarying }} did not vary, whatever the seed. An interval without width, and a test between
-  two such, show that the result repeats exactly, not that it is known precisely for other data.{% endif %}
+  {% if s.unvarying %}• The reruns of {{ s.unvarying }} did not vary, whatever the seed. This shows that the result
+  repeats on this task, not that it holds for other data.{% endif %}
   {% if s.lost_reruns %}• Some reruns of {{ s.lost_reruns }} failed, and are left out of the means.{% endif %}
   {% if c.outcome == "no_gain" %}• A difference inside the noise is not proof that there is none.{% endif %}
   {% for id, flag in s.flags %}• The measurement of {{ id }} was flagged: {{ flag }}{% endfor %}

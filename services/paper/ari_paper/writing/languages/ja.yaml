@@ -28,6 +28,7 @@ column_mean: 平均
 column_interval: 95%信頼区間
 column_sd: 標準偏差
 column_runs: 回数
+no_spread: 変動なし
 baseline: 基準
 selected: 採用
 label_user: 利用者のプログラム
@@ -44,25 +45,30 @@ confirmation_figure: |
 search_figure: |
   有効な各構成の {{ c.metric.key | code }}（{{ "大きい" if c.metric.higher_is_better else "小さい" }}ほど良い）。
   破線はベースラインを表す。各点は単独の測定値なので、区間は示していない。
+picture_figure: |
+  探索中の測定で {{ c.best }} が書き出したファイルから描いた。
 confirmation_table: |
   再測定における {{ s.metric }}{{ s.in_unit }}。{{ "大きい" if c.metric.higher_is_better else "小さい" }}ほど良い。
   区間は平均に対する Student の $t$ 区間である。
-  {% if s.finalists %}$p$ はベースラインに対する片側 Welch 検定の補正前の値である。{% endif %}
+  {% if s.has_tests %}$p$ はベースラインに対する片側 Welch 検定の補正前の値である。{% endif %}
 search_table: |
   有効な構成{{ "の抜粋" if s.is_cut }}と、{{ "提供された結果" if c.supplied else "探索中の単独の測定値" }}。
   {% if c.confirmed %}これらは探索の指針に用いた値であり、結論は[[table.confirmation]]に基づく。{% endif %}
 
+interval: |
+  （95%信頼区間 [[{{ of }}.low]]〜[[{{ of }}.high]]）
+exact: （すべての再測定で同じ値）
 finding: |
   {% if c.outcome == "gain" %}
-  再測定の結果、採用した構成の {{ s.metric }} の平均は [[best]]（95%信頼区間 [[{{ s.best }}.low]]〜[[{{ s.best }}.high]]）であり、
+  再測定の結果、採用した構成の {{ s.metric }} の平均は [[best]]{{ s.spread(c.best) }}であり、
   ベースラインでは [[baseline]] であった。
   {% if "gain.percent" in c.fact %}これは [[gain.percent]] の{{ "増加" if c.metric.higher_is_better else "削減" }}にあたる。{% endif %}
   {% elif c.outcome == "no_gain" %}
   改善は確認できなかった。再測定では、測定ノイズを超えてベースラインを上回る候補はなかった。
-  ベースラインの {{ s.metric }} の平均は [[baseline]]（95%信頼区間 [[{{ s.baseline }}.low]]〜[[{{ s.baseline }}.high]]）であった。
+  ベースラインの {{ s.metric }} の平均は [[baseline]]{{ s.spread(c.baseline) }}であった。
   {% elif c.outcome == "single" %}
   有効な結果が得られた構成はひとつだけであり、比較は行えない。
-  {% if c.confirmed %}再測定における {{ s.metric }} の平均は [[best]]（95%信頼区間 [[{{ s.best }}.low]]〜[[{{ s.best }}.high]]）であった。
+  {% if c.confirmed %}再測定における {{ s.metric }} の平均は [[best]]{{ s.spread(c.best) }}であった。
   {% else %}その {{ s.metric }} は [[best]] であったが、これは再測定で確認していない単独の測定値である。{% endif %}
   {% else %}
   {% if c.best != c.baseline %}最良の構成の {{ s.metric }} は [[best]]、ベースラインでは [[baseline]] であった。
@@ -111,11 +117,12 @@ machine: |
 results: |
   {% if c.outcome == "gain" %}
   再測定の結果を[[table.confirmation]]に示す。採用した構成 {{ c.best }} の {{ s.metric }} の平均は [[best]]
-  （95%信頼区間 [[{{ s.best }}.low]]〜[[{{ s.best }}.high]]）、ベースライン {{ c.baseline }} では [[baseline]]
-  （95%信頼区間 [[{{ s.baseline }}.low]]〜[[{{ s.baseline }}.high]]）であった。
+  {{ s.spread(c.best) }}、ベースライン {{ c.baseline }} では [[baseline]]
+  {{ s.spread(c.baseline) }}であった。
   {% if "gain.percent" in c.fact %}これは [[gain.percent]] の{{ "増加" if c.metric.higher_is_better else "削減" }}であり、比では [[gain.factor]] にあたる。
   {% else %}平均の差は [[gain.difference]] である。{% endif %}
-  この差は測定ノイズを上回る{% if c.best ~ ".p" in c.fact %}（$p =$ [[{{ c.best }}.p]]）{% endif %}。
+  {% if c.best ~ ".p" in c.fact %}この差は測定ノイズを上回る（$p =$ [[{{ c.best }}.p]]）。
+  {% else %}どちらも再測定の間で変動しなかったため、この差に検定は要らない。{% endif %}
   {% else %}{{ s.finding }}
   {% if c.confirmed %}再測定の結果を[[table.confirmation]]に示す。{% endif %}
   {% endif %}
@@ -132,7 +139,7 @@ limitations: |
   {% if not c.confirmed %}• 再測定による確認は行っていない。各値は単独の測定値であり、ノイズを含む複数の測定の最良値は良い方向に偏る。
   {% elif c.reruns.runs < c.reruns.planned %}• 実験の費用が高く、再測定の回数は計画より少ない。その分だけ区間は広く、小さな改善は見逃しうる。{% endif %}
   {% if s.crosses_zero %}• {{ s.crosses_zero }} の再測定値はすべて正だが、区間は負の範囲に及ぶ。ばらつきが大きく、この区間は目安にすぎない。{% endif %}
-  {% if s.unvarying %}• {{ s.unvarying }} の再測定は、シードによらず同じ値になった。幅のない区間とそれに基づく検定は、結果が正確に再現されることを示すだけであり、他のデータでの精度を示すものではない。{% endif %}
+  {% if s.unvarying %}• {{ s.unvarying }} の再測定は、シードによらず同じ値になった。これはこの課題で結果が再現されることを示すだけであり、他のデータでも成り立つことを示すものではない。{% endif %}
   {% if s.lost_reruns %}• {{ s.lost_reruns }} の再測定には失敗したものがあり、平均から除いた。{% endif %}
   {% if c.outcome == "no_gain" %}• 差がノイズの範囲内であることは、差がないことの証明ではない。{% endif %}
   {% for id, flag in s.flags %}• {{ id }} の測定には次の疑義が記録されている：{{ flag }}{% endfor %}

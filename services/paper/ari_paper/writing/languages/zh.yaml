@@ -28,6 +28,7 @@ column_mean: 均值
 column_interval: 95%置信区间
 column_sd: 标准差
 column_runs: 次数
+no_spread: 无变化
 baseline: 基线
 selected: 选定
 label_user: 用户的程序
@@ -44,24 +45,29 @@ confirmation_figure: |
 search_figure: |
   各有效配置的 {{ c.metric.key | code }}（越{{ "大" if c.metric.higher_is_better else "小" }}越好）。
   虚线表示基线。每个点都是单次测量，因此没有区间。
+picture_figure: |
+  根据 {{ c.best }} 在搜索中被测量时写出的文件绘制。
 confirmation_table: |
   复测中的 {{ s.metric }}{{ s.in_unit }}，越{{ "大" if c.metric.higher_is_better else "小" }}越好。
   区间为均值的 Student $t$ 区间。
-  {% if s.finalists %}$p$ 为相对于基线的单侧 Welch 检验结果，未经校正。{% endif %}
+  {% if s.has_tests %}$p$ 为相对于基线的单侧 Welch 检验结果，未经校正。{% endif %}
 search_table: |
   {{ "部分" if s.is_cut }}有效配置及其{{ "由用户提供的结果" if c.supplied else "在搜索中的单次测量值" }}。
   {% if c.confirmed %}这些数值仅用于引导搜索，结论以[[table.confirmation]]为准。{% endif %}
 
+interval: |
+  （95%置信区间 [[{{ of }}.low]] 至 [[{{ of }}.high]]）
+exact: （每次复测均相同）
 finding: |
   {% if c.outcome == "gain" %}
-  在复测中，选定配置的 {{ s.metric }} 均值为 [[best]]（95%置信区间 [[{{ s.best }}.low]] 至 [[{{ s.best }}.high]]），基线为 [[baseline]]
+  在复测中，选定配置的 {{ s.metric }} 均值为 [[best]]{{ s.spread(c.best) }}，基线为 [[baseline]]
   {% if "gain.percent" in c.fact %}，{{ "提高" if c.metric.higher_is_better else "降低" }}了 [[gain.percent]]{% endif %}。
   {% elif c.outcome == "no_gain" %}
   我们没有发现改进：在复测中，没有任何候选配置以超出测量噪声的幅度优于基线。
-  基线的 {{ s.metric }} 均值为 [[baseline]]（95%置信区间 [[{{ s.baseline }}.low]] 至 [[{{ s.baseline }}.high]]）。
+  基线的 {{ s.metric }} 均值为 [[baseline]]{{ s.spread(c.baseline) }}。
   {% elif c.outcome == "single" %}
   仅有一个配置得到了有效结果，因此无法进行比较。
-  {% if c.confirmed %}其 {{ s.metric }} 的复测均值为 [[best]]（95%置信区间 [[{{ s.best }}.low]] 至 [[{{ s.best }}.high]]）。
+  {% if c.confirmed %}其 {{ s.metric }} 的复测均值为 [[best]]{{ s.spread(c.best) }}。
   {% else %}其 {{ s.metric }} 为 [[best]]，这是未经复测确认的单次测量值。{% endif %}
   {% else %}
   {% if c.best != c.baseline %}最佳配置的 {{ s.metric }} 为 [[best]]，基线为 [[baseline]]。
@@ -108,11 +114,12 @@ machine: |
 results: |
   {% if c.outcome == "gain" %}
   复测结果见[[table.confirmation]]。选定配置 {{ c.best }} 的 {{ s.metric }} 均值为 [[best]]
-  （95%置信区间 [[{{ s.best }}.low]] 至 [[{{ s.best }}.high]]），基线 {{ c.baseline }} 为 [[baseline]]
-  （95%置信区间 [[{{ s.baseline }}.low]] 至 [[{{ s.baseline }}.high]]）。
+  {{ s.spread(c.best) }}，基线 {{ c.baseline }} 为 [[baseline]]
+  {{ s.spread(c.baseline) }}。
   {% if "gain.percent" in c.fact %}即{{ "提高" if c.metric.higher_is_better else "降低" }}了 [[gain.percent]]，比值为 [[gain.factor]]。
   {% else %}均值之差为 [[gain.difference]]。{% endif %}
-  该差异超出了测量噪声{% if c.best ~ ".p" in c.fact %}（$p =$ [[{{ c.best }}.p]]）{% endif %}。
+  {% if c.best ~ ".p" in c.fact %}该差异超出了测量噪声（$p =$ [[{{ c.best }}.p]]）。
+  {% else %}两者在复测中均无变化，因此该差异无需统计检验。{% endif %}
   {% else %}{{ s.finding }}
   {% if c.confirmed %}复测结果见[[table.confirmation]]。{% endif %}
   {% endif %}
@@ -129,7 +136,7 @@ limitations: |
   {% if not c.confirmed %}• 结果未经复测确认。每个数值都是单次测量，而多次含噪测量中的最佳值会偏向乐观。
   {% elif c.reruns.runs < c.reruns.planned %}• 由于实验代价较高，复测次数少于计划。区间因此更宽，较小的改进可能被遗漏。{% endif %}
   {% if s.crosses_zero %}• {{ s.crosses_zero }} 的复测值均为正，但区间延伸到了负值。复测波动较大，该区间仅供粗略参考。{% endif %}
-  {% if s.unvarying %}• {{ s.unvarying }} 的复测值不随种子变化。没有宽度的区间及基于它的检验只说明结果可以精确重现，并不说明它在其他数据上同样精确。{% endif %}
+  {% if s.unvarying %}• {{ s.unvarying }} 的复测值不随种子变化。这只说明结果在该任务上可以重现，并不说明它在其他数据上同样成立。{% endif %}
   {% if s.lost_reruns %}• {{ s.lost_reruns }} 的部分复测失败，未计入均值。{% endif %}
   {% if c.outcome == "no_gain" %}• 差异处于噪声范围内，并不能证明差异不存在。{% endif %}
   {% for id, flag in s.flags %}• {{ id }} 的测量被标记了疑点：{{ flag }}{% endfor %}
