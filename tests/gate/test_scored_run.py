@@ -36,7 +36,7 @@ async def test_each_number_leads_to_the_scorers_job(runtime, model):
     tex = run.file("full_paper.tex").read_text()
     assert TASK in " ".join(tex.split())
     assert "radius $1/12$" in tex and "The reruns of cfg1 and cfg2 did not vary" in tex
-    assert "more than 12% SETTING" in tex and "better." not in tex.partition("radius $1/12$")[2][:400]
+    assert "more than 12% SETTING" in tex and "× better" not in tex
     assert "the same in every rerun" in tex and "needs no statistical test" in tex and "$p" not in tex
     assert list(context_of(run).outputs) == ["packing.json"]
     assert load_rubric(ReviewConfig()).prompt_overrides.author_hint in model.asked(DRAFT)[0].text

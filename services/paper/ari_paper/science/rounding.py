@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from decimal import ROUND_HALF_UP, Decimal
 
 FEWEST, MOST = 3, 7
-LEADERS = 4
+LEADERS = 3
 
 
 def digits_for(values: Sequence[float], spread: float | None = None) -> int:
