@@ -1,6 +1,7 @@
 """What a run was asked and what it found, as every service reads it from the checkpoint."""
 
 import logging
+import os
 from collections.abc import Collection, Iterable
 from functools import cached_property
 from typing import Literal
@@ -105,7 +106,7 @@ class Study:
 
     def report(self, node_id: str) -> NodeReport | None:
         path = self.run.node_dir(node_id) / "node_report.json"
-        return files.read_json(path, NodeReport) if path.exists() else None
+        return files.read_json(path, NodeReport) if os.path.isfile(path) else None  # its folder may be unreadable
 
     def receipt(self, job_id: str) -> Receipt:
         return files.read_json(self.run.job_dir(job_id) / "receipt.json", Receipt)

@@ -4,7 +4,9 @@ import errno
 import itertools
 import json
 import os
+import shutil
 import threading
+from pathlib import Path
 
 import pytest
 
@@ -193,6 +195,25 @@ async def test_large_outputs_are_copied_where_they_cannot_be_linked(runtime, mod
     sizes = script_nodes(model, measuring(printing("1 / 8") + "\nopen('big.bin', 'wb').write(bytes(2**21))"))
     run = await searched_run(runtime, GOAL, **sizes, **NO_RERUNS)
     assert (run.node_dir(Study(run).best.id) / "big.bin").stat().st_size == 2**21
+
+
+@pytest.mark.parametrize("refused", ["experiment.py", ""])
+async def test_a_node_directory_that_cannot_be_written_ends_no_run(runtime, model, monkeypatch, refused):
+    def replace_or_copy(real):
+        def guarded(source, target):
+            if "/node_" in str(target) and "/experiments/" in str(target) and str(target).endswith(refused):
+                raise OSError(errno.EACCES, "Permission denied")
+            return real(source, target)
+
+        return guarded
+
+    monkeypatch.setattr(shutil, "copyfile", replace_or_copy(shutil.copyfile))
+    monkeypatch.setattr(Path, "replace", replace_or_copy(Path.replace))
+    sizes = script_nodes(model, *(measuring(printing(f"{n} / 8")) for n in (1, 3)))
+    study = Study(await searched_run(runtime, GOAL, **sizes, **NO_RERUNS))
+    assert study.best.value("score") == 0.375
+    assert bool(study.report(study.best.id)) == bool(study.best.node_report_path) == bool(refused)
+    assert f"{study.best.id} is incomplete (Permission denied)" in " ".join(read_state(study.run).notices)
 
 
 async def test_an_outage_uses_up_no_node_and_repeats_no_model_call(runtime, model, monkeypatch):

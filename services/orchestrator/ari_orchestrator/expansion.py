@@ -47,7 +47,8 @@ async def expand(task: Task, journal: Journal, study: Study, planning: asyncio.L
             log.warning("%s failed: %s", node.id, error)
             verdict = Verdict(valid=False, measurement=work.measurement, reason=str(error))
         finished = _finished(node, work, verdict, sterile)
-        await asyncio.to_thread(write_node_dir, study, finished, parent, start, work, verdict)
+        if problem := await asyncio.to_thread(write_node_dir, study, finished, parent, start, work, verdict):
+            await journal.notice(f"{task.run.node_dir(node.id)} is incomplete ({problem}); the node's result is kept")
         memory = MemoryStore.open(task.run, task.config.memory)
         await asyncio.to_thread(memory.remember_result, finished, study.contract.key)
         await journal.append(NodeFinished(node=finished))

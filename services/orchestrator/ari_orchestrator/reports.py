@@ -2,6 +2,8 @@
 
 import re
 import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import PurePosixPath
 from typing import Any
 
@@ -88,25 +90,39 @@ def results_file(results: Results) -> dict[str, Any]:
     return {"schema_version": "1.0", **sections, "_provenance": results.provenance}
 
 
-def write_node_dir(study: Study, node: Node, parent: Node | None, start: str, work: NodeWork, verdict: Verdict) -> None:
-    """Also fills in the node's artifacts and the path of its report."""
+def write_node_dir(study: Study, node: Node, parent: Node | None, start: str, work: NodeWork, verdict: Verdict) -> str:
+    """Fills in the node's artifacts and the path of its report. Returns why a part could not be written, if so."""
     run, store, taken = study.run, study.run.snapshots, node.measurement
     receipt = study.receipt(taken.job_id) if taken else study.receipt(work.job_ids[-1]) if work.job_ids else None
     shown = (receipt.output if taken and receipt else None) or node.snapshot
-    given = store.entries(start)
-    node.artifacts = artifacts(store.entries(shown), given)
-    folder = run.node_dir(node.id)
-    node.node_report_path = f"experiments/{run.id}/{node.id}/node_report.json"
-    if folder.exists():
-        shutil.rmtree(folder)
-    own = ("results.json", "node_report.json")
-    without_own = store.keep(shown, lambda name, _: name.split("/")[0] not in own)
-    store.restore(without_own, folder, link_above=2**20)
-    if taken and node.has_real_data:
-        files.write_json(folder / "results.json", results_file(taken))
+    node.artifacts = artifacts(store.entries(shown), store.entries(start))
     changes = files_changed(store, start, taken.recipe.snapshot if taken else node.snapshot, node.parent_id)
     report = _report(node, work, verdict, changes, _delta(study, node, parent, changes))
-    files.write_json(folder / "node_report.json", report.model_copy(update=_whereabouts(receipt) if receipt else {}))
+    without_own = store.keep(shown, lambda name, _: name.split("/")[0] not in ("results.json", "node_report.json"))
+    folder, problems = run.node_dir(node.id), list[str]()
+    with _noting(problems):
+        if folder.exists():
+            shutil.rmtree(folder)
+        store.restore(without_own, folder, link_above=2**20)
+    with _noting(problems):
+        if taken and node.has_real_data:
+            files.write_json(folder / "results.json", results_file(taken))
+        files.write_json(
+            folder / "node_report.json", report.model_copy(update=_whereabouts(receipt) if receipt else {})
+        )
+        node.node_report_path = f"experiments/{run.id}/{node.id}/node_report.json"
+    return next(iter(problems), "")
+
+
+@contextmanager
+def _noting(problems: list[str]) -> Iterator[None]:
+    """The directory is only a view. But on a full disk the run must wait, and will write it then."""
+    try:
+        yield
+    except OSError as error:
+        if files.disk_is_full(error):
+            raise
+        problems.append(error.strerror or str(error))
 
 
 def _report(node: Node, work: NodeWork, verdict: Verdict, changes: FilesChanged, delta: str) -> NodeReport:
