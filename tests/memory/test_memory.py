@@ -170,6 +170,16 @@ async def test_the_working_context_is_bounded_and_reads_only_ancestors(runtime):
     assert await ancestors_context(*tree.at("root"), "try tiling", 50_000) == ""
 
 
+async def test_distant_ancestors_give_only_their_values(runtime):
+    tree, chain = Tree(runtime), [f"n{number}" for number in range(9)]
+    for number, name in enumerate(chain):
+        tree.store.remember_result(Node(id=name, has_real_data=number != 1, metrics={"rate": number}), "rate")
+    task, _ = tree.at("leaf")
+    _, distant, *near = (await ancestors_context(task, NodeMemory(task, chain), "go on", 50_000)).splitlines()
+    assert distant.endswith("measured: 0, none, 2")
+    assert near == [f"- draft: rate = {number}." for number in range(3, 9)]
+
+
 @pytest.mark.parametrize(
     ("mode", "expected"), [("skip", ["later"]), ("overwrite", ["saved"]), ("merge", ["saved", "later"])]
 )

@@ -10,6 +10,8 @@ render = templates(__file__)
 QUERY_CHARS = 200
 SUPPLEMENT_ENTRIES = 5
 CONCLUSION_CHARS = 600
+NEAR_ANCESTORS = 6
+"""More than a tree of the default depth has. Earlier ones give only their value, so depth does not swell a prompt."""
 
 
 def experiment_context(study: Study, *, with_setup: bool = True) -> str:
@@ -28,7 +30,9 @@ async def ancestors_context(task: Task, memory: NodeMemory, direction: str, room
         return Memories(entries=await memory.search(task, direction[:QUERY_CHARS], SUPPLEMENT_ENTRIES, notes))
 
     related = (await task.once("recall", Memories, recall)).entries if notes else []
+    distant, results = results[:-NEAR_ANCESTORS], results[-NEAR_ANCESTORS:]
+    values = [f"{value:.6g}" if isinstance(value := one.metadata.get("value"), float) else "none" for one in distant]
     if results:
         memory.store.log("read", memory.node_id, results)
     each = max(80, min(CONCLUSION_CHARS, room // max(len(results) + len(related), 1)))
-    return render("ancestors.md", results=results, related=related, each=each)
+    return render("ancestors.md", values=values, results=results, related=related, each=each)
