@@ -1,7 +1,6 @@
 """What the gateway adds to a trivial job in the local sandbox."""
 
 import asyncio
-import json
 import statistics
 import tempfile
 import time
@@ -12,6 +11,7 @@ from ari_shared.config.process import Settings
 from ari_shared.config.run import RunConfig, save_run_config
 from ari_shared.contracts.jobs import RUN_JOB, JobRequest
 from ari_shared.runtime import open_runtime
+from benchmarks.figures import at_most, table
 
 JOBS = 50
 
@@ -33,12 +33,11 @@ async def _time_jobs(folder: Path) -> tuple[float, float]:
 def measure() -> list[dict]:
     with tempfile.TemporaryDirectory() as folder:
         cpu, wall = asyncio.run(_time_jobs(Path(folder)))
-    figures = [("gateway CPU per job", cpu * 1000, 10), ("median time from request to receipt", wall * 1000, 100)]
     return [
-        {"measure": name, "value": round(value, 1), "unit": "ms", "target": target, "met": value <= target}
-        for name, value, target in figures
+        at_most("Gateway CPU per job, less the sandbox", cpu * 1000, "ms", 10),
+        at_most("From a job's request to its receipt (median)", wall * 1000, "ms", 100),
     ]
 
 
 if __name__ == "__main__":
-    print(json.dumps(measure(), indent=2))
+    print(table(measure()))

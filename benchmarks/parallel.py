@@ -50,7 +50,7 @@ def _slots_busy(nodes=100, slots=8):
 
 
 def _wake_together(count, host, clients):
-    """Lets the jobs under `host` sleep until there are `count` of them, or patience ends. Then waits for the clients."""
+    """Lets the jobs under `host` sleep until there are `count`, or patience ends. Then waits for the clients."""
     deadline = time.monotonic() + PATIENCE_SECONDS
     while any(client.poll() is None for client in clients):
         time.sleep(0.5)

@@ -6,8 +6,10 @@ python -m benchmarks.search [NODES]
 import bisect
 import json
 import os
+import re
 import sys
 import time
+from pathlib import Path
 from typing import NamedTuple
 
 import psutil
@@ -66,24 +68,27 @@ def _cacheable_share(prompts):
         text = json.dumps([prompt.body.get(part) for part in ("tools", "response_format", "messages")])
         place = bisect.bisect(earlier, text)
         neighbours = earlier[max(place - 1, 0) : place + 1]
-        repeated += max((len(os.path.commonprefix([text, other])) for other in neighbours), default=0)
+        repeated += max((len(os.path.commonprefix([text, other])) for other in neighbours), default=0)  # noqa: RUF071
         total += len(text)
         earlier.insert(place, text)
     return repeated / total
 
 
 def _resume_seconds(rig):
-    """From the command's start: until the preflight calls the model, and until a node does."""
+    """From the command's start until a node calls the model, and how much of that went into `import litellm`."""
     calls = []
-    rig.model.overrides = {"*": lambda prompt: calls.append((prompt.matches("text:ready"), time.monotonic()))} | (
-        rig.model.overrides
-    )
-    start = time.monotonic()
+
+    def note(prompt):
+        calls.append((prompt.matches("text:ready"), time.monotonic()))
+
+    rig.model.overrides = {"*": note} | rig.model.overrides
+    rig.env["PYTHONPROFILEIMPORTTIME"], start = "1", time.monotonic()
     with rig.ari("resume", rig.runs[0].id):
         # A request that the killed run left in the model's socket is no sign of life.
         preflight = wait_until(lambda: next((at for is_preflight, at in calls if is_preflight), None))
         working = wait_until(lambda: next((at for _, at in calls if at > preflight), None))
-    return preflight - start, working - start
+    microseconds = re.search(r"(\d+) \| +litellm$", Path(rig.log.name).read_text(), re.M)[1]
+    return working - start, int(microseconds) / 1e6
 
 
 def measure(nodes=LARGE):
@@ -99,9 +104,9 @@ def measure(nodes=LARGE):
         for name, part in (("CPU", "cpu"), ("Bytes written", "written"), ("Prompt size", "sent")):
             ratio = getattr(large, part) / getattr(small, part)
             yield at_most(f"{name} per node at {nodes:,} nodes against {SMALL}", ratio, "×", 1.2, "not measured")
-        started, working = _resume_seconds(rig)
-        yield at_most(f"Resuming {nodes:,} nodes, from the command to a node's call", working, "s", 3, "loses the run")
-        yield figure("Of that, the start-up and preflight that every run has", started, "s")
+        whole, litellm = _resume_seconds(rig)
+        yield at_most(f"Resuming {nodes:,} nodes, to a node's model call", whole, "s", 3, "loses the run")
+        yield at_most("The same, less `import litellm`", whole - litellm, "s", 3)
 
 
 if __name__ == "__main__":
