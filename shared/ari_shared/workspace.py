@@ -4,7 +4,7 @@ import hashlib
 import re
 from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
 from ari_shared import files
 from ari_shared.errors import BadInput, NotFound
@@ -35,10 +35,9 @@ class Run:
 
     def file(self, name: str) -> Path:
         """A path in the checkpoint. Refuses names that lead out of it."""
-        relative = PurePosixPath(name)
-        if relative.is_absolute() or ".." in relative.parts or "\0" in name:
+        if name.startswith("/") or ".." in name.split("/") or "\0" in name:
             raise BadInput(f"{name!r} is not a path inside the checkpoint")
-        return self.checkpoint / relative
+        return self.checkpoint / name
 
     def read(self, name: str, kind: type[files.M]) -> files.M:
         return files.read_json(self.file(name), kind)

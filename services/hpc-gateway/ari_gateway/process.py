@@ -7,7 +7,7 @@ import signal
 import subprocess
 import sys
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -21,6 +21,7 @@ from ari_gateway.output import Log
 
 _LAST_OUTPUT_SECONDS = 5
 _SUPERVISOR = Path(__file__).parent / "sandbox" / "supervisor.py"
+_KERNEL_LISTS_CHILDREN = os.path.exists("/proc/thread-self/children")
 
 
 class _Pipe:
@@ -121,11 +122,7 @@ def too_many_bytes(launch: Launch) -> Stop | None:
 
 
 def _overuse(launch: Launch, pid: int) -> Stop | None:
-    try:
-        family = psutil.Process(pid).children(recursive=True)
-    except psutil.NoSuchProcess:
-        return None
-    most = launch.site.config.jobs.max_processes
+    family, most = _descendants(pid), launch.site.config.jobs.max_processes
     if len(family) > most + 2:  # the sandbox's first process, and the shell
         return "failed", f"it was stopped for having more than {most} processes"
     limit = (launch.memory_mb or 0) * 2**20
@@ -135,10 +132,33 @@ def _overuse(launch: Launch, pid: int) -> Stop | None:
     return None
 
 
-def _memory(family: list[psutil.Process], *, exact: bool) -> int:
-    total = 0
-    for member in family:
+def _descendants(pid: int) -> set[int]:
+    """psutil reads every process of the machine, which for many jobs at once takes all of the gateway's time."""
+    found, pending = set[int](), [pid]
+    if not _KERNEL_LISTS_CHILDREN:
         with suppress(psutil.NoSuchProcess):
+            found = {child.pid for child in psutil.Process(pid).children(recursive=True)}
+        return found
+    while pending:
+        children = set(_children(pending.pop())) - found
+        found |= children
+        pending += children
+    return found
+
+
+def _children(pid: int) -> Iterator[int]:
+    """Each thread has its own. Any of them may end while this reads."""
+    with suppress(OSError):
+        for thread in os.listdir(f"/proc/{pid}/task"):
+            with suppress(OSError), open(f"/proc/{pid}/task/{thread}/children", "rb") as listed:
+                yield from map(int, listed.read().split())
+
+
+def _memory(family: set[int], *, exact: bool) -> int:
+    total = 0
+    for pid in family:
+        with suppress(psutil.NoSuchProcess):
+            member = psutil.Process(pid)
             try:
                 usage = member.memory_full_info() if exact else member.memory_info()
             except psutil.AccessDenied:

@@ -1,5 +1,6 @@
 """A run's configuration. It is saved at launch, so that every service and every resume sees the same one."""
 
+import os
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -80,14 +81,15 @@ def save_run_config(run: Run, config: RunConfig) -> None:
 
 
 def read_run_config(run: Run) -> RunConfig | None:
-    path = run.file("launch_config.json")
+    """Every step asks, so it is read again only when the file has changed."""
+    path = f"{run.checkpoint}/launch_config.json"
     try:
-        status = path.stat()
+        status = os.stat(path)
     except FileNotFoundError:
         return None
     return _read(path, (status.st_ino, status.st_mtime_ns, status.st_size))
 
 
 @lru_cache(maxsize=256)
-def _read(path: Path, stamp: tuple[Any, ...]) -> RunConfig | None:
-    return files.read_json(path, _Launch).config
+def _read(path: str, stamp: tuple[Any, ...]) -> RunConfig | None:
+    return files.read_json(Path(path), _Launch).config

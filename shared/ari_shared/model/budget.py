@@ -6,6 +6,7 @@ the amount. A caller writes its hold first and counts afterwards, so two cannot 
 
 import asyncio
 import random
+import threading
 import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
@@ -79,11 +80,13 @@ class Ledger:
     def __init__(self, checkpoint: Path) -> None:
         self._trace, self._holds = checkpoint / "cost_trace.jsonl", checkpoint / "records" / "holds"
         self._summary, self._offset = CostSummary(), 0
+        self._reading = threading.Lock()  # reports and the API read it from threads, and no line may count twice
 
     def summary(self) -> CostSummary:
-        lines, self._offset = files.read_lines(self._trace, self._offset)
-        for line in lines:
-            self._summary.add(line)
+        with self._reading:
+            lines, self._offset = files.read_lines(self._trace, self._offset)
+            for line in lines:
+                self._summary.add(line)
         return self._summary
 
     async def charge(self, line: CostLine) -> None:

@@ -4,6 +4,7 @@ import base64
 import json
 import logging
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 from pydantic import BaseModel, JsonValue
@@ -41,15 +42,20 @@ class ToolSpec:
 
 
 def schema_of(kind: type[BaseModel]) -> dict[str, Any]:
-    """A JSON Schema without the titles, which only cost tokens."""
+    """A JSON Schema without the titles, which only cost tokens. It is the caller's own copy."""
 
     def untitled(value: Any) -> Any:
         if isinstance(value, dict):
             return {key: untitled(item) for key, item in value.items() if key != "title" or not isinstance(item, str)}
         return [untitled(item) for item in value] if isinstance(value, list) else value
 
-    schema: dict[str, Any] = untitled(kind.model_json_schema())
+    schema: dict[str, Any] = untitled(_full_schema(kind))
     return schema
+
+
+@lru_cache(maxsize=256)
+def _full_schema(kind: type[BaseModel]) -> dict[str, Any]:
+    return kind.model_json_schema()
 
 
 def system(text: str) -> Message:
