@@ -9,7 +9,7 @@ import importlib
 import json
 import pkgutil
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 SCRIPTS = {}
 
@@ -40,6 +40,9 @@ class Raw:
     text: str
     status: int = 200
     finish_reason: str = "stop"
+    headers: dict = field(default_factory=dict)
+    message: dict = field(default_factory=dict)
+    """More fields for the message."""
 
 
 @dataclass

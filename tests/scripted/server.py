@@ -51,7 +51,7 @@ def _message(reply, prompt):
     if isinstance(reply, list):
         reply = {"tool": reply[0]["name"], "arguments": reply[0]["arguments"]}
     if isinstance(reply, Raw):
-        return {"content": reply.text}, reply.finish_reason
+        return {"content": reply.text} | reply.message, reply.finish_reason
     return {"content": reply if isinstance(reply, str) else json.dumps(reply)}, "stop"
 
 
@@ -67,7 +67,7 @@ class _Handler(BaseHTTPRequestHandler):
         prompt = Prompt(json.loads(data))
         reply = self.server.reply(prompt)
         if isinstance(reply, Raw) and reply.status != 200:
-            self._send(reply.status, {"error": {"message": reply.text}})
+            self._send(reply.status, {"error": {"message": reply.text}}, reply.headers)
             return
         message, finish_reason = _message(reply, prompt)
         usage = {"prompt_tokens": len(data) // 4, "completion_tokens": len(json.dumps(message)) // 4}
@@ -75,11 +75,13 @@ class _Handler(BaseHTTPRequestHandler):
         body = {"id": "scripted", "object": "chat.completion", "created": 0, "model": prompt.body["model"]}
         self._send(200, body | {"choices": [choice], "usage": usage | {"total_tokens": sum(usage.values())}})
 
-    def _send(self, status, body):
+    def _send(self, status, body, headers=None):
         data = json.dumps(body).encode()
         self.send_response(status)
         self.send_header("Content-Type", "application/json")
         self.send_header("Content-Length", str(len(data)))
+        for name, value in (headers or {}).items():
+            self.send_header(name, value)
         self.end_headers()
         self.wfile.write(data)
 

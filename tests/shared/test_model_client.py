@@ -2,6 +2,7 @@ import asyncio
 import itertools
 import json
 import threading
+import time
 
 import pytest
 from hypothesis import given
@@ -9,8 +10,10 @@ from hypothesis import strategies as st
 from pydantic import BaseModel
 
 from ari_shared import files
+from ari_shared.config.model import LlmConfig
 from ari_shared.errors import BadReply, BudgetSpent, ModelRefused
 from ari_shared.model.budget import ledger_of
+from ari_shared.model.facts import facts_for
 from ari_shared.model.messages import (
     ToolCall,
     ToolSpec,
@@ -23,6 +26,7 @@ from ari_shared.model.messages import (
     user,
 )
 from ari_shared.model.replies import read_object
+from ari_shared.model.transport import Ask, shape
 from tests.scripted import Raw, call
 from tests.support.system import empty_run, task_in
 
@@ -228,3 +232,55 @@ async def test_a_retry_adopts_a_reply_that_another_replica_has_recorded(runtime,
     model.script("*", busy_while_the_other_finishes)
     assert await task_in(runtime, run).model("eval").write("a", "Hello") == "theirs"
     assert len(model.prompts) == 1
+
+
+async def test_a_provider_is_left_alone_for_as_long_as_it_asks(runtime, model):
+    times, replies = [], in_turn(Raw("slow down", status=429, headers={"Retry-After": "1"}), "here")
+    model.script("*", lambda prompt: times.append(time.monotonic()) or replies(prompt))
+    assert await client(runtime).write("a", "Hello") == "here"
+    assert times[1] - times[0] >= 1
+
+
+@pytest.mark.parametrize("until", ["3600", "Fri, 01 Jan 2100 00:00:00 GMT"])
+async def test_a_wait_past_the_deadline_is_not_begun(runtime, model, until):
+    model.script("*", Raw("slow down", status=429, headers={"Retry-After": until}))
+    with pytest.raises(ModelRefused, match=r"asks to be left.*ARI_LLM_RETRY_SECONDS"):
+        await client(runtime).write("a", "Hello")
+    assert len(model.prompts) == 1
+
+
+@pytest.mark.parametrize("refuses", [False, True])
+async def test_the_thoughts_behind_a_tool_call_are_sent_back_unless_refused(runtime, model, refuses):
+    calls = [{"id": "1", "type": "function", "function": {"name": "look", "arguments": "{}"}}]
+    thinking = Raw("", finish_reason="tool_calls", message={"reasoning_content": "Hm.", "tool_calls": calls})
+    refusal = [Raw("property 'reasoning_content' is unsupported", status=400)] * refuses
+    model.script("*", in_turn(thinking, *refusal, "Done."))
+    asker = client(runtime)
+    turn = await asker.act("a", [user("Go.")], [LOOK])
+    history = [user("Go."), assistant(turn), tool_result(turn.calls[0], "no")]
+    assert (await asker.act("b", history, [LOOK])).text == "Done."
+    assert [prompt.messages[1].get("reasoning_content") for prompt in model.prompts[1:]] == ["Hm."] + [None] * refuses
+
+
+def test_signed_thoughts_reach_anthropic_in_its_own_form():
+    from litellm.litellm_core_utils.prompt_templates.factory import anthropic_messages_pt
+
+    block, made = (
+        {"type": "thinking", "thinking": "Hm.", "signature": "c2ln"},
+        ToolCall(id="1", name="look", arguments={}),
+    )
+    history = [
+        user("Go."),
+        assistant(Turn(calls=[made], thoughts={"thinking_blocks": [block]})),
+        tool_result(made, "no"),
+    ]
+    shaped = shape(Ask(history, 100, 0, tools=[LOOK]), facts_for(LlmConfig(model="anthropic/claude-sonnet-4-5"), None))
+    sent = anthropic_messages_pt(shaped.parameters["messages"], "claude-sonnet-4-5", "anthropic")
+    assert sent[1]["content"][0] == block
+
+
+@pytest.mark.parametrize(("base_url", "copies"), [(None, 1), ("http://127.0.0.1:1/v1", 2)])
+def test_a_schema_is_spelt_out_only_where_the_model_may_not_see_it(base_url, copies):
+    facts = facts_for(LlmConfig(model="openai/gpt-4o", base_url=base_url), None)
+    shaped = shape(Ask([user("Which?")], 100, 0, ("Colour", {"description": "a hue"})), facts)
+    assert json.dumps(shaped.parameters).count("a hue") == copies

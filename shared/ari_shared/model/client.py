@@ -21,7 +21,7 @@ from ari_shared.model.budget import Amount, CostLine, ledger_of
 from ari_shared.model.facts import api_key_for, facts_for
 from ari_shared.model.messages import CHARS_PER_TOKEN, Message, ToolSpec, Turn, assistant, schema_of, user
 from ari_shared.model.replies import read_object
-from ari_shared.model.transport import Adjusted, Answer, Ask, Shaped, Stumbled
+from ari_shared.model.transport import Adjusted, Answer, Ask, Busy, Shaped, Stumbled
 from ari_shared.text import shorten
 from ari_shared.workspace import Run
 
@@ -133,12 +133,14 @@ class Model:
             except Unavailable as error:
                 # Counted from the first failure, or one request that timed out would use it all up.
                 deadline = min(deadline, time.monotonic() + self._config.retry_seconds)
-                if time.monotonic() + wait > deadline:
+                pause = wait * random.uniform(0.5, 1) + (error.seconds if isinstance(error, Busy) else 0)
+                if time.monotonic() + pause > deadline:
                     if isinstance(error, Stumbled) and await self._answers_others(step):
                         raise BadReply(f"{error}, though it answers other prompts") from None
-                    raise ModelRefused(f"{error}; gave up after {self._config.retry_seconds:.0f} s") from None
+                    limit = f"ARI_LLM_RETRY_SECONDS allows {self._config.retry_seconds:.0f} s"
+                    raise ModelRefused(f"{error}; gave up, as {limit}") from None
                 log.warning("%s; trying again", error)
-                await asyncio.sleep(wait * random.uniform(0.5, 1))
+                await asyncio.sleep(pause)
                 wait = min(wait * 2, 30)
 
     async def _answers_others(self, step: str) -> bool:

@@ -10,6 +10,7 @@ from ari_shared.errors import ModelRefused
 
 UNKNOWN_CONTEXT = 32_768
 _PROVIDERS = {"ollama": "ollama_chat", "claude": "anthropic", "embedded": "openai"}
+_SHOW_SCHEMAS = ("openai", "anthropic", "gemini")
 
 
 @cache
@@ -38,7 +39,10 @@ class ModelFacts:
     """Input and output; None when the price is unknown."""
     sees_images: bool
     native_tools: bool
+    reads_schema: bool
+    """The provider shows the model a reply's schema. Other servers only constrain the reply, or ignore it."""
     schema_mode: bool = True
+    takes_thoughts: bool = True
     takes_temperature: bool = True
     length_parameter: str | None = "max_tokens"
     thinks: bool = False
@@ -77,15 +81,17 @@ def _facts(name: str, config: LlmConfig) -> ModelFacts:
     context = config.context_tokens or known.get("max_input_tokens") or UNKNOWN_CONTEXT
     price = known.get("input_cost_per_token") or 0.0, known.get("output_cost_per_token") or 0.0
     has_tools = known.get("supports_function_calling", True) and not config.small
+    base_url = config.base_url if is_main_provider else None
     return ModelFacts(
         name=name,
-        base_url=config.base_url if is_main_provider else None,
+        base_url=base_url,
         is_main_provider=is_main_provider,
         context=context,
         max_output=known.get("max_output_tokens") or context,
         usd_per_token=price if any(price) else None,
         sees_images=bool(known.get("supports_vision")) if config.sees_images is None else config.sees_images,
         native_tools=has_tools if config.native_tools is None else config.native_tools,
+        reads_schema=provider in _SHOW_SCHEMAS and bool(known.get("supports_response_schema")) and not base_url,
     )
 
 

@@ -30,6 +30,8 @@ class Turn(Data):
 
     text: str = ""
     calls: list[ToolCall] = []
+    thoughts: dict[str, JsonValue] = {}
+    """The provider's own fields for the reasoning behind the calls. Some refuse a history that lacks them."""
     cut_off: bool = False
     seconds: float = 0
 
@@ -77,7 +79,7 @@ def assistant(turn: Turn | str) -> Message:
         {"id": call.id, "type": "function", "function": {"name": call.name, "arguments": json.dumps(call.arguments)}}
         for call in turn.calls
     ]
-    return {"role": "assistant", "content": turn.text or None, "tool_calls": calls}
+    return {"role": "assistant", "content": turn.text or None, "tool_calls": calls, "thoughts": turn.thoughts}
 
 
 def tool_result(call: ToolCall, text: str, *, pinned: bool = False) -> Message:
@@ -94,7 +96,8 @@ def message_tokens(message: Message) -> int:
     content = message.get("content") or ""
     parts = [{"text": content}] if isinstance(content, str) else content
     calls = sum(count_tokens(call["function"]["arguments"]) + 10 for call in message.get("tool_calls", ()))
-    return 5 + calls + sum(count_tokens(part["text"]) if "text" in part else IMAGE_TOKENS for part in parts)
+    thoughts = count_tokens(json.dumps(message["thoughts"])) if message.get("thoughts") else 0
+    return 5 + calls + thoughts + sum(count_tokens(part["text"]) if "text" in part else IMAGE_TOKENS for part in parts)
 
 
 def fit(messages: list[Message], limit: int) -> list[Message]:

@@ -5,6 +5,7 @@ import re
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from email.utils import mktime_tz, parsedate_tz
 from typing import Any
 
 from ari_shared.errors import AriError, BadReply, ModelRefused, Unavailable
@@ -15,11 +16,20 @@ from ari_shared.text import now, one_line
 
 _OVERFLOW = re.compile(r"context (length|window|size|limit)|maximum context|prompt is too long|too many tokens", re.I)
 _KEY = re.compile(r"\b(sk-|AIza|Bearer )[\w*.-]{6,}")
+_THOUGHT_FIELDS = ("thinking_blocks", "reasoning_items", "reasoning_details", "reasoning_content")
 MIN_CONTEXT = 2048
 
 
 class Adjusted(Exception):
     """The provider objected to something that the next request will leave out."""
+
+
+class Busy(Unavailable):
+    """The provider asks for patience."""
+
+    def __init__(self, message: str, seconds: float) -> None:
+        super().__init__(message)
+        self.seconds = seconds
 
 
 class Stumbled(Unavailable):
@@ -65,7 +75,7 @@ def shape(ask: Ask, facts: ModelFacts) -> Shaped:
     elif functions:
         messages, schema = replies.as_plain_chat(messages), ("ToolCall", replies.call_schema(ask.tools))
         note = f'Reply with one JSON object, {{"tool": NAME, "arguments": {{...}}}}. Tools: {json.dumps(functions)}'
-    elif schema:
+    elif schema and not (facts.reads_schema and facts.schema_mode):
         note = f"Reply with one JSON object of the schema {schema[0]}: {json.dumps(schema[1], separators=(',', ':'))}"
     if schema and facts.schema_mode:
         parameters["response_format"] = {"type": "json_schema", "json_schema": {"name": schema[0], "schema": schema[1]}}
@@ -76,7 +86,7 @@ def shape(ask: Ask, facts: ModelFacts) -> Shaped:
     max_tokens = min(ask.max_tokens, facts.max_output, facts.context // 4)
     tool_tokens = count_tokens(json.dumps(parameters.get("tools", "")))
     messages = fit(messages, facts.context - max_tokens - tool_tokens)
-    parameters["messages"] = [{key: value for key, value in one.items() if key != "pinned"} for one in messages]
+    parameters["messages"] = [_as_sent(one, facts) for one in messages]
     if facts.length_parameter:
         parameters[facts.length_parameter] = max_tokens
     if facts.takes_temperature:
@@ -87,6 +97,11 @@ def shape(ask: Ask, facts: ModelFacts) -> Shaped:
         marks = [{"location": "message", "role": "system"}, {"location": "message", "index": -1}]
         parameters["cache_control_injection_points"] = marks
     return Shaped(parameters, tool_tokens + sum(map(message_tokens, messages)), max_tokens)
+
+
+def _as_sent(message: Message, facts: ModelFacts) -> Message:
+    thoughts: Message = message.get("thoughts", {}) if facts.takes_thoughts else {}
+    return {key: value for key, value in message.items() if key not in ("pinned", "thoughts")} | thoughts
 
 
 async def send(ask: Ask, shaped: Shaped, facts: ModelFacts, api_key: str | None, timeout: float) -> Answer:
@@ -137,7 +152,15 @@ def _read_turn(response: Any, ask: Ask) -> Turn:
         calls.append(ToolCall(id=call.id or f"call_{number}", name=call.function.name or "", arguments=arguments))
     if ask.tools and not calls and (written := replies.read_call(text, f"call_{len(ask.messages)}", ask.tools)):
         return Turn(calls=[written])
-    return Turn(text=text, calls=calls)
+    return Turn(text=text, calls=calls, thoughts=_thoughts(choice.message) if calls else {})
+
+
+def _thoughts(message: Any) -> dict[str, Any]:
+    fields = (getattr(message, "provider_specific_fields", None) or {}) | message.model_dump(exclude_none=True)
+    # Signed blocks hold the plain text too.
+    found = next(({name: fields[name]} for name in _THOUGHT_FIELDS if fields.get(name)), {})
+    clean: dict[str, Any] = json.loads(json.dumps(found, ensure_ascii=False).encode(errors="replace"))
+    return clean
 
 
 def _diagnose(error: Exception, shaped: Shaped, facts: ModelFacts, api_key: str | None) -> AriError | Adjusted:
@@ -166,13 +189,28 @@ def _diagnose(error: Exception, shaped: Shaped, facts: ModelFacts, api_key: str 
         return Adjusted(f"context overflow; assuming {smaller} tokens")
     if status in (400, 422, 500) and (dropped := _drop_parameter(lowered, shaped, facts)):
         return Adjusted(f"{facts.name} does not take {dropped}")
+    if status in (429, 503, 529) and (seconds := _retry_after(error)):
+        return Busy(f"{facts.name} asks to be left for {seconds:.0f} s ({said})", seconds)
     if status in (408, 409, 429) or status >= 500:
         return (Stumbled if status in (408, 500) else Unavailable)(f"{facts.name} is not answering ({said})")
     return BadReply(f"{facts.name} rejected the request ({said})")
 
 
+def _retry_after(error: Exception) -> float:
+    """In seconds; 0 if the provider named no time."""
+    headers = getattr(error, "litellm_response_headers", None) or {}
+    value = next((value for name, value in headers.items() if name.lower() == "retry-after"), "").strip()
+    if re.fullmatch(r"\d+(\.\d+)?", value):
+        return float(value)
+    date = parsedate_tz(value)
+    return max(0, mktime_tz(date) - time.time()) if date else 0
+
+
 def _drop_parameter(said: str, shaped: Shaped, facts: ModelFacts) -> str | None:
     sent = shaped.parameters
+    if any(name in said and name in message for name in _THOUGHT_FIELDS for message in sent["messages"]):
+        facts.takes_thoughts = False
+        return "its earlier thoughts"
     if "temperature" in said and "temperature" in sent:
         facts.takes_temperature = False
         return "temperature"
