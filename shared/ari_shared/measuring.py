@@ -98,7 +98,9 @@ def scorer_results(study: Study, receipt: Receipt) -> Results:
 
 def _verdict(study: Study, receipt: Receipt) -> dict[str, Any]:
     """A scorer that runs the candidate lets it print and write too, so two verdicts have to agree."""
-    printed, key = last_json_line(job_output(study.run, receipt.job_id)), study.contract.key
+    # The user's baseline is measured before there is a contract.
+    key = study.contract.key if study.run.file("metric_contract.json").exists() else ""
+    printed = last_json_line(job_output(study.run, receipt.job_id))
     try:
         written = reported(study.run, receipt) or {}
     except BadInput:

@@ -18,6 +18,7 @@ _OUTPUTS = (
 )  # fmt: skip
 _GENERATED_FOLDERS = frozenset({".git", ".venv", "venv", "node_modules", "build", "dist", "target", ".cache"})
 _DATA = (".csv", ".tsv", ".json", ".jsonl", ".dat")
+PREVIEW_BYTES = 300
 LARGE_BYTES = 16 * 2**20
 """An input above this size is mounted, and an output above it is not inherited."""
 
@@ -64,10 +65,20 @@ def listing(store: Snapshots, entries: dict[str, Entry], room: int) -> str:
         (name for name in entries if not is_generated(name)),
         key=lambda name: (not name.endswith(_DATA), entries[name].size),
     )
-    texts = {name: text for name in by_size[:40] if (text := text_of(store, entries[name])) is not None}
+    texts = {name: text for name in by_size[:40] if (text := _shown_text(store, name, entries[name])) is not None}
     shown = {}
     for position, (name, text) in enumerate(texts.items()):
-        share = 300 if name.endswith(_DATA) else max(200, room // (len(texts) - position))
-        shown[name] = f"--- {name} ---\n{shorten(text, share).rstrip()}"
+        shown[name] = f"--- {name} ---\n{shorten(text, max(200, room // (len(texts) - position))).rstrip()}"
         room -= len(shown[name])
     return "\n".join(shown[name] for name in sorted(shown))
+
+
+def _shown_text(store: Snapshots, name: str, entry: Entry) -> str | None:
+    """Of data, only its first lines and its size."""
+    if not name.endswith(_DATA) or entry.size <= PREVIEW_BYTES:
+        return text_of(store, entry)
+    with store.object_path(entry.sha256).open("rb") as file:
+        head = file.read(PREVIEW_BYTES)
+        lines = f" in {len((head + file.read()).splitlines()):,} line(s)" if entry.size <= 2**20 else ""
+    whole_lines = head.rpartition(b"\n")[0] or head
+    return None if b"\0" in head else f"{whole_lines.decode(errors='replace')}\n[... {entry.size:,} bytes{lines} ...]"

@@ -56,18 +56,24 @@ async def test_personas_discuss_the_survey_and_the_machine(runtime, model):
     assert [saved[key] for key in ("papers_analyzed", "n_agents", "discussion_rounds")] == [1, 4, 2]
     assert (saved["primary_metric"], saved["virsci_integration_status"][:7]) == ("gflops", "reimpl:")
     remarks = model.asked("IdeaRemark")
-    assert len(remarks) == 8
-    assert all("Point 1 of the Sceptic" in prompt.text for prompt in remarks[4:])
-    assert "Point 2 of the Analyst" in model.asked("IdeaDrafts")[0].text
+    assert len(remarks) == 5  # only the one who opened had heard nobody
+    assert all("Point 1 of the Sceptic" in prompt.text for prompt in remarks[2:])
+    assert "Point 2 of the Proposer" in model.asked("IdeaDrafts")[0].text
     for prompt in model.prompts:
         assert "[li2002] Reordering" in prompt.text
         assert "2 cores and no GPU" in prompt.text
         assert prompt.text.count("</papers>") == 1
 
 
+async def test_personas_who_are_not_satisfied_use_every_round(runtime, model):
+    model.script("IdeaRemark", {"remark": "But wait."})
+    await generate(runtime, run_with_goal(runtime))
+    assert [prompt.text.count("But wait.") for prompt in model.asked("IdeaRemark")] == list(range(8))
+
+
 async def test_teams_stop_once_satisfied(runtime, model):
     made = await generate(runtime, run_with_goal(runtime, ideas={"live": True, "max_teams": 2, "team_size": 2}))
-    assert (made.n_agents, made.discussion_rounds, len(model.asked("IdeaRemark"))) == (4, 2, 8)
+    assert (made.n_agents, made.discussion_rounds, len(model.asked("IdeaRemark"))) == (4, 2, 6)
     assert not any("team 1" in prompt.text and "team 2" in prompt.text for prompt in model.asked("IdeaRemark"))
 
 

@@ -8,7 +8,7 @@ import pytest
 
 from ari_evaluator.axes import choose_axes, composite, plan_axes
 from ari_orchestrator import frontier, significance
-from ari_orchestrator.confirm import conclude
+from ari_orchestrator.confirm import conclude, controls_for
 from ari_orchestrator.lineage import is_stagnant
 from ari_orchestrator.state import RunState
 from ari_shared.config.search import Axis, EvaluatorConfig, LineageConfig, SearchConfig
@@ -65,6 +65,45 @@ def test_parents_retire_and_are_pruned():
     assert order(state) == "b"
     state.favoured.add("d")
     assert order(state) == "d"
+
+
+def labelled(state, **labels):
+    for node in state.nodes.values():
+        node.label = labels.get(node.id, "improve")
+    return state
+
+
+def test_a_parent_that_its_child_overtook_waits_whatever_the_judge_thinks():
+    state = labelled(tree(("a", None, 0, 1), ("b", "a", 0.9, 2), ("c", "b", 0.4, 3)))
+    assert order(state) == "c"
+    assert order(state, max_depth=2) == "b"
+
+
+def test_nothing_is_built_on_a_step_back_and_it_retires_no_parent():
+    nodes = ("a", None, 0, 5), ("b", "a", 0.2, 8), ("c", "b", 0.5, 4), ("d", "c", 0.6, 7), ("e", "a", 0.1, 9)
+    assert order(labelled(tree(*nodes), c="ablation")) == "be"
+
+
+def test_the_last_nodes_go_to_the_best_measurement():
+    state = labelled(tree(("a", None, 0, 1), ("b", "a", 0.9, 2), ("c", "a", 0.2, 3)))
+    assert (order(state, max_total_nodes=6), order(state, max_total_nodes=5)) == ("bc", "cb")
+
+
+def test_controls_are_ablations_of_the_finalists_line_and_the_best_other_branch():
+    parents = dict(zip("abcdefgh", [None, *"abcbaff"], strict=True))
+    nodes = labelled(
+        tree(*((name, parent, 0, 1) for name, parent in parents.items())), **dict.fromkeys("deh", "ablation")
+    ).nodes
+    assert [node.id for node in controls_for([nodes["c"]], [nodes[name] for name in "bgfhde"])] == ["d", "g", "e"]
+
+
+@pytest.mark.parametrize(("late", "chosen"), [([5.3, 4.9, 5.1], "early"), ([6.1, 5.9, 6.0], "late")])
+def test_a_later_finalist_wins_only_if_the_reruns_set_it_apart(late, chosen):
+    arms, recipe = {"base": [1, 1.1, 0.9], "late": late, "early": [5.1, 4.9, 5.0]}, Recipe(command="x", snapshot=None)
+    reruns = {
+        name: [Measurement(recipe=recipe, job_id="j", measurements={"x": x}) for x in xs] for name, xs in arms.items()
+    }
+    assert conclude(reruns, CONTRACT, 3, 0.025, ["base", "early", "late"]).best_node_id == chosen
 
 
 @pytest.mark.parametrize(

@@ -229,3 +229,24 @@ async def test_an_outage_uses_up_no_node_and_repeats_no_model_call(runtime, mode
             await drive(runtime, run)
     assert (await drive(runtime, run)).status == "done"
     assert (Study(run).best.value("score"), len(model.asked("tool:emit_results"))) == (0.125, 1)
+
+
+async def test_the_ideas_start_from_the_users_code_data_and_result(runtime, model, tmp_path):
+    (tmp_path / "start.py").write_text(printing("1 / 8"))
+    (tmp_path / "rows.csv").write_text("width,label\n" + "12,yes\n" * 500)
+    goal = f"{GOAL}\n## Provided Files\n- rows.csv\n\n## Baseline\nCommand: `python3 start.py`"
+    run = await searched_run(runtime, goal, base=tmp_path, bfts={"max_total_nodes": 1}, **NO_RERUNS)
+    for seen in ("1 / 8", '{"score": 0.125}', "width,label\n12,yes\n", "in 501 line"):
+        assert seen in model.asked("IdeaDrafts")[0].text
+    root = Study(run).best
+    assert [path.parent.name for path in run.job_dir("any").parent.glob("*/receipt.json")] == [root.measurement.job_id]
+    assert (root.value("score"), root.flags, model.asked("NodeJudgement")) == (0.125, [], [])
+
+
+async def test_the_winners_ablation_is_rerun_but_is_no_finalist(runtime, model):
+    sizes = script_nodes(model, *(measuring(printing(f"{n} / 4")) for n in (1, 9, 5)))
+    usual = model.scripts["Proposal"]
+    model.script("Proposal", lambda prompt: usual(prompt) | {"label": "ablation"})
+    study = Study(await searched_run(runtime, GOAL, **sizes, confirmation={"runs": 2, "finalists": 1}))
+    [finalist], [control] = study.confirmation.finalists, study.confirmation.controls
+    assert (finalist.node_id, control.estimates["score"].mean, control.p_value) == (study.best.id, 5 / 4, None)

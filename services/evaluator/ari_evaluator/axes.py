@@ -56,7 +56,12 @@ _PLAN_AXES = {
 
 def plan_axes(plan: str, domain: str) -> dict[str, str]:
     groups = [axes for words, axes in _PLAN_AXES.items() if re.search(words, domain, re.I)][:2]
-    return {name: "" for axes in groups for name, words in axes.items() if re.search(words, plan, re.I)}
+    return {
+        name: "promised by the run's plan"
+        for axes in groups
+        for name, words in axes.items()
+        if re.search(words, plan, re.I)
+    }
 
 
 def venue_axes(rubric: Rubric, plan: str) -> list[tuple[str, str]]:

@@ -47,7 +47,8 @@ async def evaluate_node(task: Task, request: EvaluateNode) -> Verdict:
     if not taken.problem and not taken.scorer_job_id and taken.value(study.contract.key) is None:
         await _read_plain_output(task, study, taken)
     verdict = _check(study, taken, request.is_user_baseline)
-    if not verdict.valid or task.config.llm.small:  # a small model's opinion is noise
+    # The user's word on their own baseline is final, and a small model's opinion is noise.
+    if not verdict.valid or request.is_user_baseline or task.config.llm.small:
         return verdict
     try:
         return await _judge(task, study, request, verdict)
@@ -95,7 +96,7 @@ def _check(study: Study, taken: Measurement, is_user_baseline: bool) -> Verdict:
     threshold = None if is_user_baseline else contract.min_expected
     if threshold is not None and contract.merit(value) < contract.merit(threshold):
         return refused(f"{contract.key} = {value:g} is worse than the goal's min_expected_metric, {threshold:g}")
-    return Verdict(valid=True, measurement=taken, reason=f"Measured {contract.key} = {value:.6g}.", flags=flags)
+    return Verdict(valid=True, measurement=taken, reason=f"Measured {contract.key} = {value:.10g}.", flags=flags)
 
 
 async def _judge(task: Task, study: Study, request: EvaluateNode, verdict: Verdict) -> Verdict:
@@ -126,7 +127,7 @@ async def _judge(task: Task, study: Study, request: EvaluateNode, verdict: Verdi
     verdict.reason, verdict.comparison_found = judgement.reason, judgement.comparison_found
     if not judgement.genuine:
         verdict.flags.append(f"the reviewer of its code doubts the measurement: {judgement.reason}")
-        verdict.valid = bool(taken.scorer_job_id) or request.is_user_baseline  # the user's own word is final
+        verdict.valid = bool(taken.scorer_job_id)  # the user's own word is final
     verdict.scientific_score = composite(task.config.evaluator.composite, axes, verdict.axis_scores) * verdict.valid
     return verdict
 

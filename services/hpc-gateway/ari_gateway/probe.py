@@ -12,11 +12,14 @@ TOOLS = (
     "make", "cmake", "ninja", "mpicc", "mpirun", "perf", "numactl", "git", "node", "julia", "Rscript", "java",
     "nvidia-smi", "latexmk", "pdflatex",
 )  # fmt: skip
+VECTOR_UNITS = "sse4_2|avx|avx2|fma|avx512f|avx512_vnni|avx512_bf16|amx_tile|asimd|sve|sve2"
 SCRIPT = f"""
 echo "hostname=$(uname -n)"; echo "arch=$(uname -m)"; echo "kernel=$(uname -sr)"
 if [ -r /proc/cpuinfo ]; then
   echo "threads=$(OMP_NUM_THREADS= nproc)"
   grep -h -m 4 -E '^(model name|vendor_id|cpu MHz|MemTotal|PRETTY_NAME)' /proc/cpuinfo /proc/meminfo /etc/os-release
+  echo "vectors=$(grep -m 1 -E '^(flags|Features)' /proc/cpuinfo | grep -o -w -E '{VECTOR_UNITS}' | xargs)"
+  for level in LEVEL1_D LEVEL2_ LEVEL3_; do echo "cache=$(getconf ${{level}}CACHE_SIZE)"; done
 else
   echo "threads=$(sysctl -n hw.ncpu)"; echo "model name=$(sysctl -n machdep.cpu.brand_string)"
   echo "MemTotal=$(($(sysctl -n hw.memsize) / 1024))"
@@ -51,7 +54,13 @@ def parse(output: str) -> Probe:
         gpus=[value for key, value in pairs if key == "gpu"],
         compilers={name: version[0] for name, version in versions.items() if version},
     )
-    return Probe(hardware=hardware, tools=[value for key, value in pairs if key == "tool"])
+    caches = enumerate((_number(value) for key, value in pairs if key == "cache"), 1)
+    details = {
+        "Vector units": first.get("vectors"),
+        "Caches": ", ".join(f"L{level} {size / 1024:.0f} KiB" for level, size in caches if size),
+    }
+    notes = [f"{name}: {detail}" for name, detail in details.items() if detail]
+    return Probe(hardware=hardware, tools=[value for key, value in pairs if key == "tool"], notes=notes)
 
 
 def _number(text: str) -> float:

@@ -22,7 +22,7 @@ PROFILES: dict[Profile, dict[str, Any]] = {
 }
 SMALL_MODEL = {
     "bfts": {"max_total_nodes": 4, "max_parallel_nodes": 1, "max_react_steps": 4, "frontier_score": "scientific_only"},
-    "confirmation": {"finalists": 2, "max_seconds": 120},
+    "confirmation": {"finalists": 2, "controls": 0, "max_seconds": 120},
     "lineage_decision": {"mode": "off"},
     "llm": {"temperature": 0.4},
 }

@@ -1,12 +1,15 @@
 """Confirmation: the search's winner may just have been lucky, so the paper's values come from fresh reruns."""
 
+from collections.abc import Sequence
+
 from ari_orchestrator import significance
 from ari_orchestrator.journal import Journal
 from ari_shared import files
+from ari_shared.config.search import ConfirmationConfig
 from ari_shared.contract_checks import violations
 from ari_shared.contracts.evaluation import MetricContract
 from ari_shared.contracts.jobs import RUN_SERIES, SeriesRequest
-from ari_shared.contracts.nodes import Arm, Confirmation, Measurement, Recipe
+from ari_shared.contracts.nodes import Arm, Confirmation, Measurement, Node, Recipe
 from ari_shared.measuring import measurement_from, measuring_job
 from ari_shared.significance import estimate
 from ari_shared.study import Study, baseline_of, ranked
@@ -18,9 +21,14 @@ async def confirm(task: Task, journal: Journal) -> None:
     study, config, state = Study(task.run), task.config.confirmation, journal.state
     baseline = baseline_of(state.nodes.values(), study.contract)
     assert baseline is not None
-    rivals = [node for node in ranked(state.nodes.values(), study.contract) if node is not baseline]
-    finalists = [node for node in rivals if not state.is_pruned(node)][: config.finalists]
-    taken = {node.id: node.measurement for node in [baseline, *finalists] if node.measurement}
+    standings = ranked(state.nodes.values(), study.contract)
+    rivals = [node for node in standings if node is not baseline and not state.is_pruned(node)]
+    finalists, others = rivals[: config.finalists], rivals[config.finalists :]
+    controls = controls_for(finalists, others)[: config.controls]
+    runs = _affordable([baseline, *finalists], config)
+    if _affordable([baseline, *finalists, *controls], config) < config.runs:
+        controls = []
+    taken = {node.id: node.measurement for node in [baseline, *finalists, *controls] if node.measurement}
     fingerprint = digest(f"{list(taken)} {config.model_dump_json()}")
     if journal.is_done("confirm", fingerprint):
         return
@@ -29,13 +37,27 @@ async def confirm(task: Task, journal: Journal) -> None:
         if config.runs < 2:
             ending.status, ending.message = "skipped", "confirmation.runs is below 2"
             return
-        runs = significance.affordable_runs(config.runs, sum(one.seconds for one in taken.values()), config.max_seconds)
         recipes = {node_id: _with_fitting_limit(one) for node_id, one in taken.items()}
         reruns = await _rerun(task.scoped(f"confirm/{fingerprint}"), study, recipes, runs)
-        confirmation = conclude(reruns, study.contract, config.runs, config.alpha)
+        beside = [_arm(node.id, reruns.pop(node.id)) for node in controls if node.id in reruns]
+        confirmation = conclude(reruns, study.contract, config.runs, config.alpha, oldest_first=list(state.nodes))
+        confirmation.controls = beside
         files.write_json(task.run.file("confirmation.json"), confirmation)
         found = "the gain holds" if confirmation.gain else "no gain beyond noise"
-        ending.message = f"{runs} reruns of {len(reruns)} nodes: {found}"
+        ending.message = f"{runs} reruns of {len(taken)} nodes: {found}"
+
+
+def controls_for(finalists: list[Node], others: list[Node]) -> list[Node]:
+    """What a reader holds the result against: ablations of its line, and the best node of another branch."""
+    line = {node_id for node in finalists for node_id in [*node.ancestor_ids[1:], node.id]}
+    ablations = [node for node in others if node.label == "ablation" and node.parent_id in line]
+    apart = [node for node in others if line.isdisjoint([*node.ancestor_ids, node.id])]
+    return [*ablations[:1], *apart[:1], *ablations[1:]]
+
+
+def _affordable(nodes: list[Node], config: ConfirmationConfig) -> int:
+    seconds = sum(node.measurement.seconds for node in nodes if node.measurement)
+    return significance.affordable_runs(config.runs, seconds, config.max_seconds)
 
 
 def _with_fitting_limit(taken: Measurement) -> Recipe:
@@ -59,7 +81,11 @@ async def _rerun(task: Task, study: Study, recipes: dict[str, Recipe], runs: int
 
 
 def conclude(
-    reruns: dict[str, list[Measurement]], contract: MetricContract, planned: int, alpha: float
+    reruns: dict[str, list[Measurement]],
+    contract: MetricContract,
+    planned: int,
+    alpha: float,
+    oldest_first: Sequence[str] = (),
 ) -> Confirmation:
     """The first node is the baseline. A finalist that failed any rerun cannot win."""
     baseline, *finalists = (_arm(node_id, taken) for node_id, taken in reruns.items())
@@ -76,6 +102,10 @@ def conclude(
     repeatable = [arm for arm in [baseline, *finalists] if contract.key in arm.estimates]
     standing = winners or ([baseline] if baseline in repeatable else repeatable)
     best = max(standing, key=lambda arm: contract.merit(arm.estimates[contract.key].mean), default=baseline)
+    if winners:  # a later node has to earn what it adds
+        lead = best.estimates[contract.key]
+        level = {arm.node_id: arm for arm in winners if lead.low <= arm.estimates[contract.key].mean <= lead.high}
+        best = next((level[node_id] for node_id in oldest_first if node_id in level), best)
     return Confirmation(
         metric=contract.key,
         higher_is_better=contract.higher_is_better,

@@ -11,7 +11,7 @@ from ari_shared import logs, node_files, telemetry
 from ari_shared.contracts.agent import RUN_NODE, NodeWork, RunNode
 from ari_shared.contracts.evaluation import EVALUATE_NODE, EvaluateNode, Verdict
 from ari_shared.contracts.events import NodeFinished, NodePlanned
-from ari_shared.contracts.nodes import Node, Recipe
+from ari_shared.contracts.nodes import Measurement, Node, Recipe
 from ari_shared.errors import ENDS_EVERY_STEP, AriError
 from ari_shared.measuring import measure
 from ari_shared.memory import MemoryStore
@@ -56,6 +56,19 @@ async def expand(task: Task, journal: Journal, study: Study, planning: asyncio.L
             await journal.notice(f"your baseline gave no valid measurement: {verdict.reason}")
 
 
+def root_id(study: Study) -> str:
+    return f"node_{study.run.id}_root"
+
+
+async def measure_baseline(task: Task, study: Study) -> Measurement | None:
+    """The ideas need it before the root does. Both get the same recorded job."""
+    if (baseline := study.inputs.goal.baseline) is None:
+        return None
+    start = await asyncio.to_thread(_inheritance, study, None)
+    recipe = Recipe(command=baseline.command, snapshot=start, seconds=task.config.bfts.timeout_per_node)
+    return await measure(task.scoped(root_id(study), node_id=root_id(study)), "baseline", recipe)
+
+
 async def _plan(task: Task, journal: Journal, study: Study, node: Node) -> NodePlanned:
     if node.parent_id:
         return await propose(task, study, journal.state, node)
@@ -76,9 +89,7 @@ def _inheritance(study: Study, parent: Node | None) -> str:
 
 
 async def _work(task: Task, journal: Journal, study: Study, node: Node, start: str) -> NodeWork:
-    if node.is_user_baseline and (baseline := study.inputs.goal.baseline):
-        recipe = Recipe(command=baseline.command, snapshot=start, seconds=task.config.bfts.timeout_per_node)
-        taken = await measure(task, "baseline", recipe)
+    if node.is_user_baseline and (taken := await measure_baseline(task, study)):
         return NodeWork(snapshot=start, measurement=taken, summary=BASELINE_DIRECTION, job_ids=[taken.job_id])
     parent = journal.state.nodes.get(node.parent_id or "")
     request = RunNode(

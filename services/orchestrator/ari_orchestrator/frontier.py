@@ -10,6 +10,7 @@ from ari_shared.contracts.nodes import Label, Node
 
 DIVERSITY_BONUS = 0.05
 DIVERSITY_WINDOW = 20
+CLOSING_SHARE = 0.2
 
 
 def candidates(state: RunState, config: SearchConfig, contract: MetricContract) -> list[Node]:
@@ -17,32 +18,52 @@ def candidates(state: RunState, config: SearchConfig, contract: MetricContract) 
     finished = [node for node in state.nodes.values() if node.status in ("success", "failed")]
     merits = {node.id: contract.merit(value) for node in finished if (value := node.value(contract.key)) is not None}
     leader = max(merits, key=merits.__getitem__, default=None)
-    usable = [node for node in finished if _is_open(node, state, config, leader)]
+    usable = [node for node in finished if _is_open(node, state, config, leader, merits)]
     pool = [node for node in usable if node.id in state.favoured]
-    pool = pool or [node for node in usable if _is_promising(node, merits)] or usable
+    if not pool and not is_closing(state, config):
+        pool = [node for node in usable if _is_promising(node, merits)]
     labels = Counter(state.nodes[node_id].label for node_id in state.finished[-DIVERSITY_WINDOW:])
     visits = max(1, len(state.nodes) - 1 + len(pool))
 
     def rank(node: Node) -> tuple[float, float]:
-        return frontier_score(node, config, diversity_bonus(node, labels), visits), merits.get(node.id, -math.inf)
+        score, merit = (
+            frontier_score(node, config, diversity_bonus(node, labels), visits),
+            merits.get(node.id, -math.inf),
+        )
+        return (score, merit) if pool else (merit, score)
 
-    return sorted(pool, key=rank, reverse=True)
+    return sorted(pool or usable, key=rank, reverse=True)
+
+
+def nodes_left(state: RunState, config: SearchConfig) -> int:
+    return config.max_total_nodes + state.extra_nodes - len(state.nodes)
+
+
+def is_closing(state: RunState, config: SearchConfig) -> bool:
+    """The last nodes go to the result that the paper will report, since no new branch could catch up."""
+    return nodes_left(state, config) <= max(2, CLOSING_SHARE * (config.max_total_nodes + state.extra_nodes))
 
 
 def _is_promising(node: Node, merits: dict[str, float]) -> bool:
-    """An ablation that hurt has answered its question; there is nothing in it to build on."""
-    hurt = node.label == "ablation" and merits.get(node.id, math.inf) < merits.get(node.parent_id or "", -math.inf)
-    return node.has_real_data and not hurt
+    """Neither a step back, nor overtaken by a child, which has its code and more."""
+    if node.id not in merits or any(merits.get(child, -math.inf) > merits[node.id] for child in node.children):
+        return False
+    behind = any(merits.get(ancestor, -math.inf) > merits[node.id] for ancestor in node.ancestor_ids)
+    return not behind or node.label == "draft"  # a fresh start may begin low
 
 
-def _is_open(node: Node, state: RunState, config: SearchConfig, leader: str | None) -> bool:
+def _is_open(node: Node, state: RunState, config: SearchConfig, leader: str | None, merits: dict[str, float]) -> bool:
     # Until the root's children finish it is the only parent there is, so it may fill every slot.
     limit = max(config.max_expansions_per_node, 0 if node.parent_id else config.max_parallel_nodes)
     if node.depth >= config.max_depth or node.sterile or len(node.children) >= limit or state.is_pruned(node):
         return False
-    # The best measurement so far is worth building on, even if the judge liked a child more.
-    protected = node.id == leader or node.id in state.favoured
-    return protected or not any(state.nodes[child].score > node.score for child in node.children)
+    if node.id == leader or node.id in state.favoured:
+        return True
+    # The judge may well like a child that measured worse, such as an ablation, but that is no successor.
+    own = merits.get(node.id, -math.inf)
+    return not any(
+        state.nodes[child].score > node.score and merits.get(child, -math.inf) >= own for child in node.children
+    )
 
 
 def diversity_bonus(node: Node, recent_labels: Counter[Label]) -> float:

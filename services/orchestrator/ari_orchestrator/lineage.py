@@ -5,6 +5,7 @@ import logging
 import time
 from typing import Any, Literal, Self
 
+from ari_orchestrator import frontier
 from ari_orchestrator.child_runs import create_child
 from ari_orchestrator.journal import Journal
 from ari_orchestrator.lease import last_owner
@@ -68,7 +69,7 @@ class Lineage:
 
     @property
     def nodes_left(self) -> int:
-        return self._task.config.bfts.max_total_nodes + self._state.extra_nodes - len(self._state.nodes)
+        return frontier.nodes_left(self._state, self._task.config.bfts)
 
     async def consider(self) -> None:
         finished, config = len(self._state.finished), self._task.config.lineage_decision

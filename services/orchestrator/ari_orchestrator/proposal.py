@@ -6,6 +6,7 @@ from typing import get_args
 
 from pydantic import Field
 
+from ari_orchestrator import frontier
 from ari_orchestrator.state import RunState
 from ari_shared import node_files
 from ari_shared.contracts.events import NodePlanned
@@ -72,8 +73,9 @@ def _surroundings(
     informative = {node.id for node in study.filter_nodes(recent, "for_synthesis")}
     reports = {node.id: study.report(node.id) for node in recent if node.id in informative}
     near = {parent.id, *parent.children, *parent.ancestor_ids}
-    others = [node for node in state.nodes.values() if node.name and node.id not in near]
-    best, running = ranked(others, study.contract), [node for node in others if node.status == "running"]
+    standings = ranked(state.nodes.values(), study.contract)
+    best = [node for node in standings if node.id not in near]
+    running = [node for node in state.nodes.values() if node.status == "running" and node.name and node.id not in near]
     counts = Counter(node.label for node in siblings if node.name)
     return {
         "report": study.report(parent.id),
@@ -86,7 +88,8 @@ def _surroundings(
         ],
         "elsewhere": best[:SHOWN_ELSEWHERE] + running[-SHOWN_ELSEWHERE:],
         "saturated": [label for label, count in counts.items() if count >= task.config.bfts.label_saturation_threshold],
-        "nodes_left": task.config.bfts.max_total_nodes + state.extra_nodes - len(state.nodes),
+        "nodes_left": frontier.nodes_left(state, task.config.bfts),
+        "is_best": bool(standings) and standings[0] is parent,
     }
 
 

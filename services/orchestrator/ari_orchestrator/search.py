@@ -5,7 +5,7 @@ from collections import defaultdict
 
 from ari_orchestrator import frontier
 from ari_orchestrator.accounts.fair_share import node_slots
-from ari_orchestrator.expansion import expand
+from ari_orchestrator.expansion import expand, root_id
 from ari_orchestrator.journal import Journal
 from ari_orchestrator.lineage import Lineage
 from ari_orchestrator.proposal import choose_parent
@@ -93,7 +93,7 @@ class _Search:
             return None
         if not state.nodes:
             has_baseline = self._study.inputs.baseline is not None
-            event = NodeStarted(node_id=f"node_{run_id}_root", parent_id=None, is_user_baseline=has_baseline)
+            event = NodeStarted(node_id=root_id(self._study), parent_id=None, is_user_baseline=has_baseline)
         elif ranked := frontier.candidates(state, self._task.config.bfts, self._study.contract):
             node_id = f"node_{digest(f'{run_id}/{len(state.nodes)}', 8)}"
             while node_id in state.nodes:

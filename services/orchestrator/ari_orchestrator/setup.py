@@ -2,6 +2,7 @@
 
 import json
 
+from ari_orchestrator.expansion import measure_baseline
 from ari_orchestrator.journal import Journal
 from ari_orchestrator.steering import wait_for_approval
 from ari_shared import files
@@ -11,6 +12,7 @@ from ari_shared.contracts.jobs import PREPARE_ENVIRONMENT, PROBE_TARGET, Environ
 from ari_shared.contracts.literature import OFFLINE, SURVEY, SurveyRequest
 from ari_shared.errors import ENDS_EVERY_STEP, AriError
 from ari_shared.operations import Nothing
+from ari_shared.results import job_output
 from ari_shared.study import Study
 from ari_shared.task import Task
 from ari_shared.text import shorten
@@ -55,7 +57,8 @@ async def _survey(task: Task, journal: Journal) -> str:
 
 async def _ideas(task: Task, journal: Journal) -> str:
     try:
-        for notice in (await task.call("ideas", GENERATE_IDEAS, IdeasRequest())).notices:
+        request = IdeasRequest(experiment_context=await _baseline_result(task))
+        for notice in (await task.call("ideas", GENERATE_IDEAS, request)).notices:
             await journal.notice(notice)
         selection = await task.call("root_idea", SELECT_ROOT_IDEA, Nothing())
         if selection.record:  # always the log's first line, so writing it again is harmless
@@ -66,6 +69,19 @@ async def _ideas(task: Task, journal: Journal) -> str:
         await journal.notice(f"the run goes on without new ideas: {error}")
     idea = Study(task.run).idea
     return idea.title if idea else "none"
+
+
+async def _baseline_result(task: Task) -> str:
+    try:
+        taken = await measure_baseline(task, Study(task.run))
+    except ENDS_EVERY_STEP:
+        raise
+    except AriError as error:  # the root will meet it again, and tell the user
+        return f"The baseline could not be run: {error}"
+    if taken is None:
+        return ""
+    found = json.dumps(taken.measurements) if taken.measurements else job_output(task.run, taken.job_id, limit=600)
+    return f"The baseline, run here for {taken.seconds:.2g} s, gave: {shorten(taken.problem or found, 600)}"
 
 
 async def _metric_contract(task: Task, journal: Journal) -> str:

@@ -20,7 +20,7 @@ class IdeasConfig(Section):
     agents: Annotated[int, Env("ARI_IDEA_AGENTS"), Field(ge=2, le=4)] = 4
     """Personas in the discussion."""
     rounds: Annotated[int, Env("ARI_IDEA_ROUNDS"), Field(ge=0, le=3)] = 2
-    """Rounds in which each persona speaks once."""
+    """The most rounds. In each, every persona that is not yet satisfied speaks once."""
     live: Annotated[bool, Env("ARI_IDEA_VIRSCI_REAL")] = False
     """Several teams discuss apart, each starting from different papers."""
     max_teams: Annotated[int | None, Env("ARI_IDEA_VIRSCI_MAX_TEAMS"), Field(ge=1, le=10)] = None
@@ -28,7 +28,7 @@ class IdeasConfig(Section):
     team_size: Annotated[int, Env("ARI_IDEA_VIRSCI_TEAM_SIZE"), Field(ge=2, le=4)] = 3
     """With `live`: personas in each team."""
     k: Annotated[int, Env("ARI_IDEA_VIRSCI_K"), Field(ge=1, le=20)] = 7
-    """With `live`: the most rounds. A team stops sooner once all its members are satisfied."""
+    """With `live`: the most rounds."""
 
 
 class RootIdeaSelection(Section):

@@ -36,6 +36,8 @@ class Ideas(Data):
 class IdeasRequest(Request):
     topic: str | None = Field(None, min_length=1)
     """Unset: the run's goal, and the result is saved as `idea.json`."""
+    experiment_context: str = Field("", max_length=10_000)
+    """What is known already, such as the baseline's result."""
 
 
 class GeneratedIdeas(Ideas):

@@ -201,9 +201,15 @@ class Confirmation(Data):
     """Each finalist is tested at `alpha / len(finalists)`."""
     baseline: Arm
     finalists: list[Arm]
+    controls: list[Arm] = []
+    """Ablations and rivals. They are rerun for comparison, are not tested, and cannot win."""
     best_node_id: str
-    """The best finalist that beats the baseline; with no gain, the baseline itself."""
+    """Of the finalists that beat the baseline, the earliest that is level with the best. With no gain, the baseline."""
     gain: bool
 
+    @property
+    def arms(self) -> list[Arm]:
+        return [self.baseline, *self.finalists, *self.controls]
+
     def arm(self, node_id: str) -> Arm | None:
-        return next((arm for arm in [self.baseline, *self.finalists] if arm.node_id == node_id), None)
+        return next((arm for arm in self.arms if arm.node_id == node_id), None)

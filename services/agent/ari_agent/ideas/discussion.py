@@ -18,7 +18,7 @@ log = logging.getLogger(__name__)
 render = templates(__file__)
 MAX_PAPERS = 30
 PERSONAS = {
-    "Proposer": "You look for the gap in prior work, and offer hypotheses with a mechanism that would explain a gain.",
+    "Proposer": "You look for the gap in prior work, and offer the most promising hypotheses, each with a mechanism.",
     "Sceptic": "You look for what is already known, for confounders, and for gains that would vanish into noise.",
     "Engineer": "You ask what can be built and measured on this machine in the time given, and find the cheap way.",
     "Analyst": "You design the comparison: the baseline, the ablations, the checks of correctness, and the metric.",
@@ -32,6 +32,10 @@ class Briefing:
     goal: str
     papers: list[Reference]
     machine: str = ""
+    files: str = ""
+    """The user's starting code, and the first lines of their data."""
+    datasets: tuple[str, ...] = ()
+    known: str = ""
     pinned: tuple[str, ...] = ()
     ancestors: tuple[str, ...] = ()
     """The titles of the ideas of the runs that this one descends from."""
@@ -44,7 +48,7 @@ class Briefing:
 class IdeaRemark(Data):
     remark: str = Field(min_length=1)
     satisfied: bool = False
-    """True if more discussion would add nothing."""
+    """True if you would have nothing to add in another round."""
 
 
 @dataclass(frozen=True)
@@ -69,18 +73,19 @@ async def discuss(model: Model, opening: Message, briefing: Briefing, config: Id
         try:
             return await model.ask(f"team{team}.round{number}.{name}", prompt, IdeaRemark, max_tokens=2048)
         except BadReply as error:
-            log.warning("the %s is left out of round %d: %s", name, number, error)
+            log.warning("the %s leaves the discussion in round %d: %s", name, number, error)
             return None
 
     async def meet(team: int) -> list[Said]:
-        heard: list[Said] = []
+        """They speak in turn, so that nobody repeats another. Whoever is satisfied with what they heard is done."""
+        heard, seats = list[Said](), list(range(len(names)))
         for number in range(1, rounds + 1):
-            async with asyncio.TaskGroup() as group:
-                turns = [group.create_task(speak(team, number, seat, heard)) for seat in range(len(names))]
-            remarks = {name: remark for name, turn in zip(names, turns, strict=True) if (remark := turn.result())}
-            heard = [*heard, *(Said(team, number, name, remark.remark) for name, remark in remarks.items())]
-            if not remarks or (config.live and number > 1 and all(remark.satisfied for remark in remarks.values())):
-                break
+            for seat in list(seats):
+                remark = await speak(team, number, seat, heard)
+                if remark is None or (remark.satisfied and heard):
+                    seats.remove(seat)
+                if remark:
+                    heard.append(Said(team, number, names[seat], remark.remark))
         return heard
 
     async with asyncio.TaskGroup() as group:

@@ -1,13 +1,13 @@
 """From a goal and its survey to ranked ideas."""
 
-import logging
+from dataclasses import replace
 from typing import Annotated
 
 from pydantic import AfterValidator, Field
 
 from ari_agent.ideas.discussion import MAX_PAPERS, Briefing, discuss
 from ari_agent.literature.references import normalised
-from ari_shared import files
+from ari_shared import files, node_files
 from ari_shared.contracts.ideas import GeneratedIdeas, Idea, Ideas, IdeasRequest
 from ari_shared.contracts.literature import References
 from ari_shared.errors import BadReply
@@ -19,7 +19,6 @@ from ari_shared.study import Study
 from ari_shared.task import Task
 from ari_shared.text import one_line
 
-log = logging.getLogger(__name__)
 render = templates(__file__)
 Score = Annotated[float, Field(ge=0, le=1)]
 Title = Annotated[str, Field(min_length=1), AfterValidator(one_line)]
@@ -28,9 +27,9 @@ Title = Annotated[str, Field(min_length=1), AfterValidator(one_line)]
 class IdeaDraft(Data):
     title: Title
     description: str
-    """The hypothesis, and why it should hold."""
+    """The hypothesis, why it should hold, and in words how large a gain to expect."""
     novelty: str
-    """How it differs from the prior work, by key."""
+    """How it differs from the usual way, and from any listed paper, by key."""
     feasibility: str
     experiment_plan: str = Field(min_length=1)
 
@@ -63,6 +62,7 @@ async def generate_ideas(task: Task, request: IdeasRequest) -> GeneratedIdeas:
     seed = Ideas() if request.topic else Study(task.run).ideas
     pinned = [idea for idea in seed.ideas if idea.pinned]
     briefing = Briefing(request.topic, []) if request.topic else _briefing(task, pinned)
+    briefing = replace(briefing, known=request.experiment_context)
     try:
         made = await _new_ideas(task, briefing)
     except BadReply as error:
@@ -86,6 +86,8 @@ def _briefing(task: Task, pinned: list[Idea]) -> Briefing:
         goal=study.inputs.goal.text,
         papers=(task.run.read_optional("survey.json", References) or References()).papers,
         machine=study.machine.summary if study.machine else "",
+        files=node_files.listing(task.run.snapshots, study.given_files, min(8000, task.model("idea").room // 8)),
+        datasets=tuple(f"{one.name} ({one.size:,} B)" for one in study.inputs.provided.datasets),
         pinned=tuple(f"{idea.title}: {idea.description}" for idea in pinned),
         ancestors=_ancestors_titles(task, study),
     )

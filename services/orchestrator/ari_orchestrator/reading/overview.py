@@ -37,7 +37,7 @@ def overview_of(run: Run, ending: StatusChanged | None = None) -> Overview:
     nodes, confirmation = list(nodes_of(run, state).values()), Study(run).confirmation
     inputs = if_readable(run, "inputs.json", Inputs)
     bundles = [BundlePaths(run, "ear"), BundlePaths(run, "ara")]
-    arms = [confirmation.baseline, *confirmation.finalists] if confirmation else []
+    arms = confirmation.arms if confirmation else []
     return Overview(
         run=info,
         goal=inputs.goal.text if inputs else old_runs.goal_of(run).text,

@@ -59,7 +59,7 @@ def _records(m: Material, claims: list[Claim]) -> Iterator[Evidence]:
         confirmed = [claim.id for claim in claims if "confirmation" in claim.proof]
         yield Evidence(
             RERUNS, "Every rerun", "`confirmation.json`: the output of each rerun's job",
-            "Fresh runs of the baseline and the finalists, unrounded.",
+            "Fresh runs of the baseline, the finalists and any controls, unrounded.",
             results.rerun_table(m.study, m.confirmation), confirmed,
         )  # fmt: skip
         yield Evidence(

@@ -35,7 +35,7 @@ def search_table(study: Study) -> str:
 
 
 def rerun_table(study: Study, confirmation: Confirmation) -> str:
-    reruns = [(arm, one) for arm in [confirmation.baseline, *confirmation.finalists] for one in arm.reruns]
+    reruns = [(arm, one) for arm in confirmation.arms for one in arm.reruns]
     metrics = _columns(study, (one.measurements for _, one in reruns))
     rows = [
         [arm.node_id, one.seed, one.source_job_id, "no" if one.problem else "yes", *map(one.measurements.get, metrics)]
@@ -48,7 +48,7 @@ def estimate_table(study: Study, confirmation: Confirmation) -> str:
     rows = [
         [arm.node_id, role_of(study, arm.node_id) or "finalist", metric, one.mean, one.sd, one.low, one.high, one.n,
          arm.p_value if metric == confirmation.metric else None]
-        for arm in [confirmation.baseline, *confirmation.finalists]
+        for arm in confirmation.arms
         for metric, one in arm.estimates.items()
     ]  # fmt: skip
     return table(["Node", "Role", "Metric", "Mean", "SD", "95% low", "95% high", "Runs", "p against baseline"], rows)

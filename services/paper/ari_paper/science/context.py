@@ -57,6 +57,7 @@ class Configuration(Data):
     """Of the primary metric."""
     estimates: dict[str, Estimate] = {}
     was_rerun: bool = False
+    is_control: bool = False
     beats_baseline: bool = False
 
     @property

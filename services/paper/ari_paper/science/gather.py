@@ -106,6 +106,7 @@ def _configuration(study: Study, node: Node, ids: dict[str, str], rank: int) -> 
         reruns=[value for value in reruns if value is not None],
         estimates=arm.estimates if arm else {},
         was_rerun=bool(arm and arm.reruns),
+        is_control=bool(study.confirmation and arm in study.confirmation.controls),
         beats_baseline=bool(arm and arm.beats_baseline),
     )
 

@@ -136,9 +136,12 @@ class Statements:
 
     @property
     def finalists(self) -> str:
-        return self.joined(
-            one.id for one in self.context.configurations if one.was_rerun and one.id != self.context.baseline
-        )
+        rerun = [one for one in self.context.configurations if one.was_rerun and not one.is_control]
+        return self.joined(one.id for one in rerun if one.id != self.context.baseline)
+
+    @property
+    def controls(self) -> str:
+        return self.joined(one.id for one in self.context.configurations if one.is_control)
 
     @property
     def has_tests(self) -> bool:

@@ -125,6 +125,9 @@ setup: |
   {% else %}was{% endif %} measured afresh in {{ c.reruns.runs }} runs.
   {% if s.finalists %}A candidate counts as better only if a one-sided Welch test rejects equality with the baseline at
   significance level $\alpha = {{ c.reruns.alpha }}$, divided equally among the candidates.{% endif %}
+  {% if c.outcome == "gain" and c.reruns.finalists > 1 %}Of those that count, we select the earliest whose mean lies within
+  the interval of the leading mean.{% endif %}
+  {% if s.controls %}For comparison, and without a test, the same reruns were made of {{ s.controls }}.{% endif %}
   {% endif %}
   {% if s.machines %}¶**Hardware.** The job receipts record {{ s.machines }}.{% endif %}
 machine: |

@@ -110,6 +110,8 @@ setup: |
   {% if c.reruns %}¶**確認**：探索の後、ベースライン{% if s.finalists %}と上位の候補（{{ s.finalists }}）{% endif %}を
   {{ c.reruns.runs }} 回ずつ改めて測定した。
   {% if s.finalists %}有意水準 $\alpha = {{ c.reruns.alpha }}$ を候補間で等分した片側 Welch 検定で有意な場合に限り、改善とみなす。{% endif %}
+  {% if c.outcome == "gain" and c.reruns.finalists > 1 %}そのうち、平均が首位の区間内にある最も早い候補を選ぶ。{% endif %}
+  {% if s.controls %}比較のため {{ s.controls }} も同様に再測定した（検定は行わない）。{% endif %}
   {% endif %}
   {% if s.machines %}¶**ハードウェア**：ジョブの実行記録によれば、計算機は {{ s.machines }} である。{% endif %}
 machine: |

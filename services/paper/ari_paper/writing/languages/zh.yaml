@@ -107,6 +107,8 @@ setup: |
   {% endif %}
   {% if c.reruns %}¶**确认**：搜索结束后，基线{% if s.finalists %}与领先的候选配置（{{ s.finalists }}）各{% endif %}重新测量 {{ c.reruns.runs }} 次。
   {% if s.finalists %}显著性水平 $\alpha = {{ c.reruns.alpha }}$ 在候选配置间均分，只有通过单侧 Welch 检验的配置才被视为优于基线。{% endif %}
+  {% if c.outcome == "gain" and c.reruns.finalists > 1 %}在这些配置中，选取均值落在领先者区间内的最早者。{% endif %}
+  {% if s.controls %}作为对照，{{ s.controls }} 也以同样方式复测（不作检验）。{% endif %}
   {% endif %}
   {% if s.machines %}¶**硬件**：作业记录显示所用机器为 {{ s.machines }}。{% endif %}
 machine: |
