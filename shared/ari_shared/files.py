@@ -69,11 +69,15 @@ def commit(path: Path, data: bytes) -> bytes:
 
 def read_json(path: Path, kind: type[M]) -> M:
     try:
-        return kind.model_validate_json(path.read_bytes())
+        value = kind.model_validate_json(path.read_bytes())
     except FileNotFoundError:
         raise NotFound(f"{path} does not exist") from None
     except ValidationError as error:
         raise BadInput(f"{path} is not valid: {describe(error)}") from error
+    version = value.__dict__.get("version")
+    if isinstance(version, int) and version > (known := kind.model_fields["version"].default):
+        raise BadInput(f"{path} has format version {version}, and this ARI reads up to {known}; upgrade ARI")
+    return value
 
 
 def describe(error: ValidationError) -> str:

@@ -64,6 +64,7 @@ async def test_in_warn_mode_awkward_text_compiles_and_the_invented_number_is_fla
     assert "val_loss, R&D #one and CO2" in text
     assert f"ari clone {REF} --registry https://bundles.example.org --expect-sha256 {DIGEST}" in text
     assert run.file("paper/full_paper.pdf").read_bytes() == run.file("full_paper.pdf").read_bytes()
+    assert "{co2}" in run.file("full_paper.bbl").read_text()
     assert (await runtime.call(CHECK_FORMAT, VenueRequest(), run_id=run.id)).ok
     problems = (await runtime.call(CHECK_FORMAT, VenueRequest(venue="acl"), run_id=run.id)).problems
     assert len(problems) == 3 and "anonymously" in problems[-1]

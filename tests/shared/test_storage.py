@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from ari_shared import files
 from ari_shared.errors import BadInput
 from ari_shared.results import number_after, read_results
-from ari_shared.snapshots import Snapshots
+from ari_shared.snapshots import Manifest, Snapshots
 from ari_shared.yaml_files import parse_yaml
 
 
@@ -83,3 +83,9 @@ def test_a_number_is_read_after_its_caption(output, value):
 def test_bad_yaml_names_its_place(text, message):
     with pytest.raises(BadInput, match=message):
         parse_yaml(text, "f")
+
+
+def test_a_file_of_a_newer_format_is_refused_by_name(tmp_path):
+    files.write_json(tmp_path / "later.json", {"version": 2, "files": {}})
+    with pytest.raises(BadInput, match=r"later\.json has format version 2, .* upgrade ARI"):
+        files.read_json(tmp_path / "later.json", Manifest)

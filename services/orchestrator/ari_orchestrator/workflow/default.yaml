@@ -200,7 +200,7 @@ pipeline:
     reads: ["*.tex", "*.bib", "fig_*.pdf", paper, evaluation/claim_evidence_hard_gate_final.json, claim_gate_policy.json]
     config: [claim_gate_policy]
     outputs: {file: full_paper.pdf}
-    writes: [paper/full_paper.pdf]
+    writes: [paper/full_paper.pdf, full_paper.bbl]
 
   - stage: ors_generate_rubric
     tool: generate_rubric

@@ -5,7 +5,7 @@ import logging
 from ari_paper.build import repair
 from ari_paper.build.editing import FOLDER, PDF, SOURCES, edited_files, own_files, synchronise
 from ari_paper.build.flags import flagged
-from ari_paper.build.latexmk import Attempt, latexmk
+from ari_paper.build.latexmk import BIBLIOGRAPHY, Attempt, latexmk
 from ari_paper.writing.venues import page_texts
 from ari_shared import files
 from ari_shared.clearance import Clearance, require_clearance
@@ -39,6 +39,10 @@ async def compile_paper(task: Task, request: CompilePaper) -> Compiled:
     targets = FINAL if is_final else (f"draft/{PDF}",)
     for name in targets:
         files.write(run.file(name), attempt.pdf)
+    if is_final and attempt.bibliography:
+        files.write(run.file(BIBLIOGRAPHY), attempt.bibliography)
+    elif is_final:
+        run.file(BIBLIOGRAPHY).unlink(missing_ok=True)
     flags = len(clearance.unverified) + len(clearance.other_errors)
     return Compiled(pdf_path=targets[0], pages=len(page_texts(attempt.pdf)[0]), repairs=repairs, flagged=flags)
 

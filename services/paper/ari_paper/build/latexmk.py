@@ -10,6 +10,7 @@ from ari_shared.contracts.jobs import RUN_JOB, JobRequest, Receipt
 from ari_shared.errors import AriError
 from ari_shared.task import Task
 
+BIBLIOGRAPHY = "full_paper.bbl"
 _OPTIONS = "-interaction=nonstopmode -file-line-error -no-shell-escape"
 _VARIABLES = {"openin_any": "p", "openout_any": "p", "shell_escape": "f", "max_print_line": "10000", "MKTEXTFM": "0"}
 _ERROR = re.compile(r"^(?:(?:\./)?(?P<file>[\w./-]+):(?P<line>\d+):|!) +(?P<message>.+)", re.MULTILINE)
@@ -24,6 +25,8 @@ class Attempt:
     error: str = ""
     line: int | None = None
     """Where in the manuscript the first error is."""
+    bibliography: bytes = b""
+    """BibTeX's output, which arXiv and journals ask for beside the LaTeX."""
 
 
 async def _run(task: Task, step: str, command: str, contents: Mapping[str, bytes], log: str) -> tuple[Receipt, str]:
@@ -49,13 +52,13 @@ async def latexmk(task: Task, step: str, contents: Mapping[str, bytes], *, force
         cure = f"apt-get install {cjk or _ENGLISH_PACKAGES}, or put that file in the checkpoint's paper/ folder"
         raise AriError(f"LaTeX cannot find {missing[1] or 'its CJK fonts'}: {cure}")
     store = task.run.snapshots
-    if "full_paper.pdf" in store.entries(receipt.output) and (force or receipt.state == "completed"):
-        return Attempt(store.read(receipt.output, "full_paper.pdf"), log)
+    made = store.entries(receipt.output)
+    if "full_paper.pdf" in made and (force or receipt.state == "completed"):
+        bibliography = store.read(receipt.output, BIBLIOGRAPHY) if BIBLIOGRAPHY in made else b""
+        return Attempt(store.read(receipt.output, "full_paper.pdf"), log, bibliography=bibliography)
     error = _ERROR.search(log)
     if error is None:
-        return Attempt(
-            None, log, "BibTeX failed" if "full_paper.blg" in store.entries(receipt.output) else receipt.reason
-        )
+        return Attempt(None, log, "BibTeX failed" if "full_paper.blg" in made else receipt.reason)
     lines = (int(one["line"]) for one in _ERROR.finditer(log) if one["file"] == "full_paper.tex")
     return Attempt(None, log, error["message"], next(lines, None))
 
