@@ -95,6 +95,32 @@ async def test_an_unpriced_model_is_capped_in_tokens(lab):
     assert 49_000 < read_run_config(run).budget.tokens < 50_000
 
 
+@pytest.mark.parametrize("name", ["launch_config.json", "meta.json"])
+async def test_a_damaged_run_stops_no_other_and_its_cost_still_counts(lab, name):
+    damaged = lab.idle_run("bob", spent=3)
+    damaged.file(name).write_text("{")
+    assert (await lab.submit("ada")).status_code == 201
+    assert len((await lab.ask("ada", "GET", "/runs")).json()["runs"]) == 1
+    assert (await usage(lab, "admin"))["lab"]["usd"] == 3
+    assert (await lab.ask("admin", "POST", "/gc", json={"days": 0, "dry_run": False})).status_code == 200
+
+
+@pytest.mark.parametrize(
+    ("choice", "allowed"),
+    [
+        ({"llm": {"model": "openai/big"}}, {"models": ["openai/*"]}),
+        ({"jobs": {"target": "slurm"}}, {"targets": ["slurm"]}),
+    ],
+)
+async def test_a_model_or_target_that_was_withdrawn_is_not_used_again(lab, choice, allowed):
+    run = lab.idle_run("ada", **choice)
+    call = f"/operations/list_venues?run_id={run.id}"
+    for path in (f"/runs/{run.id}/resume", call):
+        assert "is not allowed" in (await lab.ask("ada", "POST", path, json={})).json()["message"]
+    lab.policy(users={"ada": allowed})
+    assert (await lab.ask("ada", "POST", call, json={})).status_code == 200
+
+
 async def test_gc_deletes_only_old_idle_runs_and_keeps_their_cost(lab):
     old, kept, active, parent = (lab.idle_run("ada", spent=1) for _ in range(4))
     kept.file("KEEP").touch()

@@ -35,6 +35,6 @@ async def test_an_embedded_model_is_served_once_when_first_needed(runtime, monke
         small = desk.configure(caller, RunOptions(), None)
         assert small.llm.base_url == SERVED["base_url"]
         assert small.bfts.max_total_nodes < named.bfts.max_total_nodes
-        await desk.resume(run, Resumption())
+        await desk.resume(caller, run, Resumption())
         assert read_run_config(run).llm.base_url == SERVED["base_url"]
     assert happened == ["started", "resumed", "stopped"]

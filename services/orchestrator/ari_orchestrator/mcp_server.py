@@ -135,7 +135,7 @@ async def steer_run(desk: Desk, caller: Caller, given: SteerRun) -> OrderTaken:
 async def resume_run(desk: Desk, caller: Caller, given: ResumeRun) -> RunInfo:
     """Carry on with a run that was interrupted, stopped or extended."""
     run = desk.find(caller, given.run_id)
-    await desk.resume(run, given)
+    await desk.resume(caller, run, given)
     return describe_run(run)
 
 

@@ -43,6 +43,7 @@ async def call(
     saved = read_run_config(run)
     if saved is None:
         raise Conflict(f"{run.id} was made by ARI 0.9; `ari import` makes a checkpoint of it")
+    permissions.require_choices(saved)
     permissions.require_request(request, saved)
     with await asyncio.to_thread(_reserve, desk, payer_of(desk.workspace, run)):
         return await desk.runtime.call(operation, request, task_id=task_id, run_id=run.id)

@@ -89,10 +89,10 @@ class Desk:
                 return is_active(run)
         return give_order(run, order, will_be_adopted=bool(self.runtime.settings.nats.url))
 
-    async def resume(self, run: Run, how: Resumption) -> None:
+    async def resume(self, caller: Caller, run: Run, how: Resumption) -> None:
         """Lets a paused run go on, or drives one that had ended."""
         await asyncio.to_thread(self._find_model_again, run)
-        if task_id := await asyncio.to_thread(self._admit_again, run, how):
+        if task_id := await asyncio.to_thread(self._admit_again, caller, run, how):
             await self.start(run, task_id)
 
     def _find_model_again(self, run: Run) -> None:
@@ -101,7 +101,7 @@ class Desk:
         if config and not (owner and owner.alive) and (found := self.find_model(config.llm)):
             save_run_config(run, config.model_copy(update={"llm": config.llm.model_copy(update=found)}))
 
-    def _admit_again(self, run: Run, how: Resumption) -> str | None:
+    def _admit_again(self, caller: Caller, run: Run, how: Resumption) -> str | None:
         config = read_run_config(run)
         if config is None or not run.file("inputs.json").exists():
             raise Conflict(f"{run.id} is not a research run of this version of ARI, so it cannot be resumed here")
@@ -111,6 +111,7 @@ class Desk:
             if live and (how.paper_only or not read_state(run).paused):
                 raise Conflict(f"{run.id} is running already")
             if not is_active(run):
+                Permissions(self.runtime, caller).require_choices(config)
                 self.room_to_start(owner_of(run), payer_of(self.workspace, run), config)
             self._fit(run, how.budget_usd, how.budget_tokens)
             if live:

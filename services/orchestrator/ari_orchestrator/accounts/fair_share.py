@@ -4,10 +4,9 @@ import asyncio
 import logging
 
 from ari_orchestrator.accounts.permissions import read_policy
-from ari_orchestrator.accounts.spending import owner_of
+from ari_orchestrator.accounts.spending import config_of, owner_of
 from ari_orchestrator.journal import read_state
 from ari_orchestrator.lease import last_owner
-from ari_shared.config.run import read_run_config
 from ari_shared.errors import AriError
 from ari_shared.task import Task
 from ari_shared.workspace import Workspace
@@ -51,7 +50,7 @@ def _searching(workspace: Workspace) -> Wishes:
     wishes: Wishes = {}
     for run in workspace.runs():
         owner = last_owner(run)
-        if owner and owner.alive and (config := read_run_config(run)):
+        if owner and owner.alive and (config := config_of(run)):
             state = read_state(run)
             if "search" in state.stages and state.stages["search"].status == "running" and not state.paused:
                 wishes.setdefault(owner_of(run), {})[run.id] = config.bfts.max_parallel_nodes

@@ -77,12 +77,16 @@ class Permissions:
         given = merged(merged(self._environment, options.config), {"llm": llm} if llm else {})
         config = build_config(self._file, options.profile, {}, given)
         config = with_goal_hints(config, goal) if goal else config
+        self.require_choices(config)
+        return self._with_own_targets(self._without_foreign_endpoint(config))
+
+    def require_choices(self, config: RunConfig) -> None:
+        """Its models and its target. A saved run's may have been withdrawn since it was submitted."""
         self.require_target(config.jobs.target or "local")
         for model in _models(config) - _models(self._lab):
             if not self._caller.admin and not any(fnmatchcase(model, known) for known in self.allowance.models):
                 allowed = ", ".join([*sorted(_models(self._lab)), *self.allowance.models])
                 raise Forbidden(f"the model {model} is not allowed; you may use: {allowed}")
-        return self._with_own_targets(self._without_foreign_endpoint(config))
 
     def require_request(self, request: BaseModel, config: RunConfig) -> None:
         """An operation's arguments are no way around the rules for settings."""

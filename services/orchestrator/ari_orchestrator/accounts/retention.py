@@ -15,7 +15,7 @@ from ari_shared.config.run import read_run_config
 from ari_shared.contracts.api import Sweep, Swept, SweptRun
 from ari_shared.contracts.jobs import CANCEL_JOBS
 from ari_shared.contracts.memory import PURGE_MEMORY
-from ari_shared.errors import AriError, BadInput, Conflict
+from ari_shared.errors import AriError, Conflict
 from ari_shared.operations import Nothing
 from ari_shared.removing import remove
 from ari_shared.runtime import Runtime
@@ -47,11 +47,11 @@ async def delete_run(workspace: Workspace, run: Run, connect: Connect, *, force:
 
 
 async def _let_go(run: Run, connect: Connect, *, force: bool) -> str:
-    config = read_run_config(run)
-    operations = [PURGE_MEMORY] if config and config.memory.backend == "letta" else []
-    if config and any(not (job / "receipt.json").exists() for job in run.file("jobs").glob("*/")):
-        operations.append(CANCEL_JOBS)
     try:
+        config = read_run_config(run)
+        operations = [PURGE_MEMORY] if config and config.memory.backend == "letta" else []
+        if config and any(run.file("cluster_jobs").glob("*.json")):
+            operations.append(CANCEL_JOBS)
         for operation in operations:
             async with connect() as runtime:
                 await runtime.call(operation, Nothing(), run_id=run.id)
@@ -75,14 +75,7 @@ def _discard(workspace: Workspace, run: Run) -> None:
 
 def dependants(workspace: Workspace, run: Run) -> list[Run]:
     """Its child runs, which read its datasets and draw on its budget."""
-    return [other for other in workspace.runs() if _parent_id(other) == run.id]
-
-
-def _parent_id(run: Run) -> str | None:
-    try:
-        return meta_of(run).parent_run_id
-    except BadInput:  # a damaged checkpoint cannot be resumed, so it needs no parent
-        return None
+    return [other for other in workspace.runs() if meta_of(other).parent_run_id == run.id]
 
 
 async def sweep(workspace: Workspace, rule: Sweep, connect: Connect) -> Swept:

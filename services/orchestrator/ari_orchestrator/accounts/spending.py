@@ -1,29 +1,46 @@
 """Who has spent what, and what is reserved. The ledgers are the only record of it."""
 
 import fcntl
+import logging
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import lru_cache
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, TypeVar
 
 from ari_orchestrator.lease import last_owner
 from ari_shared import files
 from ari_shared.config.lab import Policy
-from ari_shared.config.run import read_run_config
+from ari_shared.config.run import RunConfig, read_run_config
 from ari_shared.contracts.api import Spending, Usage
 from ari_shared.contracts.inputs import RunMeta
+from ari_shared.errors import BadInput
 from ari_shared.model.budget import CostSummary
 from ari_shared.text import now
 from ari_shared.workspace import Run, Workspace
 
+log = logging.getLogger(__name__)
+T = TypeVar("T")
 LOCAL_USER = "local"
 """Owns the runs that were made without a token."""
 
 
+def _unless_damaged(read: Callable[[], T | None]) -> T | None:
+    """The books are kept over all runs, so one that is damaged must not stop the lab."""
+    try:
+        return read()
+    except (BadInput, PermissionError) as error:
+        log.warning("a damaged checkpoint is passed over: %s", error)
+        return None
+
+
 def meta_of(run: Run) -> RunMeta:
-    return run.read_optional("meta.json", RunMeta) or RunMeta(run_id=run.id)
+    return _unless_damaged(lambda: run.read_optional("meta.json", RunMeta)) or RunMeta(run_id=run.id)
+
+
+def config_of(run: Run) -> RunConfig | None:
+    return _unless_damaged(lambda: read_run_config(run))
 
 
 def owner_of(run: Run) -> str:
@@ -37,7 +54,7 @@ def is_active(run: Run) -> bool:
 
 
 def payer_of(workspace: Workspace, run: Run) -> Run:
-    config = read_run_config(run)
+    config = config_of(run)
     return workspace.run(config.budget.charged_to) if config and config.budget.charged_to else run
 
 
@@ -132,7 +149,7 @@ def _add(spending: Spending, cost: CostSummary) -> None:
 
 
 def _reserve(spending: Spending, payer: Run) -> None:
-    if config := read_run_config(payer):
+    if config := config_of(payer):
         usd, tokens = spent_by(payer)
         spending.reserved_usd += max(0, config.budget.usd - usd)
         spending.reserved_tokens += max(0, config.budget.tokens - tokens)

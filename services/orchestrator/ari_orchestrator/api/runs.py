@@ -134,7 +134,7 @@ def stop_run(run: OwnRun, desk: TheDesk) -> OrderTaken:
 
 
 @router.post("/{run_id}/resume")
-async def resume_run(run: OwnRun, desk: TheDesk, how: Resumption | None = None) -> RunInfo:
+async def resume_run(run: OwnRun, caller: User, desk: TheDesk, how: Resumption | None = None) -> RunInfo:
     """Carry on with a run that is paused or has ended. No finished model call or job is repeated."""
-    await desk.resume(run, how or Resumption())
+    await desk.resume(caller, run, how or Resumption())
     return await asyncio.to_thread(describe_run, run)
