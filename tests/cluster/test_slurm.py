@@ -10,6 +10,7 @@ import pytest
 from ari_gateway.cluster.login_node import LoginNode
 from ari_gateway.cluster.polling import Poller
 from ari_gateway.cluster.ssh import SshShell
+from ari_orchestrator.accounts.retention import delete_run
 from ari_shared.config.jobs import Target
 from ari_shared.contracts.checks import CHECK_JOBS, CheckSetup
 from ari_shared.contracts.cluster import LIST_QUEUE, QueueRequest
@@ -176,6 +177,27 @@ async def test_a_job_left_in_the_queue_is_charged_once_and_for_its_one_cpu(tmp_p
     assert (receipt.scheduler_job_id, receipt.request.seconds) == (job_id, 60)
     [ledger] = run.checkpoint.glob("core_hours/*/ledger.json")
     assert json.loads(ledger.read_text()) == {"version": 1, "spent": receipt.seconds, "grants": {}}
+
+
+@pytest.mark.parametrize("directives", [["--hold"], []], ids=["queued", "running"])
+async def test_a_cancelled_job_is_charged_only_for_running(runtime, cluster, directives):
+    run = on(runtime, cluster, limits={"core_hours": 1}, directives=directives)
+    job = start(runtime, run, "sleep 60", seconds=60)
+    await (eventually(cluster.jobs) if directives else until_running(cluster))
+    await runtime.call(CANCEL_JOBS, Nothing(), run_id=run.id)
+    await asyncio.gather(job, return_exceptions=True)
+    [ledger] = (json.loads(path.read_text()) for path in run.checkpoint.glob("core_hours/*/ledger.json"))
+    assert (ledger["grants"], ledger["spent"] > 0) == ({}, not directives)
+
+
+async def test_deleting_a_run_cancels_the_jobs_that_it_left_in_the_queue(tmp_path, model, cluster):
+    async with open_system(tmp_path, model) as first:
+        run = on(first, cluster, directives=["--hold"])
+        left = start(first, run, "true")
+        [job_id] = await eventually(cluster.jobs)
+    await asyncio.wait([left])
+    await delete_run(first.workspace, run, lambda: open_system(tmp_path, model))
+    assert cluster.jobs() == {job_id: "CANCELLED"}
 
 
 async def test_a_failed_or_empty_poll_does_not_end_a_job(runtime, cluster):

@@ -39,6 +39,24 @@ PartitionName=debug Nodes=ALL Default=YES State=UP
 PartitionName=other Nodes=ALL State=UP
 PartitionName=closed Nodes=ALL State=DOWN
 """
+ACCOUNTING_CONF = """\
+AccountingStorageType=accounting_storage/slurmdbd
+AccountingStorageHost=127.0.0.1
+AccountingStoragePort={port}
+AccountingStoragePass={folder}/munge.sock
+"""
+SLURMDBD_CONF = """\
+AuthInfo=socket={folder}/munge.sock
+DbdHost=localhost
+DbdPort={port}
+CommunicationParameters=NoInAddrAny
+SlurmUser=root
+PidFile={folder}/dbd.pid
+StorageType=accounting_storage/mysql
+StorageHost=127.0.0.1
+StoragePort={database_port}
+StorageUser=root
+"""
 SSHD_CONFIG = """\
 ListenAddress 127.0.0.1:{port}
 HostKey {folder}/host
@@ -120,7 +138,7 @@ class Cluster:
         (self.folder / "sshd_config").write_text(SSHD_CONFIG.format(folder=self.folder, port=self.port, user=self.user))
         Path("/run/sshd").mkdir(exist_ok=True)
 
-    def start_slurm(self, stack):
+    def start_slurm(self, stack, accounting):
         folder, host = self.folder, socket.gethostname().partition(".")[0]
         self.conf.write_text(SLURM_CONF.format(folder=folder, host=host, ports=[free_port(), free_port()]))
         subprocess.run([program("mungekey"), "-c", "-k", folder / "munge.key"], check=True)
@@ -132,12 +150,31 @@ class Cluster:
         files = [f"--{name}-file={folder}/munge.{name}" for name in ("key", "pid", "seed")]
         stack.enter_context(running([program("munged"), "-F", f"--socket={folder}/munge.sock", *files], **options))
         wait_until((folder / "munge.sock").exists, "munged")
+        if accounting:
+            self._start_accounting(stack, options)
         for daemon in ("slurmctld", "slurmd"):
             server = stack.enter_context(running([program(daemon), "-D"], **options))
             stack.callback(server.wait, 30)
             stack.callback(server.terminate)  # so that it takes its helpers along
         wait_until(lambda: "idle" in self.admin("sinfo", "-h", "-o", "%T"), "the SLURM node")
         stack.callback(self.drain)
+
+    def _start_accounting(self, stack, options):
+        folder, port, database_port = self.folder, free_port(), free_port()
+        with self.conf.open("a") as conf:
+            conf.write(ACCOUNTING_CONF.format(folder=folder, port=port))
+        (folder / "slurmdbd.conf").write_text(
+            SLURMDBD_CONF.format(folder=folder, port=port, database_port=database_port)
+        )
+        (folder / "slurmdbd.conf").chmod(0o600)
+        database = ["--no-defaults", f"--datadir={folder}/db", "--user=root"]
+        install = [program("mariadb-install-db"), *database, "--auth-root-authentication-method=normal"]
+        subprocess.run([*install, "--skip-test-db"], check=True, capture_output=True)
+        address = [f"--socket={folder}/db.sock", "--bind-address=127.0.0.1", f"--port={database_port}"]
+        stack.enter_context(running([program("mariadbd"), *database, *address], **options))
+        wait_until((folder / "db.sock").exists, "mariadbd")
+        stack.enter_context(running([program("slurmdbd"), "-D"], **options))
+        wait_until(lambda: listening(port), "slurmdbd")
 
     def drain(self):
         for user in (self.user, "root"):
@@ -146,7 +183,7 @@ class Cluster:
 
 
 @contextmanager
-def open_cluster():
+def open_cluster(*, accounting=False):
     with ExitStack() as stack:
         folder = Path(tempfile.mkdtemp(prefix="ari-cluster-"))  # pytest's own folders are closed to other users
         stack.callback(shutil.rmtree, folder, ignore_errors=True)
@@ -160,7 +197,7 @@ def open_cluster():
         stack.callback(subprocess.run, [program("userdel"), "-f", cluster.user], capture_output=True)
         os.chown(cluster.home, pwd.getpwnam(cluster.user).pw_uid, -1)
         (cluster.home / ".bashrc").write_text("echo 'Welcome | 12 | RUNNING'; echo 'quota: 42' >&2\n")
-        cluster.start_slurm(stack)
+        cluster.start_slurm(stack, accounting)
         cluster.prepare_sshd()
         cluster.start_sshd()
         stack.callback(cluster.kill_sshd, with_commands=True)

@@ -16,7 +16,7 @@ from ari_shared import files
 from ari_shared.config.jobs import BATCH_KINDS
 from ari_shared.errors import BadInput
 from ari_shared.operations import Data
-from ari_shared.workspace import digest
+from ari_shared.workspace import Run, digest
 
 POLL_SECONDS = 0.5
 
@@ -35,6 +35,14 @@ class _Ledger(Data):
     """By job id. A job that is delivered again finds its own."""
 
 
+def _folder(run: Run, target: str) -> Path:
+    return run.file("core_hours") / digest(target)
+
+
+def is_limited(run: Run, target: str) -> bool:
+    return _folder(run, target).exists()
+
+
 def _cores(job: Job) -> int:
     """Unasked, a scheduler gives one CPU, and other executors all that the limit allows."""
     asked, target = job.request.resources, job.site.target
@@ -48,7 +56,7 @@ async def within_allowance(jobs: list[Job]) -> AsyncIterator[list[Job]]:
     if (core_hours := jobs[0].site.target.limits.core_hours) is None:
         yield jobs
         return
-    folder = jobs[0].run.file("core_hours") / digest(jobs[0].site.name)
+    folder = _folder(jobs[0].run, jobs[0].site.name)
     while (granted := await _reserve(folder, jobs, core_hours * 3600)) is None:
         await asyncio.sleep(POLL_SECONDS)
     grants, holding = granted
@@ -57,7 +65,7 @@ async def within_allowance(jobs: list[Job]) -> AsyncIterator[list[Job]]:
         yield [replace(job, request=job.request.model_copy(update={"seconds": grants[job.id].seconds})) for job in jobs]
     finally:
         try:
-            await _settle(folder, jobs, time.monotonic() - start)
+            await settle(jobs[0].run, jobs[0].site.name, _used(jobs, grants, time.monotonic() - start))
         finally:
             if holding is not None:
                 os.close(holding)
@@ -94,16 +102,26 @@ async def _reserve(folder: Path, jobs: list[Job], total: float) -> tuple[dict[st
         return ledger.grants, try_lock(folder / "running.lock", shared=True)
 
 
-async def _settle(folder: Path, jobs: list[Job], elapsed: float) -> None:
-    """Jobs that were interrupted are charged the time for which they could have run.
+def _used(jobs: list[Job], grants: dict[str, _Grant], elapsed: float) -> dict[str, float]:
+    """Seconds, by job id. A job that was interrupted is charged the time for which it could have run.
 
-    One that is left on its cluster keeps its grant, and is charged once, by whoever attaches to it.
+    A batch job may have spent that time in a queue. It keeps its grant for as long as its ticket, and is charged by
+    whoever collects or withdraws it.
     """
-    left = {name for ticket in tickets.outstanding(jobs[0].run, jobs[0].site.name) for name in ticket.job_ids}
-    async with _ledger(folder) as ledger:
-        for job in jobs:
-            receipt = existing_receipt(job.run, job.id)
-            if (receipt or job.id not in left) and (grant := ledger.grants.pop(job.id, None)):
-                used = receipt.seconds if receipt else min(grant.seconds, elapsed)
-                elapsed = max(elapsed - used, 0)
-                ledger.spent += grant.cores * used
+    run, site, used = jobs[0].run, jobs[0].site, {}
+    left = {name for ticket in tickets.outstanding(run, site.name) for name in ticket.job_ids}
+    for job in jobs:
+        if receipt := existing_receipt(run, job.id):
+            used[job.id] = receipt.seconds
+        elif job.id not in left:
+            used[job.id] = 0 if site.target.kind in BATCH_KINDS else min(grants[job.id].seconds, elapsed)
+        elapsed = max(elapsed - used.get(job.id, 0), 0)
+    return used
+
+
+async def settle(run: Run, target: str, used: dict[str, float]) -> None:
+    """Charge each job its seconds, unless it has been charged, and free the rest of its grant."""
+    async with _ledger(_folder(run, target)) as ledger:
+        for job_id, seconds in used.items():
+            if grant := ledger.grants.pop(job_id, None):
+                ledger.spent += grant.cores * seconds

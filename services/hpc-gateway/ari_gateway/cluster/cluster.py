@@ -5,6 +5,7 @@ import logging
 import shlex
 from collections.abc import Sequence
 
+from ari_gateway import allowance
 from ari_gateway.attempt import attempt, existing_receipt
 from ari_gateway.cluster import batch, outcome, staging, submission, tickets
 from ari_gateway.cluster.login_node import LoginNode
@@ -132,6 +133,11 @@ class Cluster:
             output = await node.patiently(lambda: node.run(node.dialect.cancel(known)))
             if node.dialect.trouble(output) == "server_unreachable":
                 raise Lost(f"the scheduler did not take the cancellation: {output.complaint}")
+        if cancel and allowance.is_limited(run, node.name):
+            for ticket in given:
+                report = await outcome.read_report(node, f"{base}/{ticket.name}")
+                used = {job_id: report.seconds(step) for step, job_id in enumerate(ticket.job_ids)}
+                await allowance.settle(run, node.name, used)
         folders = shlex.join(f"{base}/{ticket.name}" for ticket in given)
         await node.must(
             f"chmod -R u+rwX {folders}; rm -rf {folders} || {{ sleep 2; rm -rf {folders}; }}; true", "tidy up"

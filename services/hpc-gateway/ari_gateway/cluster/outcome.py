@@ -63,6 +63,11 @@ class Report:
         found = re.search(r"[0-9]{9,}(\.[0-9]+)?", self.facts.get(name, ""))
         return float(found[0]) if found else None
 
+    def seconds(self, step: int) -> float:
+        """For how long a step has run."""
+        began, over = self.moment(f"{step}/began"), self.moment(f"{step}/ended") or self.moment("now")
+        return max(over - began, 0) if began and over else 0
+
 
 async def read_report(node: LoginNode, folder: str) -> Report:
     answer = await node.must(_REPORT.format(folder=shlex.quote(folder)), "read a job's result")
