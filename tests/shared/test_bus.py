@@ -1,12 +1,15 @@
 """One contract for both transports."""
 
 import asyncio
+import errno
 import shutil
 from contextlib import AsyncExitStack
 
+import nats
 import pytest
 
 from ari_shared import telemetry
+from ari_shared.bus import has_successor, jetstream_worker
 from ari_shared.config.process import Settings
 from ari_shared.errors import AriError, BadInput, Unavailable
 from ari_shared.operations import Operation, Request
@@ -40,6 +43,8 @@ class Echo:
             raise KeyError("oops")
         if request.text == "flaky" and len(self.started) == 1:
             raise Unavailable("not yet")
+        if request.text == "no room" and len(self.started) < 5:
+            raise OSError(errno.ENOSPC, "No space left on device")
         if request.text.startswith("wait"):
             await self.wait()
         return Words(text={"trace": telemetry.trace_id(), "huge": "x" * 2**21}.get(request.text, request.text))
@@ -102,6 +107,15 @@ async def test_passing_fault_is_retried(caller, echo):
     assert len(echo.started) == 2
 
 
+async def test_a_full_disk_is_waited_out_in_a_lab_and_reported_on_a_laptop(caller, monkeypatch):
+    monkeypatch.setattr("ari_shared.runtime.RETRY_WAITS", (0.01,))
+    if caller.settings.nats.url:
+        assert (await caller.call(ECHO, Words(text="no room"))).text == "no room"
+    else:
+        with pytest.raises(AriError, match="No space left"):
+            await caller.call(ECHO, Words(text="no room"))
+
+
 async def test_same_task_is_done_once(caller, echo):
     ids = {"task_id": "a/b", "run_id": empty_run(caller).id}
     first = asyncio.create_task(caller.call(ECHO, Words(text="wait"), **ids))
@@ -159,3 +173,35 @@ async def test_queued_task_survives_a_wiped_store(tmp_path, echo):
             echo.go.set()
             assert [reply.text for reply in await asyncio.gather(*calls)] == [f"wait{n}" for n in range(4)]
             await stack.aclose()
+
+
+async def test_a_superseded_caller_leaves_its_task_to_its_successor(tmp_path, nats_url, echo):
+    async def superseded():
+        has_successor.set(lambda: True)
+        await runtime.call(ECHO, Words(text="wait"), **ids)
+
+    async with open_runtime(settings_for(tmp_path, nats_url), None) as runtime:
+        await runtime.serve(echo.service)
+        ids = {"task_id": "a", "run_id": empty_run(runtime).id}
+        first = asyncio.create_task(superseded())
+        await eventually(lambda: echo.active)
+        first.cancel()
+        await asyncio.wait([first])
+        echo.go.set()
+        await runtime.call(ECHO, Words(text="wait"), **ids)
+    assert (echo.started, echo.cancelled) == (["wait"], 0)
+
+
+async def test_a_queue_that_stops_delivering_is_replaced(tmp_path, nats_url, echo, monkeypatch):
+    monkeypatch.setattr(jetstream_worker, "MIN_STUCK_SECONDS", 0)
+    async with open_runtime(settings_for(tmp_path, nats_url), None) as runtime, await nats.connect(nats_url) as client:
+        await runtime.serve(echo.service)
+        first = asyncio.create_task(runtime.call(ECHO, Words(text="wait")))
+        await eventually(lambda: echo.active)
+        # With one task in hand, this consumer gives out no other.
+        await client.jetstream().add_consumer("ARI_AGENT", durable_name="workers", ack_wait=2, max_ack_pending=1)
+        assert (await asyncio.wait_for(runtime.call(ECHO, Words(text="stuck")), 60)).text == "stuck"
+        assert (await client.jetstream().consumer_info("ARI_AGENT", "workers")).config.max_ack_pending == -1
+        echo.go.set()
+        assert (await first).text == "wait"
+    assert echo.started == ["wait", "stuck"]
