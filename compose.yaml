@@ -22,6 +22,7 @@ x-health: &health
 
 x-service: &service
   <<: *confined
+  pull_policy: never # built here; on Docker Hub, these names are not ours
   init: true
   tmpfs: [/tmp]
   volumes: ["${LAB_FOLDER}/workspace:/workspace"]
@@ -39,6 +40,10 @@ x-environment: &environment
 x-build: &build
   context: .
   args: {BASE: "${LAB_BASE_IMAGE:-debian:12-slim}"}
+  secrets: [ca]
+
+secrets:
+  ca: {file: "${LAB_CA_FILE:-/dev/null}"} # what builds trust, behind a TLS proxy
 
 services:
   nats:
@@ -122,6 +127,7 @@ services:
   ear-registry:
     <<: *confined
     image: ari/ear-registry:1.0.0
+    pull_policy: never
     build: {<<: *build, target: ear-registry}
     tmpfs: [/tmp]
     volumes: ["${LAB_FOLDER}/registry:/registry"]
@@ -142,6 +148,7 @@ services:
   # Only built: the gateway starts a container from it for each job.
   job:
     image: ari/job:1.0.0
+    pull_policy: never
     build: {<<: *build, target: job}
     network_mode: none
     deploy: {replicas: 0}

@@ -9,7 +9,6 @@ from pathlib import Path
 
 import pypdfium2
 import pytest
-import yaml
 from dotenv import dotenv_values
 
 from ari_shared.operations import SERVICES
@@ -19,6 +18,7 @@ from tests.support.processes import ARI, ROOT, clean_environment, program
 
 pytestmark = [pytest.mark.lab, pytest.mark.timeout(3600)]
 KEY = "sk-planted0f3a9c5e7b1d2468ace"
+COMPOSE = "docker-compose=2.33"  # has BuildKit within; Compose 5 needs buildx, and rejects conda-forge's
 # No image can be pulled, so NATS is Debian's, and the trace viewer's place is taken by our stand-ins.
 NATS_IMAGE = f"FROM {lab.BASE_IMAGE}\nRUN apt-get update && apt-get install -y --no-install-recommends nats-server wget"
 STAND_INS = {
@@ -61,28 +61,20 @@ class Stack:
         return dotenv_values(self.folder / ".env")
 
 
-def build_images(docker, services):
-    def build(*words, **options):
-        command = [program("dockerd").replace("sbin/dockerd", "bin/docker"), "-H", docker.url, "build", *words]
-        succeeded(command, env=os.environ | {"DOCKER_BUILDKIT": "1"}, **options)
-
-    build("-t", "local/nats", "-", input=NATS_IMAGE)
-    trusted = os.environ.get("SSL_CERT_FILE") or ssl.get_default_verify_paths().cafile
-    common = ["--build-arg", f"BASE={lab.BASE_IMAGE}", "--secret", f"id=ca,src={trusted}"]
-    for service in services.values():
-        if "build" in service:
-            build(*common, "--target", service["build"]["target"], "-t", service["image"], ROOT)
-
-
 @pytest.fixture(scope="module")
 def stack(checkout):
     with lab.docker_daemon() as docker:
-        build_images(docker, yaml.safe_load((checkout / "compose.yaml").read_text())["services"])
+        built = docker.run(
+            "build", "-t", "local/nats", "-", input=NATS_IMAGE, env=os.environ | {"DOCKER_BUILDKIT": "0"}
+        )
+        assert built.returncode == 0, built.stdout + built.stderr
         (checkout / "compose.override.yaml").write_text(json.dumps({"services": {"traces": STAND_INS}}))
         env = {
-            "PATH": f"{lab.conda_programs('compose', 'docker-compose')}:{os.environ['PATH']}",
+            "PATH": f"{lab.conda_programs('compose2', COMPOSE)}:{os.environ['PATH']}",
             "HOME": str(checkout),
             "DOCKER_HOST": docker.url,
+            "LAB_BASE_IMAGE": lab.BASE_IMAGE,
+            "LAB_CA_FILE": os.environ.get("SSL_CERT_FILE") or ssl.get_default_verify_paths().cafile,
             "LAB_NATS_IMAGE": "local/nats",
             "LAB_TRACES_IMAGE": "ari/ear-registry:1.0.0",
         }
@@ -93,7 +85,7 @@ def stack(checkout):
         (checkout / "lab/paper.env").write_text("ARI_OFFLINE=0\n")  # its only call is to the lab's registry
         stack = Stack(docker, checkout, env)
         try:
-            stack.up("--pull", "never", "--scale", "evaluator=3")
+            stack.up("--scale", "evaluator=3")
             yield stack
         finally:
             (checkout / "compose.log").write_text(stack.compose("logs"))
@@ -152,11 +144,11 @@ def test_a_job_has_compilers_but_no_network_and_no_key(stack):
     assert not any(word in output for word in ("eth0", "docker.sock", KEY, stack.secrets["LAB_NATS_HPC_GATEWAY"]))
 
 
-def test_bringing_it_up_again_keeps_the_secrets_and_scales_down_cleanly(stack):
+def test_an_upgrade_keeps_the_secrets_and_scales_down_cleanly(stack):
     before = stack.secrets
     stack.compose("stop", "evaluator")
     stopped = stack.compose("ps", "-a", "--format", "{{.ExitCode}}", "evaluator").split()
     assert stopped == ["0"] * 3
-    stack.up("--pull", "never", "--scale", "evaluator=1")
+    stack.up("--build", "--scale", "evaluator=1")
     assert stack.secrets == before
     assert [name for name, _ in stack.containers()].count("evaluator") == 1
