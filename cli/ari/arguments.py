@@ -1,6 +1,7 @@
 """Arguments that many commands share."""
 
 import math
+from dataclasses import dataclass
 from typing import Annotated
 
 import typer
@@ -26,3 +27,23 @@ RunArgument = Annotated[
     str, typer.Argument(metavar="RUN", help="A checkpoint directory, a run id, or its start.", autocompletion=_run_ids)
 ]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+DetachOption = Annotated[bool, typer.Option("--detach", "-d", help="Print the run's id, and let it go on by itself.")]
+BudgetOption = Annotated[
+    float | None,
+    typer.Option(
+        "--budget", min=0, metavar="USD", callback=finite, help="The most to spend on models in all. [new run: 20]"
+    ),
+]
+TokensOption = Annotated[
+    int | None, typer.Option(min=0, help="The most tokens, where the price is unknown. [new run: 10,000,000]")
+]
+
+
+@dataclass(frozen=True)
+class Manner:
+    """How a run is driven: watched or in the background, whole or only its paper."""
+
+    detached: bool = False
+    as_json: bool = False
+    paper_only: bool = False
+    as_saved: bool = False

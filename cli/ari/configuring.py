@@ -7,31 +7,37 @@ from pathlib import Path
 from typing import Annotated, Any
 
 import typer
+import yaml
 from pydantic import SecretStr
 
-from ari import display
-from ari.arguments import JsonOption as JsonOption
-from ari.arguments import finite
+from ari.display import say
 from ari.variables import variable_notices
 from ari_orchestrator.configuration import ConfigFile, Profile, build_config, read_config_file, revise_config
 from ari_shared.config.process import Settings
 from ari_shared.config.run import RunConfig
 from ari_shared.config.section import load, merged
+from ari_shared.errors import BadInput
 
 ConfigOption = Annotated[Path | None, typer.Option("--config", help="A workflow.yaml of your own.")]
 ProfileOption = Annotated[Profile | None, typer.Option(help="Sizes the search for a kind of machine.")]
 TargetOption = Annotated[str | None, typer.Option(help="Where experiments run.")]
-BudgetOption = Annotated[
-    float | None,
-    typer.Option("--budget", min=0, metavar="USD", callback=finite, help="The most to spend on models. [default: 20]"),
-]
-TokensOption = Annotated[
-    int | None, typer.Option(min=0, help="The most tokens, where the price is unknown. [default: 10,000,000]")
-]
 
 
-def say(message: str) -> None:
-    display.console(stderr=True).print(display.printable(message))
+def assigned(assignments: list[str]) -> dict[str, Any]:
+    """The values of `--set`, by dotted key."""
+    return dict(map(_assignment, assignments))
+
+
+def _assignment(text: str) -> tuple[str, Any]:
+    key, equals, value = text.partition("=")
+    if not equals:
+        raise BadInput(f"--set {text}: write KEY=VALUE, such as bfts.max_depth=3")
+    try:
+        parsed = yaml.safe_load(value)
+    except yaml.YAMLError as error:
+        raise BadInput(f"--set {key}: the value is not valid YAML; quote it") from error
+    # YAML reads `off` as false, but it is the name of several modes.
+    return key, value if value == "off" or not isinstance(parsed, int | float | str | list | dict) else parsed
 
 
 def flags(given: dict[str, Any]) -> dict[str, Any]:

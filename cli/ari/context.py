@@ -14,6 +14,11 @@ from ari_shared.text import one_line, read_text, suggestion
 from ari_shared.workspace import Run, Workspace
 
 if TYPE_CHECKING:
+    import typer
+
+    from ari.client import Client
+    from ari.local import LocalRun
+    from ari.remote import RemoteRun
     from ari_shared.config.process import Settings
     from ari_shared.config.run import RunConfig
     from ari_shared.runtime import Runtime
@@ -97,6 +102,25 @@ def find_run(name: str, settings: "Settings | None" = None, checkpoints: Path | 
     if len(matches) > 1:
         raise BadInput(f"{name} could be any of: {one_line(', '.join(matches), 1000)}")
     return runs[matches[0]]
+
+
+def client_of(context: "typer.Context") -> "Client":
+    """The context's object is the server's URL, when there is one."""
+    from ari.client import Client
+
+    token = load_settings().api.token
+    return context.with_resource(Client(context.obj, token.get_secret_value() if token else None))
+
+
+def open_run(context: "typer.Context", name: str, checkpoints: Path | None = None) -> "LocalRun | RemoteRun":
+    """For the commands that work the same on this machine and through a server."""
+    if context.obj:
+        from ari.remote import RemoteRun
+
+        return RemoteRun.find(client_of(context), name)
+    from ari.local import LocalRun
+
+    return LocalRun(find_run(name, checkpoints=checkpoints)[0])
 
 
 def connect(

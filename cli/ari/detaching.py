@@ -8,7 +8,7 @@ import time
 
 import typer
 
-from ari.configuring import say
+from ari.display import say
 from ari_orchestrator.lease import last_owner
 from ari_orchestrator.summary import summarise
 from ari_shared.config.process import Settings

@@ -1,8 +1,12 @@
 """How runs look in a terminal. Text from users and models is printed as text, never as markup."""
 
+import os
 import shlex
-from collections.abc import Mapping
+import shutil
+import sys
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from datetime import datetime
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from rich.cells import cell_len, set_cell_size
@@ -12,7 +16,7 @@ from rich.text import Text
 from ari_orchestrator.state import RunState
 from ari_shared.contracts import events
 from ari_shared.contracts.nodes import Measurement
-from ari_shared.contracts.runs import Figure, GateVerdict, OrsVerdict, Replay, RunSummary
+from ari_shared.contracts.runs import REPLAY_FILE, Figure, GateVerdict, OrsVerdict, Replay, RunSummary
 from ari_shared.model.budget import CostSummary
 from ari_shared.text import one_line
 from ari_shared.workspace import Run
@@ -20,6 +24,10 @@ from ari_shared.workspace import Run
 if TYPE_CHECKING:
     from ari_shared.contracts.checks import Check
 
+EXIT_CODES = {"done": 0, "blocked": 3}
+"""By a run's last status. Any other gives 1."""
+INTERRUPTED = 130
+RESUMABLE = ("interrupted", "stopped", "failed")
 _MARKS = {
     "ok": ("✓", "green"), "done": ("✓", "green"), "success": ("✓", "green"),
     "warning": ("!", "yellow"), "skipped": ("–", "dim"), "running": ("…", "cyan"),
@@ -27,13 +35,17 @@ _MARKS = {
 }  # fmt: skip
 _ORIGINS = {
     "supplied": "supplied results, not measured by ARI",
-    "replay": "a replay of {}; the results below and the paper are that run's",
+    "replay": "a replay of {}; the other stages, the results and the paper are that run's",
     "ari_0_9": "made by ARI 0.9; its values have no receipts",
 }
 
 
 def console(*, stderr: bool = False) -> Console:
     return Console(stderr=stderr, markup=False, highlight=False, emoji=False, soft_wrap=True)
+
+
+def say(message: str) -> None:
+    console(stderr=True).print(printable(message))
 
 
 def printable(text: str) -> str:
@@ -83,6 +95,17 @@ def check_line(check: "Check") -> Text:
     return marked(check.status, check.name, check.detail + remedy)
 
 
+def with_metric(
+    stream: Iterable[events.Event], summary: Callable[[], RunSummary]
+) -> Iterator[tuple[events.Event, str]]:
+    """Each event with the run's metric, which is fixed by the time that a node has finished."""
+    metric = ""
+    for event in stream:
+        if isinstance(event, events.NodeFinished) and not metric:
+            metric = summary().metric
+        yield event, metric
+
+
 def event_line(event: events.Event, metric: str) -> Text | None:
     match event:
         case events.StageChanged() if event.status != "running":
@@ -123,17 +146,27 @@ def log_line(event: events.Event, metric: str) -> str:
     return f"{datetime.fromisoformat(event.ts).astimezone():%m-%d %H:%M:%S} {line.plain}".rstrip()
 
 
-def replay_text(replay: Replay, run: Run) -> Text:
+def replay_text(replay: Replay, summary: RunSummary, run: Run) -> Text:
     rows = []
     for node in replay.nodes:
         names = dict.fromkeys([replay.metric, *node.old.measurements, *node.new.measurements])
         for place, name in enumerate(names):
             rows.append(["" if place else short_id(node.node_id), name, *_compared(node.old, node.new, name)])
-    head = f"This is a replay of {replay.replay_of}: the same commands, files and seeds, run again with no model."
-    broken = f"{len(replay.broken)} of {len(replay.nodes)} nodes no longer measure" if replay.broken else ""
-    foot = f"{broken or f'Replayed {len(replay.nodes)} nodes'}. The tree and the paper are the original's."
-    listed = table(["Node", "Measurement", "Old", "New", "Change"], rows)
-    return Text("\n\n").join([Text(head), listed, Text(f"{foot}\nReceipts and replay.json: {run.checkpoint}")])
+    head = f"This is a replay of {replay.replay_of}:\nthe same commands, files and seeds, run again here with no model."
+    foot = f"Replayed {len(replay.nodes)} nodes."
+    if replay.broken:
+        foot = f"{len(replay.broken)} of {len(replay.nodes)} nodes no longer measure."
+    elif any(row[-1] != "same" for row in rows):
+        foot += " Timings, and programs that stop by the clock, vary with the machine and its load."
+    original = {"Goal": summary.title, **_findings(summary), "Cost": _cost(replay.original_cost, summary.model)}
+    parts = [
+        Text(head),
+        table(["Node", "Measurement", "Old", "New", "Change"], rows),
+        Text(foot),
+        Text("The tree, the paper and these findings are the original's:\n") + _labelled(original),
+        _labelled({"Values": str(run.file(REPLAY_FILE))} | whereabouts(summary, run)),
+    ]
+    return Text("\n\n").join(parts)
 
 
 def _compared(old: Measurement, new: Measurement, name: str) -> list[str]:
@@ -141,6 +174,7 @@ def _compared(old: Measurement, new: Measurement, name: str) -> list[str]:
     if isinstance(before, float) and isinstance(after, float) and before and before != after:
         percent = (after - before) / abs(before) * 100
         change = f"{percent:+.3g}%" if abs(percent) < 100 else f"{percent:+,.0f}%"
+        change = "under 0.001%" if abs(percent) < 0.001 else change
     else:
         change = "same" if before == after else "differs"
     shown = [f"{len(one)} values" if isinstance(one, list) else number(one) for one in (before, after)]
@@ -176,15 +210,8 @@ def _ors(ors: OrsVerdict) -> str:
     return one_line(f"{ors.verdict.lower().replace('_', ' ')}, {score.removesuffix(': ')}", 160)
 
 
-def summary_text(summary: RunSummary, run: Run) -> Text:
-    cost = summary.cost
-    rows = {
-        "Run": summary.run_id,
-        "Status": f"{summary.status}: {one_line(summary.message, 600)}" if summary.message else summary.status,
-        "Nodes": f"{summary.nodes_finished} of {summary.nodes_planned} finished, {summary.nodes_valid} valid",
-    }
-    if summary.origin != "measured":
-        rows["Origin"] = _ORIGINS[summary.origin].format(summary.replay_of)
+def _findings(summary: RunSummary) -> dict[str, str]:
+    rows = {}
     if summary.baseline and summary.best:
         rows["Metric"] = f"{summary.metric} ({'higher' if summary.higher_is_better else 'lower'} is better)"
         rows["Baseline"] = _figure(summary.baseline, summary)
@@ -196,15 +223,45 @@ def summary_text(summary: RunSummary, run: Run) -> Text:
         rows["Gate"] = _gate(summary.gate)
     if summary.ors:
         rows["ORS"] = _ors(summary.ors)
+    return rows
+
+
+def _cost(cost: CostSummary, model: str | None) -> str:
     priced = f"${cost.total_cost_usd:.2f}, " if cost.total_cost_usd or not cost.unpriced_tokens else ""
-    rows["Cost"] = f"{priced}{cost.total_tokens:,} tokens in {cost.call_count} calls"
-    if summary.model and cost.call_count:
-        rows["Cost"] += f" to {summary.model}"
-    rows["Paper" if summary.has_pdf else "Folder"] = str(
-        run.file("full_paper.pdf") if summary.has_pdf else run.checkpoint
-    )
-    if summary.status in ("interrupted", "stopped", "failed"):
-        rows["Resume"] = f"ari resume {shlex.quote(str(run.checkpoint))}"
+    to = f" to {model}" if model and cost.call_count else ""
+    return f"{priced}{cost.total_tokens:,} tokens in {cost.call_count} calls{to}"
+
+
+def _labelled(rows: Mapping[str, str]) -> Text:
+    return Text("\n").join(Text.assemble((f"{name:<9} ", "bold"), printable(value)) for name, value in rows.items())
+
+
+def command(*words: object) -> str:
+    """A command to copy. After `make run`, `ari` is not on the PATH, so it is spelt as it was started."""
+    found = shutil.which("ari") or os.path.basename(sys.argv[0]) != "ari"
+    return shlex.join(["ari" if found else sys.argv[0], *map(str, words)])
+
+
+def whereabouts(summary: RunSummary, run: Run) -> dict[str, str]:
+    """Where a local run's results are, and what to do next."""
+    folder = run.checkpoint.relative_to(Path.cwd()) if run.checkpoint.is_relative_to(Path.cwd()) else run.checkpoint
+    rows = {"Paper": str(run.file("full_paper.pdf"))} if summary.has_pdf else {"Folder": str(run.checkpoint)}
+    if run.file("report.html").exists():
+        rows["Report"] = str(run.file("report.html"))
+    rows["Dashboard"] = command("viz", folder)
+    if summary.status in RESUMABLE:
+        rows["Resume"] = command("resume", run.checkpoint)
     elif summary.status == "created" and summary.origin == "supplied":
-        rows["Next"] = f"ari paper {shlex.quote(str(run.checkpoint))}"
-    return Text("\n").join(Text.assemble((f"{name:<10}", "bold"), printable(value)) for name, value in rows.items())
+        rows["Next"] = command("paper", run.checkpoint)
+    return rows
+
+
+def summary_text(summary: RunSummary, where: Mapping[str, str]) -> Text:
+    rows = {
+        "Run": summary.run_id,
+        "Status": f"{summary.status}: {one_line(summary.message, 600)}" if summary.message else summary.status,
+        "Nodes": f"{summary.nodes_finished} of {summary.nodes_planned} finished, {summary.nodes_valid} valid",
+    }
+    if summary.origin != "measured":
+        rows["Origin"] = _ORIGINS[summary.origin].format(summary.replay_of)
+    return _labelled({**rows, **_findings(summary), "Cost": _cost(summary.cost, summary.model), **where})

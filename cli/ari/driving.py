@@ -18,9 +18,6 @@ from ari_shared.runtime import Runtime
 from ari_shared.study import Study
 from ari_shared.workspace import Run
 
-EXIT_CODES = {"done": 0, "blocked": 3}
-INTERRUPTED = 130
-
 
 class Progress:
     """Prints a journal's events as they are written."""
@@ -74,8 +71,11 @@ async def drive(runtime: Runtime, run: Run, *, paper_only: bool = False, as_json
     for number in (signal.SIGINT, signal.SIGTERM):
         loop.add_signal_handler(number, interrupt, number)
     await progress.follow(driving)
-    code = INTERRUPTED if driving.cancelled() else EXIT_CODES.get(driving.result().status, 1)
+    code = display.INTERRUPTED if driving.cancelled() else display.EXIT_CODES.get(driving.result().status, 1)
     summary, replay = summarise(run, progress.state), run.read_optional(REPLAY_FILE, Replay)
-    text = display.replay_text(replay, run) if replay else display.summary_text(summary, run)
+    if replay and replay.nodes:
+        text = display.replay_text(replay, summary, run)
+    else:
+        replay, text = None, display.summary_text(summary, display.whereabouts(summary, run))
     display.console().print((replay or summary).model_dump_json(indent=2) if as_json else Text("\n") + text)
     return code

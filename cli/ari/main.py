@@ -41,6 +41,7 @@ COMMANDS = {
     "memory": ("memory", "Search, back up and restore what a run's nodes remember."),
     "skills-list": ("skills", "List the operations, and the tools of your skills."),
     "job": ("job", "Run one command on a target, and look after it."),
+    "get": ("get", "Fetch a run's file from a server."),
     "login": ("login", "Answer a cluster's two-factor prompts once."),
     "token": ("lab", "Issue, list and revoke the tokens of a lab's users."),
     "usage": ("lab", "Show each user's spending in a month."),
@@ -50,10 +51,10 @@ COMMANDS = {
     "call": ("call", "Call any operation."),
 }
 REMOTE_COMMANDS = (
-    "run", "resume", "paper", "status", "projects", "logs", "get", "pause", "stop", "steer", "approve", "extend",
-    "call", "token", "usage", "gc",
+    "run", "resume", "paper", "status", "show", "projects", "logs", "get", "pause", "stop", "steer", "approve",
+    "extend", "call", "token", "usage", "gc",
 )  # fmt: skip
-"""Those of `ari.remote`, which take the place of the local ones when a server is named."""
+"""They act on a server when one is named, which they find in `context.obj`."""
 
 
 def _usage() -> str:
@@ -72,12 +73,7 @@ def main() -> None:
 
     try:
         server, arguments = _server(arguments)
-        if server:
-            from ari import remote
-
-            remote.app(arguments, prog_name="ari --server URL", obj=server)
-        else:
-            _dispatch(arguments)
+        _dispatch(arguments, server)
     except AriError as error:
         sys.stderr.write(f"error: {error}\n")
         sys.exit(error.exit_code)
@@ -113,12 +109,13 @@ def _server(arguments: list[str]) -> tuple[str | None, list[str]]:
     url, rest = (url, arguments[1:]) if equals else ("".join(arguments[1:2]), arguments[2:])
     if not url:
         raise BadInput("--server needs an address, such as http://127.0.0.1:9890")
-    if rest and rest[0] not in (*REMOTE_COMMANDS, "--help"):
-        raise BadInput(f"{rest[0]} does not work through a server; these do: {', '.join(REMOTE_COMMANDS)}")
+    if not rest or rest[0] not in REMOTE_COMMANDS:
+        wrong = f"{rest[0]} does not work" if rest and rest[0] in COMMANDS else "name a command that works"
+        raise BadInput(f"{wrong} through a server; these do: {', '.join(REMOTE_COMMANDS)}")
     return url, rest
 
 
-def _dispatch(arguments: list[str]) -> None:
+def _dispatch(arguments: list[str], server: str | None) -> None:
     import typer
 
     from ari_shared.errors import BadInput
@@ -146,4 +143,4 @@ def _dispatch(arguments: list[str]) -> None:
             root.command(other, help=summary)(lambda: None)
     elif not name.startswith("-"):
         raise BadInput(f"there is no command {name}{suggestion(name, COMMANDS)}")
-    root(arguments, prog_name="ari")
+    root(arguments, prog_name="ari", obj=server)

@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from ari.configuring import say
+from ari.display import say
 from ari_orchestrator import old_runs, workflow
 from ari_orchestrator.configuration import ConfigFile, build_config
 from ari_orchestrator.importing.checkpoint import create_import

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 from pathlib import Path
 
 import pytest
@@ -9,11 +10,14 @@ import pytest
 from ari_orchestrator import webhook
 from ari_orchestrator.journal import Journal, read_state
 from ari_orchestrator.lease import Lease, last_owner
+from ari_orchestrator.reading.nodes import node_detail
+from ari_orchestrator.reading.overview import overview_of
 from ari_orchestrator.steering import give_order
 from ari_shared.config.process import Settings
 from ari_shared.config.run import RunConfig, save_run_config
 from ari_shared.contracts.events import Steering
 from ari_shared.contracts.runs import Replay
+from ari_shared.model.budget import ledger_of
 from ari_shared.study import Study
 from ari_shared.workspace import Workspace
 from tests.support.processes import wait_until
@@ -44,7 +48,8 @@ def test_a_detached_run_is_followed_announced_and_replayed(ari, scripted, hook):
     ari("init")
     Path("short.yaml").write_text(SHORT)
     os.environ |= {"ARI_WEBHOOK_URL": f"{hook.url}/hook", "ARI_MAX_NODES": "9"}
-    started = ari("run", "experiment.md", "--config", "short.yaml", "--nodes", 2, "--approve-idea", "--detach")
+    flags = "--set", "bfts.max_total_nodes=2", "--model", os.environ.pop("ARI_MODEL")
+    started = ari("run", "experiment.md", "--config", "short.yaml", *flags, "--approve-idea", "--detach")
     run = Workspace.at(Path("workspace")).run(started.out.strip())
     try:
         wait_until(lambda: hook.requests, "the webhook")
@@ -60,15 +65,30 @@ def test_a_detached_run_is_followed_announced_and_replayed(ari, scripted, hook):
     assert all(json.loads(line)["type"] for line in ari("logs", run.id, "--json").out.splitlines())
 
     wait_until(lambda: "Cost" in run.file("detached.log").read_text(), "the process to end")
-    for name in ("ARI_MODEL", "ARI_LLM_API_BASE", "ARI_WEBHOOK_URL"):
+    for name in ("ARI_LLM_API_BASE", "ARI_WEBHOOK_URL"):
         del os.environ[name]
     run.file("full_paper.pdf").write_bytes(b"the paper")
     run.file("cluster_jobs").mkdir()
     run.file("cluster_jobs/queued.json").write_text("the replay must not cancel the original's jobs")
     before, calls = contents(run.checkpoint), len(scripted.prompts)
-    assert f"This is a replay of {run.id}" in ari("replay", run.id).out
+    shipped = Path(shutil.copytree(run.checkpoint, "examples/recorded"))  # as git keeps it: renamed, and alone
+    told = ari("replay", shipped).out
+    assert f"This is a replay of {run.id}" in told and f"tokens in {ledger_of(run).summary().call_count} calls" in told
+    assert [path.read_bytes() for path in sorted(contents(Path("examples")))] == [before[key] for key in sorted(before)]
     (again,) = [one for one in Workspace.at(Path("workspace")).runs() if one != run]
     assert not again.file("cluster_jobs").exists()
+    assert told.splitlines()[-3:] == [
+        f"Paper     {again.file('full_paper.pdf')}",
+        f"Report    {again.file('report.html')}",
+        f"Dashboard ari viz workspace/checkpoints/{again.id}",
+    ]
+    child = list(Study(run).nodes)[-1]
+    then, since = (node_detail(Study(one), Study(one).nodes, child) for one in (run, again))
+    assert since.transcript == then.transcript != [] and since.scores == then.scores != []
+    assert [job.role for job in since.jobs] == [*(job.role for job in then.jobs), "replay"]
+    page = overview_of(again)
+    assert [one.node_id for one in page.replay.nodes if one.old and one.new] == list(Study(run).nodes)
+    assert {stage.status for stage in page.stages if stage.name in ("search", "replay root")} == {"done"}
     report, originals = again.read("replay.json", Replay), Study(run).nodes
     assert [node.old for node in report.nodes] == [node.measurement for node in originals.values()]
     for node in report.nodes:
@@ -84,6 +104,18 @@ def test_a_detached_run_is_followed_announced_and_replayed(ari, scripted, hook):
     ari("delete", run.id, "-y")
     assert not run.checkpoint.exists() and not run.experiments.exists()
     assert "same" in ari("resume", again.id).out  # a replay stands without its original, and without a model
+
+
+def test_a_local_bundle_is_found_after_its_checkpoint_has_moved(ari, bare):
+    record = {"backend": "local-tarball", "ref": "file:///gone/bundle.tar.gz", "bundle_sha256": "0"}
+    bare.file("publish_record.json").write_text(json.dumps(record))
+    assert f"ari clone file://{bare.file('bundle.tar.gz')} " in ari("ear", "status", bare.id).out
+
+
+def test_what_needs_a_server_says_so(ari, bare):
+    assert "--server" in ari("get", bare.id, code=2).err
+    assert "--server" in ari("run", "experiment.md", "--key", "k", code=2).err
+    assert "viz does not work through a server" in ari("--server", "http://127.0.0.1:1", "viz", code=2).err
 
 
 def test_a_node_that_no_longer_measures_is_counted():

@@ -98,7 +98,7 @@ def test_status_loads_nothing_heavy():
 
 def test_a_crash_is_one_line_and_a_file(ari, monkeypatch, tmp_path):
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
-    monkeypatch.setattr("ari.commands.status.find_run", lambda name: {}[name])
+    monkeypatch.setattr("ari.commands.status.open_run", lambda _, name: {}[name])
     (line,) = ari("status", "x", code=1).err.splitlines()
     assert line.startswith("error: unexpected KeyError") and "Traceback" in Path(line.split()[-1]).read_text()
 

@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 from pydantic import BaseModel, ValidationError
 
-from ari.context import connect, find_run, load_settings
+from ari.context import client_of, connect, find_run, load_settings
 from ari_shared.errors import BadInput
 from ari_shared.files import describe
 from ari_shared.operations import AnyOperation, catalogue, find_operation
@@ -17,13 +17,13 @@ from ari_shared.text import read_text
 app = typer.Typer()
 
 
-def list_operations() -> None:
+def _list_operations() -> None:
     for one in sorted(catalogue().values(), key=lambda one: one.subject):
         if one.public:
             typer.echo(f"{one.service + '.' + one.name:<50}{one.summary}")
 
 
-def read_request(found: AnyOperation, request: str) -> BaseModel:
+def _read_request(found: AnyOperation, request: str) -> BaseModel:
     text = sys.stdin.read() if request == "-" else read_text(Path(request[1:])) if request[:1] == "@" else request
     try:
         parsed: BaseModel = found.request.model_validate_json(text)
@@ -34,6 +34,7 @@ def read_request(found: AnyOperation, request: str) -> BaseModel:
 
 @app.command()
 def call(
+    context: typer.Context,
     operation: Annotated[str | None, typer.Argument(help="Its name. Without one, all are listed.")] = None,
     request: Annotated[str, typer.Argument(help="JSON, @FILE, or - for standard input.")] = "{}",
     run: Annotated[str | None, typer.Option(help="The run that it works on.")] = None,
@@ -41,7 +42,7 @@ def call(
 ) -> None:
     """Call any operation and print its reply as JSON."""
     if operation is None:
-        list_operations()
+        _list_operations()
         return
     found = find_operation(operation)
     if schema:
@@ -50,12 +51,23 @@ def call(
         schemas = {"request": found.request.model_json_schema(), "reply": found.reply.model_json_schema()}
         typer.echo(to_json(schemas, indent=2))
         return
-    parsed = read_request(found, request)
-    named, workspace = find_run(run) if run else (None, None)
+    parsed = _read_request(found, request)
+    reply = _on_server(context, found, parsed, run) if context.obj else asyncio.run(_here(found, parsed, run))
+    typer.echo(reply.model_dump_json(indent=2, by_alias=True))
 
-    async def send() -> BaseModel:
-        async with connect(load_settings(named.checkpoint if named else None), workspace) as runtime:
-            reply: BaseModel = await runtime.call(found, parsed, run_id=named.id if named else None)
-            return reply
 
-    typer.echo(asyncio.run(send()).model_dump_json(indent=2, by_alias=True))
+def _on_server(context: typer.Context, operation: AnyOperation, request: BaseModel, name: str | None) -> BaseModel:
+    from ari.remote import RemoteRun
+
+    if not operation.public:
+        raise BadInput(f"{operation.name} is a step between services, which a server does not offer")
+    client = client_of(context)
+    reply: BaseModel = client.call(operation, request, RemoteRun.find(client, name).id if name else None)
+    return reply
+
+
+async def _here(operation: AnyOperation, request: BaseModel, name: str | None) -> BaseModel:
+    run, workspace = find_run(name) if name else (None, None)
+    async with connect(load_settings(run.checkpoint if run else None), workspace) as runtime:
+        reply: BaseModel = await runtime.call(operation, request, run_id=run.id if run else None)
+        return reply

@@ -5,7 +5,8 @@ import asyncio
 import typer
 
 from ari import configuring, display
-from ari.configuring import ConfigOption, JsonOption, TargetOption
+from ari.arguments import JsonOption
+from ari.configuring import ConfigOption, TargetOption
 from ari.context import connect, load_settings
 from ari.find_model import EMBEDDED, choose_model
 from ari_orchestrator.launch import preflight

@@ -17,7 +17,8 @@ from pydantic import ValidationError
 from pydantic_core import to_json
 
 from ari import configuring, display, own_jobs
-from ari.configuring import ConfigOption, JsonOption, TargetOption
+from ari.arguments import JsonOption
+from ari.configuring import ConfigOption, TargetOption
 from ari.context import connect, load_settings
 from ari.own_jobs import TASK_ID, OwnJob
 from ari_gateway.locks import try_lock
@@ -82,7 +83,7 @@ def run(
     new = own_jobs.create(Path.cwd().resolve(), chosen, request, settings.workspace)
     if job := next((one for one in _open_jobs() if one.order == new.order and one != new and _hold(one)), None):
         shutil.rmtree(new.run.checkpoint)
-        configuring.say(f"Job {job.run.id} is this same command, left unfinished; waiting for it.")
+        display.say(f"Job {job.run.id} is this same command, left unfinished; waiting for it.")
         _wait(job, as_json=as_json)
     _hold(new)
     _wait(new, as_json=as_json, check=chosen if batch else None)
@@ -124,7 +125,7 @@ def _wait(job: OwnJob, *, as_json: bool, check: RunConfig | None = None) -> None
     async def wait(runtime: Runtime) -> Receipt:
         if check:
             await _require_reachable(runtime, check)
-            configuring.say(f"Job {job.run.id} on {job.order.target}.")
+            display.say(f"Job {job.run.id} on {job.order.target}.")
         waiting = asyncio.ensure_future(runtime.call(RUN_JOB, job.order.request, run_id=job.run.id, task_id=TASK_ID))
         for number in (signal.SIGINT, signal.SIGTERM):
             asyncio.get_running_loop().add_signal_handler(number, waiting.cancel)
@@ -138,20 +139,20 @@ def _wait(job: OwnJob, *, as_json: bool, check: RunConfig | None = None) -> None
         receipt = _with_runtime(wait)
     except asyncio.CancelledError:
         job.close("cancelled")
-        configuring.say(f"Job {job.run.id} is cancelled.")
+        display.say(f"Job {job.run.id} is cancelled.")
         raise typer.Exit(_EXIT_CODES["cancelled"]) from None
     except BadInput:
         job.close("refused")
         raise
     for note in job.write_back(receipt):
-        configuring.say(f"Note: {note}")
+        display.say(f"Note: {note}")
     job.close("collected")
     if as_json:
         typer.echo(receipt.model_dump_json(indent=2))
     else:
         _print_logs(job, receipt)
     if receipt.exit_code is None:
-        configuring.say(f"Job {job.run.id}: {receipt.reason}.")
+        display.say(f"Job {job.run.id}: {receipt.reason}.")
     raise typer.Exit(0 if receipt.state == "completed" else receipt.exit_code or _EXIT_CODES.get(receipt.state, 1))
 
 
@@ -212,7 +213,7 @@ def status(
         line = f"{one['id']}  {where:<16}  {one['state']:<13}  {one_line(one['command'], 50)}{why}"
         typer.echo(display.printable(line))
     if not rows:
-        configuring.say("No jobs yet; `ari job run` starts one.")
+        display.say("No jobs yet; `ari job run` starts one.")
 
 
 @group.command()

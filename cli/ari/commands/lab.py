@@ -2,7 +2,7 @@
 
 import asyncio
 import re
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 from pydantic import ValidationError
@@ -10,7 +10,8 @@ from pydantic_core import to_json
 from rich.table import Table
 
 from ari import display
-from ari.context import connect, load_settings
+from ari.arguments import JsonOption
+from ari.context import client_of, connect, load_settings
 from ari_orchestrator.accounts import retention, spending
 from ari_orchestrator.accounts.permissions import read_policy
 from ari_orchestrator.accounts.tokens import Tokens, state_of
@@ -18,21 +19,9 @@ from ari_shared.contracts.api import Spending, Sweep, Swept, TokenRequest
 from ari_shared.errors import AriError, BadInput
 from ari_shared.workspace import Workspace
 
-if TYPE_CHECKING:
-    from ari.client import Client
-
 app = typer.Typer()
 tokens = typer.Typer(help="Issue, list and revoke users' tokens.", no_args_is_help=True)
 app.add_typer(tokens, name="token")
-JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON.")]
-
-
-def client_of(context: typer.Context) -> "Client":
-    """The context's object is the server's URL, when there is one."""
-    from ari.client import Client
-
-    token = load_settings().api.token
-    return context.with_resource(Client(context.obj, token.get_secret_value() if token else None))
 
 
 def _workspace() -> Workspace:

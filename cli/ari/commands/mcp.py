@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from ari import configuring
+from ari import configuring, display
 from ari.context import connect, load_settings
 from ari_orchestrator.accounts.desk import Desk
 from ari_orchestrator.accounts.spending import LOCAL_USER
@@ -46,7 +46,7 @@ async def _serve_http(runtime: Runtime, port: int) -> None:
     from ari_orchestrator.api.serving import listen, serve_app
 
     with listen(runtime.settings.api.host, port) as listener:
-        configuring.say("MCP is served at http://{}:{}/mcp".format(*listener.getsockname()))
+        display.say("MCP is served at http://{}:{}/mcp".format(*listener.getsockname()))
         serving = asyncio.create_task(serve_app(create_app(runtime), listener))
         for number in (signal.SIGINT, signal.SIGTERM):
             asyncio.get_running_loop().add_signal_handler(number, serving.cancel)

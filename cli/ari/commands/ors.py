@@ -9,8 +9,10 @@ from typing import Annotated, Any
 import typer
 
 from ari import configuring, display
-from ari.configuring import BudgetOption, ConfigOption, TokensOption, say
+from ari.arguments import BudgetOption, TokensOption
+from ari.configuring import ConfigOption
 from ari.context import connect, find_run, load_settings
+from ari.display import say
 from ari_judge import papers, rubrics, tree
 from ari_judge.estimate import CostEstimate, estimate_cost, source_bytes
 from ari_judge.sandbox import submit

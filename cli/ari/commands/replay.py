@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from ari import configuring
+from ari import configuring, display
 from ari.arguments import JsonOption, RunArgument
 from ari.context import connect, find_run, load_settings
 from ari.driving import drive
@@ -40,7 +40,7 @@ def replay(
         async with connect(settings, workspace, config) as runtime:
             launch.require_passed((await runtime.call(CHECK_JOBS, CheckSetup(config=config, needs_tex=False))).checks)
             new = await asyncio.to_thread(create_replay, workspace, original, config)
-            configuring.say(f"Replaying {original.id} as {new.id}.")
+            display.say(f"A replay: the experiments of {name} are measured again, with no model, in {new.id}.")
             return await drive(runtime, new, as_json=as_json)
 
     raise typer.Exit(asyncio.run(start()))

@@ -58,10 +58,10 @@ def settings(
     if api_key is not None:
         if not changes:
             raise BadInput(f"a key is never written to settings; {_WHERE_KEYS_GO}")
-        configuring.say(f"Note: the key is not saved; {_WHERE_KEYS_GO}")
+        display.say(f"Note: the key is not saved; {_WHERE_KEYS_GO}")
     if changes:
         _change(path, changes)
-        configuring.say(f"Saved. A run uses it with: --config {path}")
+        display.say(f"Saved. A run uses it with: --config {path}")
     file, process = configuring.read_file(path if config or path.exists() else None, load_settings())
     rows = _in_force(build_config(file, None, os.environ, {}), file.values, path.name) + _in_force(process, {}, "")
     rows = [row for row in rows if every or (row["source"] != "default" and row["source"] != "PATH")]

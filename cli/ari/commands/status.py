@@ -1,8 +1,7 @@
 """Looking at runs: `ari status`, `show`, `projects` and `logs`."""
 
 import json
-import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Annotated
 
@@ -10,18 +9,12 @@ import typer
 
 from ari import display
 from ari.arguments import JsonOption, RunArgument
-from ari.context import find_run, is_checkpoint, known_runs
-from ari_orchestrator import old_runs
-from ari_orchestrator.journal import JournalReader, read_state
-from ari_orchestrator.lease import last_owner
+from ari.context import client_of, is_checkpoint, known_runs, open_run
 from ari_orchestrator.summary import summarise
-from ari_shared import files
 from ari_shared.contracts.nodes import Node
 from ari_shared.contracts.runs import RunSummary
 from ari_shared.errors import AriError
-from ari_shared.study import Study
 from ari_shared.text import one_line
-from ari_shared.workspace import Run
 
 app = typer.Typer()
 FolderOption = Annotated[
@@ -35,25 +28,24 @@ _OUTPUTS = (
 
 
 @app.command()
-def status(name: RunArgument, as_json: JsonOption = False) -> None:
+def status(context: typer.Context, name: RunArgument, as_json: JsonOption = False) -> None:
     """Show where a run stands and what it found."""
-    run, _ = find_run(name)
-    summary = summarise(run)
+    run = open_run(context, name)
+    summary = run.summary()
     if as_json:
         typer.echo(summary.model_dump_json(indent=2))
         return
     lines = [display.marked(stage.status, stage.stage, one_line(stage.message, 300)) for stage in summary.stages]
     lines += [display.marked("warning", "note", notice) for notice in summary.notices]
-    display.console().print(*lines, *[""] * bool(lines), display.summary_text(summary, run), sep="\n")
+    text = display.summary_text(summary, run.whereabouts(summary))
+    display.console().print(*lines, *[""] * bool(lines), text, sep="\n")
 
 
 @app.command()
-def show(name: RunArgument, folder: FolderOption = None, as_json: JsonOption = False) -> None:
+def show(context: typer.Context, name: RunArgument, folder: FolderOption = None, as_json: JsonOption = False) -> None:
     """Show a run's tree of experiments, its summary and its files."""
-    run, _ = find_run(name, checkpoints=folder)
-    summary = summarise(run)
-    nodes = old_runs.tree_of(run).nodes if old_runs.is_old(run) else list(read_state(run).nodes.values())
-    outputs = [name for name in _OUTPUTS if run.file(name).exists()]
+    run = open_run(context, name, folder)
+    summary, nodes, outputs = run.summary(), run.nodes(), run.existing(_OUTPUTS)
     if as_json:
         listed = [node.model_dump(mode="json", exclude={"trace_log"}) for node in nodes]
         typer.echo(json.dumps(summary.model_dump(mode="json") | {"nodes": listed, "files": outputs}, indent=2))
@@ -62,9 +54,8 @@ def show(name: RunArgument, folder: FolderOption = None, as_json: JsonOption = F
     out.print(display.printable(summary.title), "", sep="\n", style="bold")
     headings = ["Node", "Status", summary.metric or "Results", "What it tried"]
     out.print(display.table(headings, [_node_row(stem, node, summary) for stem, node in _tree(nodes)]), end="\n\n")
-    out.print(display.summary_text(summary, run))
-    if outputs:
-        out.print(f"\nIn {run.checkpoint}: {', '.join(outputs)}")
+    listed_files = {"Files": ", ".join(outputs)} if outputs else {}
+    out.print(display.summary_text(summary, run.whereabouts(summary) | listed_files))
 
 
 def _tree(nodes: list[Node]) -> Iterator[tuple[str, Node]]:
@@ -97,21 +88,28 @@ def _node_row(stem: str, node: Node, summary: RunSummary) -> list[str]:
 
 
 @app.command()
-def projects(folder: FolderOption = None, as_json: JsonOption = False) -> None:
+def projects(context: typer.Context, folder: FolderOption = None, as_json: JsonOption = False) -> None:
     """List the runs, oldest first."""
-    summaries = []
-    for run, _ in known_runs(checkpoints=folder):
-        try:
-            summaries += [summarise(run)] if is_checkpoint(run.checkpoint) else []
-        except AriError as error:  # one spoiled checkpoint must not hide the others
-            display.console(stderr=True).print(display.marked("warning", run.id, str(error)))
+    remote = client_of(context).runs()[::-1] if context.obj else []
+    summaries: Sequence[RunSummary] = remote if context.obj else list(_local_summaries(folder))
+    headings, rows = ["Run", "Status", "Nodes", "Cost", "Best"], [_project_row(one) for one in summaries]
+    if remote:
+        headings, rows = ["Owner", *headings], [[one.owner or "", *row] for one, row in zip(remote, rows, strict=True)]
     if as_json:
         typer.echo(json.dumps([one.model_dump(mode="json") for one in summaries], indent=2))
     elif summaries:
-        headings = ["Run", "Status", "Nodes", "Cost", "Best"]
-        display.console().print(display.table(headings, [_project_row(one) for one in summaries]))
+        display.console().print(display.table(headings, rows))
     else:
         typer.echo("There are no runs here yet. `ari init` writes a goal to start from.")
+
+
+def _local_summaries(folder: Path | None) -> Iterator[RunSummary]:
+    for run, _ in known_runs(checkpoints=folder):
+        try:
+            if is_checkpoint(run.checkpoint):
+                yield summarise(run)
+        except AriError as error:  # one spoiled checkpoint must not hide the others
+            display.console(stderr=True).print(display.marked("warning", run.id, str(error)))
 
 
 def _project_row(one: RunSummary) -> list[str]:
@@ -122,39 +120,21 @@ def _project_row(one: RunSummary) -> list[str]:
 
 @app.command()
 def logs(
+    context: typer.Context,
     name: RunArgument,
     follow: Annotated[bool, typer.Option("--follow", "-f", help="Keep printing until the run ends.")] = False,
     debug: Annotated[bool, typer.Option("--debug", help="The services' own log, ari.log, instead.")] = False,
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object a line.")] = False,
 ) -> None:
     """Show what has happened in a run. Ctrl-C ends only the watching."""
-    run, _ = find_run(name)
-    old = old_runs.is_old(run)
-    batches = _log_lines(run, as_json) if debug or old else _event_lines(run, as_json)
-    while True:
-        live = follow and (old_runs.is_live(run) if old else bool((owner := last_owner(run)) and owner.alive))
-        for line in next(batches):
-            typer.echo(line)
-        if not live:
-            break
-        time.sleep(0.25)
+    run = open_run(context, name)
+    if debug or not run.has_journal:
+        for line in run.log(follow=follow):
+            words = (str(line[key]) for key in ("ts", "level", "logger", "msg", "exception") if key in line)
+            typer.echo(json.dumps(line) if as_json else display.printable(" ".join(words)))
+    else:
+        for event, metric in display.with_metric(run.events(follow=follow), run.summary):
+            typer.echo(event.model_dump_json(by_alias=True) if as_json else display.log_line(event, metric))
     if follow and not as_json:
-        display.console().print("", display.summary_text(summarise(run), run), sep="\n")
-
-
-def _event_lines(run: Run, as_json: bool) -> Iterator[list[str]]:
-    """Each item holds what is new since the last."""
-    reader = JournalReader(run)
-    while True:
-        events = reader.read()
-        metric = Study(run).contract.key if events and run.file("metric_contract.json").exists() else ""
-        yield [one.model_dump_json() if as_json else display.log_line(one, metric) for one in events]
-
-
-def _log_lines(run: Run, as_json: bool) -> Iterator[list[str]]:
-    offset = 0
-    while True:
-        lines, offset = files.read_lines(run.file("ari.log"), offset)
-        keys = ("ts", "level", "logger", "msg", "exception")
-        plain = (" ".join(str(line[key]) for key in keys if key in line) for line in lines)
-        yield list(map(json.dumps, lines) if as_json else map(display.printable, plain))
+        summary = run.summary()
+        display.console().print("", display.summary_text(summary, run.whereabouts(summary)), sep="\n")

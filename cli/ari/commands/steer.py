@@ -4,34 +4,34 @@ from typing import Annotated
 
 import typer
 
-from ari.arguments import RunArgument, finite
-from ari.context import find_run
-from ari_orchestrator.steering import give_order
+from ari.arguments import BudgetOption, DetachOption, Manner, RunArgument, TokensOption
+from ari.context import open_run
 from ari_shared.contracts.events import Steering
 from ari_shared.errors import BadInput
 
 app = typer.Typer()
 
 
-def _order(name: str, order: Steering, done: str) -> None:
-    run, _ = find_run(name)
-    typer.echo(done if give_order(run, order) else f"Noted. It takes effect with: ari resume {run.id}")
+def _order(context: typer.Context, name: str, order: Steering, done: str) -> None:
+    run = open_run(context, name)
+    typer.echo(done if run.order(order) else f"Noted. It takes effect with: {run.command('resume')}")
 
 
 @app.command()
-def pause(name: RunArgument) -> None:
+def pause(context: typer.Context, name: RunArgument) -> None:
     """Start no new node. Those that are running finish. `ari resume` carries on."""
-    _order(name, Steering(action="pause"), "Pausing: running nodes finish, and no new one starts.")
+    _order(context, name, Steering(action="pause"), "Pausing: running nodes finish, and no new one starts.")
 
 
 @app.command()
-def stop(name: RunArgument) -> None:
+def stop(context: typer.Context, name: RunArgument) -> None:
     """Stop a run and cancel its jobs. `ari resume` carries on; `ari paper` writes up what there is."""
-    _order(name, Steering(action="stop"), "Stopping.")
+    _order(context, name, Steering(action="stop"), "Stopping.")
 
 
 @app.command()
 def steer(
+    context: typer.Context,
     name: RunArgument,
     advice: Annotated[str | None, typer.Argument(help="Shown to the planner and to new nodes.")] = None,
     prune: Annotated[list[str] | None, typer.Option(metavar="NODE", help="Expand nothing under this node.")] = None,
@@ -43,36 +43,37 @@ def steer(
     if advice is not None:
         if len(advice) > 4000:
             raise BadInput("advice is limited to 4,000 characters")
-        _order(name, Steering(action="advise", text=advice), "New nodes will see the advice.")
+        _order(context, name, Steering(action="advise", text=advice), "New nodes will see the advice.")
     for node_id in prune or ():
-        _order(name, Steering(action="prune", node_id=node_id), f"Pruned {node_id}.")
+        _order(context, name, Steering(action="prune", node_id=node_id), f"Pruned {node_id}.")
     for node_id in favour or ():
-        _order(name, Steering(action="favour", node_id=node_id), f"Favouring {node_id}.")
+        _order(context, name, Steering(action="favour", node_id=node_id), f"Favouring {node_id}.")
 
 
 @app.command()
 def approve(
+    context: typer.Context,
     name: RunArgument,
     idea: Annotated[int | None, typer.Option(min=0, help="Another idea of idea.json, counted from 0.")] = None,
 ) -> None:
     """Let a run that was started with --approve-idea begin its search."""
-    _order(name, Steering(action="approve", idea_index=idea), "Approved.")
+    _order(context, name, Steering(action="approve", idea_index=idea), "Approved.")
 
 
 @app.command()
 def extend(
+    context: typer.Context,
     name: RunArgument,
     nodes: Annotated[int, typer.Option(min=0, help="How many more nodes.")] = 0,
-    budget: Annotated[
-        float | None, typer.Option(min=0, metavar="USD", callback=finite, help="The new total budget.")
-    ] = None,
-    budget_tokens: Annotated[int | None, typer.Option(min=0, help="The new total of unpriced tokens.")] = None,
+    budget: BudgetOption = None,
+    budget_tokens: TokensOption = None,
+    detached: DetachOption = False,
 ) -> None:
     """Give a search more nodes or budget. A finished run carries on at once."""
     order = Steering(action="extend", nodes=nodes, budget_usd=budget, budget_tokens=budget_tokens)
-    if give_order(find_run(name)[0], order):
+    if open_run(context, name).order(order):
         typer.echo("Extended.")
         return
     from ari.commands.run import carry_on
 
-    carry_on(name, None, {})
+    carry_on(context, name, None, {}, Manner(detached))

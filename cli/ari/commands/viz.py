@@ -11,8 +11,8 @@ from typing import Annotated, Any
 
 import typer
 
-from ari import configuring
-from ari.configuring import JsonOption
+from ari import display
+from ari.arguments import JsonOption
 from ari.context import connect, find_run, load_settings
 from ari_shared.config.model import LlmConfig
 from ari_shared.config.process import Settings
@@ -41,7 +41,7 @@ class LazyModels:
             return chosen
         with self._lock:
             if name not in self._embedded:
-                served = self._cleanup.enter_context(found_model(llm, self._settings, configuring.say))
+                served = self._cleanup.enter_context(found_model(llm, self._settings, display.say))
                 self._embedded |= {name: served, served["model"]: served}
             return self._embedded[name]
 
@@ -79,7 +79,7 @@ async def _serve(
         for number in (signal.SIGINT, signal.SIGTERM):
             asyncio.get_running_loop().add_signal_handler(number, serving.cancel)
         typer.echo(f"The dashboard is at {address}")
-        configuring.say("Ctrl-C ends it, and interrupts any run that it drives; `ari resume` carries on with those.")
+        display.say("Ctrl-C ends it, and interrupts any run that it drives; `ari resume` carries on with those.")
         await asyncio.wait([serving])
         if not serving.cancelled():
             serving.result()

@@ -1,5 +1,6 @@
 """A child run inherits the goal, the files, the venue, the metric and the budget, but writes its own plan."""
 
+import os
 import shutil
 
 from ari_shared import files
@@ -51,4 +52,5 @@ def create_child(task: Task, idea_index: int, nodes: int, parent_node_id: str | 
 def _hand_down(file_set: FileSet, parent: Run, child: Run) -> None:
     child.snapshots.copy_from(parent.snapshots, file_set.snapshot)
     for dataset in file_set.datasets:
-        dataset.source = str(parent.checkpoint / dataset.source)
+        if not os.path.isabs(dataset.source):  # it stays relative, so that the workspace can be moved
+            dataset.source = os.path.relpath(parent.checkpoint / dataset.source, child.checkpoint)

@@ -1,30 +1,33 @@
 """A replay: every node's measuring command, run again on its snapshot, with no model."""
 
-import os
 import shutil
+from fnmatch import fnmatchcase
 from pathlib import Path
 
 from ari_orchestrator import launch, old_runs
-from ari_orchestrator.journal import Journal, JournalReader, start_journal
+from ari_orchestrator.journal import Journal, JournalReader, read_state, start_journal
 from ari_orchestrator.lease import last_owner
 from ari_shared import files, node_files
 from ari_shared.config.run import RunConfig, save_run_config
 from ari_shared.config.section import merged
-from ari_shared.contracts.events import NodeFinished, NodeStarted
+from ari_shared.contracts.events import Event, NodeFinished, NodeStarted, StageChanged
 from ari_shared.contracts.inputs import RunMeta
 from ari_shared.contracts.jobs import PREPARE_ENVIRONMENT, EnvironmentRequest
 from ari_shared.contracts.runs import REPLAY_FILE, Replay, ReplayedNode, RunOutcome
 from ari_shared.errors import BadInput, Conflict
 from ari_shared.measuring import measure
+from ari_shared.model.budget import ledger_of
 from ari_shared.study import Study
 from ari_shared.task import Task
 from ari_shared.text import now
 from ari_shared.workspace import Run, Workspace
 
+STAGE = "replay "
+"""Each node's replay is a stage whose name starts so."""
 _OF_THE_ORIGINAL = (
     "launch_config.json", "meta.json", "journal", "steering", "records", "stages", "cost_*", "*.log", ".*",
-    "publish_record.json", "repro_sandbox", "report.html", "cluster_jobs", "job_targets", "core_hours", "KEEP",
-    REPLAY_FILE,
+    "*publish_record.json", "*publish_history.jsonl", "repro_sandbox", "report.html", "cluster_jobs", "job_targets",
+    "core_hours", "KEEP", REPLAY_FILE,
 )  # fmt: skip
 """What belongs to the original's own running, spending and publishing, and so is not copied."""
 
@@ -39,48 +42,72 @@ def require_replayable(run: Run) -> None:
 
 
 def create_replay(workspace: Workspace, original: Run, config: RunConfig) -> Run:
-    """A new checkpoint with the original's tree, receipts and paper. The original is only read."""
+    """A new checkpoint with the original's tree, transcripts, receipts and paper. The original is only read."""
     study = Study(original)
     run = launch.new_run(workspace, f"replay {study.inputs.goal.title}")
     _copy(original.checkpoint, run.checkpoint, _OF_THE_ORIGINAL)
-    if original.experiments.is_dir():
-        _copy(original.experiments, run.experiments, (".*",))
-    nodes = [event for event in JournalReader(original).read() if isinstance(event, NodeStarted | NodeFinished)]
-    ended = {event.node.id for event in nodes if isinstance(event, NodeFinished)}
-    start_journal(run, [one for one in nodes if isinstance(one, NodeFinished) or one.node_id in ended])
-    meta = RunMeta(run_id=run.id, created_at=now(), replay_of=study.meta.replay_of or original.id)
-    files.write_json(run.file("meta.json"), meta)
+    _copy(original.experiments, run.experiments, (".*",))
+    for node_id in study.nodes:
+        _copy(original.records(node_id), run.records(node_id))
+    start_journal(run, _history(original))
+    of = study.meta.replay_of or study.meta.run_id
+    files.write_json(run.file("meta.json"), RunMeta(run_id=run.id, created_at=now(), replay_of=of))
+    earlier = original.read_optional(REPLAY_FILE, Replay)
+    cost = earlier.original_cost if earlier else ledger_of(original).summary()
+    files.write_json(run.file(REPLAY_FILE), Replay(replay_of=of, metric=study.contract.key, original_cost=cost))
     free = {"budget": {"usd": 0, "tokens": 0, "charged_to": None}, "memory": {"backend": "files"}}
     save_run_config(run, RunConfig.model_validate(merged(config.model_dump(), free)))
     return run
 
 
-def _copy(source: Path, target: Path, left_out: tuple[str, ...]) -> None:
-    def ignore(folder: str, names: list[str]) -> set[str]:
-        return shutil.ignore_patterns(*left_out)(folder, names) if Path(folder) == source else set()
+def _history(original: Run) -> list[Event]:
+    """The events of the nodes and stages that came to an end."""
+    events, state = JournalReader(original).read(), read_state(original)
+    nodes = {event.node.id for event in events if isinstance(event, NodeFinished)}
+    stages = {name for name, last in state.stages.items() if last.status != "running" and not name.startswith(STAGE)}
+    return [
+        event
+        for event in events
+        if isinstance(event, NodeFinished)
+        or (isinstance(event, NodeStarted) and event.node_id in nodes)
+        or (isinstance(event, StageChanged) and event.stage in stages)
+    ]
 
-    def place(old: str, new: str) -> None:
-        """Stored objects and datasets never change, so the two runs share them where they can."""
-        fixed = Path(old).is_relative_to(source / "objects") or os.path.getsize(old) > node_files.LARGE_BYTES
-        try:
-            (os.link if fixed else shutil.copy2)(old, new)
-        except OSError:
-            shutil.copy2(old, new)
 
-    shutil.copytree(source, target, symlinks=True, ignore=ignore, copy_function=place, dirs_exist_ok=True)
+def _copy(source: Path, target: Path, left_out: tuple[str, ...] = ()) -> None:
+    """Folders are made afresh, since the original's may be read-only. A checkpoint that was moved may lack some."""
+    for old in source.iterdir() if source.is_dir() else ():
+        if any(fnmatchcase(old.name, pattern) for pattern in left_out):
+            continue
+        target.mkdir(parents=True, exist_ok=True)
+        if old.is_dir() and not old.is_symlink():
+            _copy(old, target / old.name)
+        elif old.is_symlink() or not _linked(old, target / old.name):
+            shutil.copy2(old, target / old.name, follow_symlinks=False)
+
+
+def _linked(old: Path, new: Path) -> bool:
+    """Only what never changes is shared: stored objects, which are named by their hashes, and datasets."""
+    if old.parent.parent.name != "objects" and old.stat().st_size <= node_files.LARGE_BYTES:
+        return False
+    try:
+        new.hardlink_to(old)
+    except OSError:  # another file system, or one without links
+        return False
+    return True
 
 
 async def replay(task: Task, journal: Journal) -> RunOutcome:
     """One node at a time, so that timings do not disturb each other."""
     study = Study(task.run)
     await _restore_packages(task, study)
-    report = Replay(replay_of=study.meta.replay_of or "", metric=study.contract.key)
+    report = task.run.read(REPLAY_FILE, Replay).model_copy(update={"nodes": []})
     for node in list(journal.state.nodes.values()):
         if old := node.measurement:
-            async with journal.stage(f"replay {node.id}") as ending:
+            async with journal.stage(STAGE + (node.id if node.parent_id else "root")) as ending:
                 new = await measure(task.scoped(task.id, node_id=node.id), node.id, old.recipe, old.seed)
-                value = new.value(report.metric)
-                ending.message = new.problem or ("no value" if value is None else f"{report.metric} = {value:.6g}")
+                was, value = (_shown(taken.value(report.metric)) for taken in (old, new))
+                ending.message = new.problem or f"{report.metric} = {value} (was {was})"
             report.nodes.append(
                 ReplayedNode(node_id=node.id, name=node.name, command=old.recipe.command, old=old, new=new)
             )
@@ -88,6 +115,10 @@ async def replay(task: Task, journal: Journal) -> RunOutcome:
     if report.broken:
         return RunOutcome(status="failed", message=f"{len(report.broken)} of {len(report.nodes)} no longer measure")
     return RunOutcome(status="done", message=f"replayed {len(report.nodes)} measurements")
+
+
+def _shown(value: float | None) -> str:
+    return "nothing" if value is None else f"{value:.6g}"
 
 
 async def _restore_packages(task: Task, study: Study) -> None:

@@ -72,7 +72,11 @@ class BundlePaths:
         return self._own("publish_history.jsonl")
 
     def read_record(self) -> PublishRecord | None:
-        return self.run.read_optional(self.record.name, PublishRecord)
+        """A local bundle's ref is absolute, as in ARI 0.9, so it has to follow a checkpoint that was moved."""
+        record = self.run.read_optional(self.record.name, PublishRecord)
+        if record and record.ref.startswith("file:///") and not Path(record.ref.removeprefix("file://")).exists():
+            record.ref = f"file://{self.tarball.resolve()}"
+        return record
 
     def _own(self, name: str) -> Path:
         return self.run.file(name if self.artifact == "ear" else f"{self.artifact}_{name}")

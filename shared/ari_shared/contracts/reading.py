@@ -13,6 +13,7 @@ from ari_shared.contracts.nodes import Arm, Node
 from ari_shared.contracts.ors import Grade, ReproducibilityReport
 from ari_shared.contracts.publishing import PublishRecord
 from ari_shared.contracts.review import FigureReviews, ReviewReport, SemanticReview
+from ari_shared.model.budget import CostSummary
 from ari_shared.operations import Data, Request
 
 
@@ -60,6 +61,19 @@ class ReviewBrief(Data):
     venue: str
 
 
+class Remeasured(Data):
+    node_id: str
+    old: float | None
+    new: float | None
+    problem: str = ""
+
+
+class ReplayBrief(Data):
+    original_cost: CostSummary
+    nodes: list[Remeasured]
+    """Of the primary metric. Empty until the replay has ended."""
+
+
 class Overview(Data):
     run: RunInfo
     goal: str
@@ -75,6 +89,7 @@ class Overview(Data):
     child_run_ids: list[str]
     advice: list[str]
     review: ReviewBrief | None
+    replay: ReplayBrief | None = None
     has_scorer: bool
     """The user's own scorer, and not the experiment, gave the values."""
     has_manuscript: bool
@@ -114,7 +129,7 @@ class Score(Data):
 class JobBrief(Data):
     job_id: str
     role: str
-    """The job's purpose, or `rerun`."""
+    """The job's purpose, `rerun` or `replay`."""
     command: str
     state: str
     seconds: float

@@ -93,7 +93,9 @@ class Replay(Data):
     version: int = 1
     replay_of: str
     metric: str
+    original_cost: CostSummary = CostSummary()
     nodes: list[ReplayedNode] = []
+    """Empty until the replay has ended."""
 
     @property
     def broken(self) -> list[ReplayedNode]:

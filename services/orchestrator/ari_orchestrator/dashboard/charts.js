@@ -23,7 +23,7 @@ const tick = (value) => (Math.abs(value) >= 1e6 && value % 1000 === 0 ? compact(
 
 function across({ run: info, nodes }, name) {
   const ended = nodes.filter((node) => node.value != null || node.completed_at).sort((a, b) => Date.parse(a.completed_at) - Date.parse(b.completed_at));
-  const start = Date.parse(info.created_at) || Date.parse(ended[0].completed_at);
+  const start = (info.origin !== "replay" && Date.parse(info.created_at)) || Date.parse(ended[0].completed_at);
   const priced = info.cost.total_cost_usd > 0;
   const [position, label, options] = {
     time: [(node) => (Date.parse(node.completed_at) - start) / 1000 || 0, duration, { unit: 60, steps: [1, 2, 5, 10, 15, 30, 60] }],

@@ -36,6 +36,7 @@ export function editorPage(run, signal) {
 
   const drawFindings = onChange(() => {
     if (overview.run.origin === "ari_0_9") return put(element, empty("Read only", h("code", "ari import"), " makes a checkpoint of it whose paper you can edit."));
+    if (overview.run.origin === "replay") return put(element, empty("Read only", "A replay keeps the paper of the run that it repeats."));
     if (!overview.has_manuscript) return put(element, empty("No paper yet", "Once it is written, you can edit it here."));
     load(element, async () => (isEdited() || (await fetchText()), content));
     load(found, async () => {

@@ -18,6 +18,7 @@ export function digitsFor({ baseline, best }) {
 
 export const quantity = (value, info) => `${number(value, digitsFor(info))}${info.unit && value != null ? ` ${info.unit}` : ""}`;
 export const percent = (share) => `${number(100 * share)}%`;
+export const signedPercent = (share) => (Math.abs(share) < 1e-5 ? "under 0.001%" : `${share > 0 ? "+" : ""}${percent(share)}`);
 export const pValue = (p) => (p < 0.0001 ? "p < 0.0001" : `p = ${number(p, 2)}`);
 export const dollars = (usd) => `$${usd && usd < 0.01 ? number(usd, 2) : usd.toFixed(2)}`;
 export const compact = (count) => count.toLocaleString("en-US", { notation: "compact", maximumSignificantDigits: 3 });
@@ -57,7 +58,7 @@ export function change({ baseline, best }) {
 export const ORIGINS = {
   ari_0_9: "ARI 0.9 made this run. It is shown as far as its tree.json goes.",
   supplied: "These results were supplied, not measured by ARI.",
-  replay: "This is a replay: the tree and the paper are those of the run that it repeats.",
+  replay: "This is a replay. Each node was measured again, with no model; the tree, the paper and their checks are the original run's.",
 };
 
 export const isLive = (info) => ["running", "paused", "waiting"].includes(info.status);

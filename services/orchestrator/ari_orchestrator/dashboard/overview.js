@@ -3,7 +3,7 @@
 import { get, saved } from "./api.js";
 import { progressChart, rerunChart } from "./charts.js";
 import { card, facts, fold, h, list, load, meter, onChange, put, table, tabs } from "./dom.js";
-import { change, compact, count, dollars, duration, isLive, quantity, sentence, spent, stageName, words } from "./format.js";
+import { change, compact, count, dollars, duration, isLive, number, quantity, sentence, shortId, signedPercent, spent, stageName, words } from "./format.js";
 import { runsTable } from "./runs.js";
 import { verdicts } from "./verdicts.js";
 
@@ -27,7 +27,15 @@ function found(run, { run: info, nodes, reruns }) {
   ];
 }
 
-function cost({ run: info, working_seconds, stages }) {
+function replayed(run, { run: info, nodes, replay }) {
+  if (!replay.nodes.length) return h("p.muted", isLive(info) ? "The nodes are being measured again." : "The replay did not reach its end.");
+  const difference = (one) => one.problem || (one.old === one.new ? "same" : one.old && one.new != null ? signedPercent((one.new - one.old) / Math.abs(one.old)) : "differs");
+  const row = (one) => [h("a", { href: run.link("tree", one.node_id) }, shortId(one.node_id)), h("span.clamp", nodes.find((node) => node.id === one.node_id)?.name), number(one.old, 6), number(one.new, 6), difference(one)];
+  return table(["Node", "What it tried", "#Old", "#New", "#Change"], replay.nodes.map(row));
+}
+
+function cost({ run: info, working_seconds, stages, replay }) {
+  if (replay) return [h("p.muted", "The replay called no model. The original run spent:"), cost({ run: { ...info, cost: replay.original_cost, budget_usd: null }, stages: [] })];
   const { total_cost_usd: usd, total_tokens, unpriced_tokens, call_count, by_phase } = info.cost;
   const phases = Object.entries(by_phase).sort(([, a], [, b]) => b.cost_usd - a.cost_usd || b.tokens - a.tokens);
   const running = stages.filter((stage) => stage.status === "running").map((stage) => stageName(stage.name));
@@ -45,13 +53,14 @@ function cost({ run: info, working_seconds, stages }) {
 }
 
 export function overviewPage(run) {
-  const [result, trust, money, chart, more, children] = Array.from({ length: 6 }, () => h(".stack.tight"));
+  const [result, trust, money, again, chart, more, children] = Array.from({ length: 7 }, () => h(".stack.tight"));
   const axis = {};
   let overview;
   const parts = [
     [({ run: info, reruns }) => [info.best, info.baseline, info.gain, info.status, reruns], () => put(result, found(run, overview))],
     [(all) => [all.run.gate, all.run.ors, all.review, all.reruns, all.run.status, all.run.best], () => put(trust, verdicts(run, overview))],
     [(all) => [all.run, all.working_seconds], () => put(money, cost(overview))],
+    [(all) => [all.replay, all.run.status], () => put(again, overview.replay && card(`Measured again: ${words(overview.run.metric)}`, replayed(run, overview)))],
     [(all) => [all.nodes, all.run.best], drawChart],
     [(all) => [all.goal, all.run.notices, all.advice], drawMore],
     [(all) => [isLive(all.run) ? all.run.updated_at : all.run.status], drawChildren],
@@ -60,7 +69,7 @@ export function overviewPage(run) {
   function drawChart() {
     const against = (name) => () => progressChart(run, overview, name);
     const any = overview.nodes.some((node) => node.value != null);
-    put(chart, any ? tabs({ "By time": against("time"), "By cost": against("cost"), "By node": against("node") }, axis) : h("p.muted", "There is no measurement to plot."));
+    put(chart, any ? tabs({ "By time": against("time"), ...(overview.run.cost.call_count > 0 && { "By cost": against("cost") }), "By node": against("node") }, axis) : h("p.muted", "There is no measurement to plot."));
   }
   function drawMore() {
     const { goal, advice, run: info } = overview;
@@ -79,7 +88,7 @@ export function overviewPage(run) {
   }
   const element = h(".stack",
     h(".columns.three", card("What it found", result), card("Whether to believe it", trust), card("What it cost", money)),
-    card("Best so far", chart), children, more,
+    again, card("Best so far", chart), children, more,
   );
   return { element, update: (latest) => ((overview = latest), parts.forEach(([key, draw]) => draw(key(latest)))) };
 }

@@ -12,6 +12,7 @@ from ari_shared.config.memory import MemoryConfig
 from ari_shared.contracts.evaluation import Verdict
 from ari_shared.contracts.nodes import Arm, Node
 from ari_shared.contracts.reading import Exchange, JobBrief, JobDetail, NodeDetail, Score, SourceFile, ToolUse
+from ari_shared.contracts.runs import REPLAY_FILE, Replay
 from ari_shared.errors import NotFound
 from ari_shared.memory import MemoryStore
 from ari_shared.model.messages import Turn
@@ -109,15 +110,19 @@ def _exchange(path: Path) -> Exchange:
 
 
 def _jobs(study: Study, node: Node, transcript: list[Exchange], arm: Arm | None) -> Iterator[JobBrief]:
-    own = [job_id for exchange in transcript for use in exchange.tools for job_id in use.job_ids]
-    own += filter(None, (node.measurement.job_id, node.measurement.scorer_job_id) if node.measurement else ())
-    reruns = [job_id for one in (arm.reruns if arm else ()) for job_id in (one.job_id, one.scorer_job_id) if job_id]
-    for job_id in dict.fromkeys(own + reruns):
+    replay = if_readable(study.run, REPLAY_FILE, Replay)
+    replays = [one.new for one in replay.nodes if one.node_id == node.id] if replay else []
+    reruns = arm.reruns if arm else []
+    roles = {one.job_id: "rerun" for one in reruns} | {one.job_id: "replay" for one in replays}
+    ids = [job_id for exchange in transcript for use in exchange.tools for job_id in use.job_ids]
+    for taken in filter(None, (node.measurement, *reruns, *replays)):
+        ids += filter(None, (taken.job_id, taken.scorer_job_id))
+    for job_id in dict.fromkeys(ids):
         if job_id and _has_receipt(study.run, job_id):
             receipt = study.receipt(job_id)
             yield JobBrief(
                 job_id=job_id,
-                role="rerun" if job_id in reruns and receipt.request.purpose == "measure" else receipt.request.purpose,
+                role=roles.get(job_id, receipt.request.purpose),
                 command=one_line(receipt.request.command),
                 state=receipt.state,
                 seconds=receipt.seconds,

@@ -20,7 +20,8 @@ from ari_shared.contracts.ideas import Ideas
 from ari_shared.contracts.inputs import Inputs
 from ari_shared.contracts.nodes import Arm, Node
 from ari_shared.contracts.publishing import BundlePaths, PublishRecord
-from ari_shared.contracts.reading import NodeBrief, Overview, Reruns
+from ari_shared.contracts.reading import NodeBrief, Overview, Remeasured, ReplayBrief, Reruns
+from ari_shared.contracts.runs import REPLAY_FILE, Replay
 from ari_shared.study import Study
 from ari_shared.text import one_line
 from ari_shared.workspace import Run
@@ -50,6 +51,7 @@ def overview_of(run: Run, ending: StatusChanged | None = None) -> Overview:
         child_run_ids=[one.child_run_id for one in state.decisions if one.child_run_id],
         advice=state.advice,
         review=review_brief(run),
+        replay=_replay(run),
         has_scorer=bool(inputs and inputs.scorer),
         has_manuscript=run.file(MANUSCRIPT).exists(),
         published={
@@ -83,6 +85,21 @@ def _briefs(run: Run, nodes: Sequence[Node], state: RunState, info: RunInfo) -> 
         )
 
     return [brief(node) for node in nodes]
+
+
+def _replay(run: Run) -> ReplayBrief | None:
+    if (replay := if_readable(run, REPLAY_FILE, Replay)) is None:
+        return None
+    nodes = [
+        Remeasured(
+            node_id=one.node_id,
+            old=one.old.value(replay.metric),
+            new=one.new.value(replay.metric),
+            problem=one.new.problem or "",
+        )
+        for one in replay.nodes
+    ]
+    return ReplayBrief(original_cost=replay.original_cost, nodes=nodes)
 
 
 def _reruns(arm: Arm, metric: str) -> Reruns:

@@ -13,6 +13,7 @@ from ari_shared.clearance import CODE_AVAILABILITY, clearance, manuscript_digest
 from ari_shared.contracts.gate import MANUSCRIPT, GateReport, Placed, report_file
 from ari_shared.contracts.reading import Block, Manuscript, ManuscriptEdit, Mark, Paper, Span
 from ari_shared.errors import BadInput, Conflict, NotFound
+from ari_shared.study import Study
 from ari_shared.text import read_text
 from ari_shared.workspace import Run
 
@@ -112,6 +113,8 @@ def save_edit(run: Run, edit: ManuscriptEdit) -> Manuscript:
     """It goes where a person's editor would put it. The workflow takes it from there."""
     if old_runs.is_old(run):
         raise Conflict(f"{run.id} was made by ARI 0.9; `ari import` makes a checkpoint of it that can be edited")
+    if original := Study(run).meta.replay_of:
+        raise Conflict(f"{run.id} is a replay, and keeps the paper of {original}; edit that run's instead")
     if manuscript_of(run).sha256 != edit.base_sha256:
         raise Conflict(f"{EDITED} has changed since you opened it; copy your edits, and load it again")
     if "\0" in edit.text:

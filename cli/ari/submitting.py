@@ -1,25 +1,42 @@
-"""What `ari --server URL run` sends: the goal's files, and the changes to the lab's configuration."""
+"""Starting a run on a server, which is sent the goal's files, and the changes to the lab's configuration."""
 
 import os
 from pathlib import Path
-from typing import Any
-
-import yaml
+from typing import Any, NoReturn
 
 from ari import configuring
+from ari.arguments import Manner
+from ari.client import Client
+from ari.remote import RemoteRun
 from ari_orchestrator import inputs
-from ari_orchestrator.configuration import read_config_file
+from ari_orchestrator.configuration import Profile, read_config_file
 from ari_shared import node_files
 from ari_shared.config.section import merged
+from ari_shared.contracts.api import RunOptions
 from ari_shared.datasets import dataset_members
 from ari_shared.errors import BadInput
-from ari_shared.goal import parse_goal
+from ari_shared.goal import MAX_GOAL_BYTES, parse_goal
+from ari_shared.text import read_text
 from ari_shared.yaml_files import read_yaml
 
 MAX_FILES = 1000
 
 
-def files_of(text: str, base: Path) -> dict[str, Path]:
+def start(
+    client: Client,
+    goal: Path,
+    config: Path | None,
+    profile: Profile | None,
+    given: dict[str, Any],
+    manner: Manner,
+    key: str | None,
+) -> NoReturn:
+    text, options = read_text(goal, MAX_GOAL_BYTES), RunOptions(profile=profile, config=_config_of(config, given))
+    started = client.submit(text, _files_of(text, goal.absolute().parent), options, key=key)
+    RemoteRun(client, started.run_id).watch(started, manner)
+
+
+def _files_of(text: str, base: Path) -> dict[str, Path]:
     """Those that the goal names, and those in `uploads/` beside it, by their paths from the goal's folder."""
     base = base.resolve()
     located = inputs.locate(parse_goal(text), base, sorted(base.glob("uploads/*")))
@@ -35,25 +52,9 @@ def files_of(text: str, base: Path) -> dict[str, Path]:
     return found
 
 
-def config_of(path: Path | None, assignments: list[str], given: dict[str, Any]) -> dict[str, Any]:
+def _config_of(path: Path | None, given: dict[str, Any]) -> dict[str, Any]:
     """A key in the file stays here: the server pays with its own."""
     file = read_config_file(path, os.environ)
     if path and any(read_yaml(path).get(key) for key in ("pipeline", "extra_stages")):
         raise BadInput(f"{path} has stages of its own, but a server runs the lab's; leave only the settings in it")
-    return merged(file.values, configuring.flags(dict(map(_assignment, assignments)) | _set(given)))
-
-
-def _set(given: dict[str, Any]) -> dict[str, Any]:
-    return {key: value for key, value in given.items() if value is not None}
-
-
-def _assignment(text: str) -> tuple[str, Any]:
-    key, equals, value = text.partition("=")
-    if not equals:
-        raise BadInput(f"--set {text}: write KEY=VALUE, such as bfts.max_depth=3")
-    try:
-        parsed = yaml.safe_load(value)
-    except yaml.YAMLError as error:
-        raise BadInput(f"--set {key}: the value is not valid YAML; quote it") from error
-    # YAML reads `off` as false, but it is the name of several modes.
-    return key, value if value == "off" or not isinstance(parsed, int | float | str | list | dict) else parsed
+    return merged(file.values, configuring.flags(given))

@@ -1,0 +1,48 @@
+"""`ari --server URL get`."""
+
+import os
+import sys
+from pathlib import Path, PurePosixPath
+from typing import Annotated
+
+import typer
+
+from ari import display
+from ari.arguments import RunArgument
+from ari.context import client_of
+from ari.remote import RemoteRun
+from ari_shared.errors import BadInput
+
+app = typer.Typer()
+
+
+@app.command()
+def get(
+    context: typer.Context,
+    name: RunArgument,
+    path: Annotated[str | None, typer.Argument(help="Such as full_paper.pdf. Without one, all are listed.")] = None,
+    output: Annotated[Path | None, typer.Option("--output", "-o", help="Where to put it; - prints it.")] = None,
+) -> None:
+    """Fetch one of a run's files from a server."""
+    if not context.obj:
+        raise BadInput("name the server: ari --server URL get RUN FILE. A local run's files are in its checkpoint")
+    client = client_of(context)
+    run_id = RemoteRun.find(client, name).id
+    if path is None:
+        for file in client.files(run_id):
+            typer.echo(f"{file.size:>12,}  {display.printable(file.path)}")
+        return
+    if output == Path("-"):
+        sys.stdout.buffer.writelines(client.chunks(run_id, path))
+        return
+    target = output or Path(PurePosixPath(path).name)
+    if output is None and target.exists():
+        raise BadInput(f"{target} exists already; name the place with --output")
+    draft = target.with_name(f".{target.name}.{os.getpid()}.part")
+    try:
+        with draft.open("wb") as written:
+            written.writelines(client.chunks(run_id, path))
+        draft.replace(target)
+    finally:
+        draft.unlink(missing_ok=True)
+    typer.echo(target)
