@@ -1,10 +1,11 @@
-"""A typed client of the HTTP API.
+"""A typed client of the HTTP API, and the only Python module that ARI promises to keep.
 
     with Client("http://127.0.0.1:9890", token) as ari:
         run = ari.submit(Path("experiment.md").read_text(), {"data.csv": Path("data.csv")})
         print(ari.wait(run.run_id).best)
 
-A refusal is raised as the `ari_shared.errors` class that the server named.
+Import the names in `__all__` from here, wherever they are defined. Replies are pydantic models with the fields of
+the API's schemas. A refusal is raised as the kind of `AriError` that the server named.
 """
 
 import time
@@ -16,15 +17,33 @@ from typing import Any, Self
 from urllib.parse import quote
 
 import httpx
-from pydantic import BaseModel, TypeAdapter, ValidationError
+from pydantic import BaseModel, RootModel, TypeAdapter, ValidationError
 
 from ari_shared.bus import Problem
 from ari_shared.contracts import api
+from ari_shared.contracts.api import Resumption, RunInfo, RunOptions, Sweep, TokenRequest
 from ari_shared.contracts.events import Event, Steering
 from ari_shared.contracts.nodes import TreeFile
-from ari_shared.errors import AriError, BadInput, Unavailable, from_code
+from ari_shared.errors import AriError, BadInput, Conflict, Forbidden, NotFound, Unauthorized, Unavailable, from_code
 from ari_shared.files import M
-from ari_shared.operations import Operation, ReplyT, RequestT
+
+__all__ = [
+    "AriError",
+    "BadInput",
+    "Client",
+    "Conflict",
+    "Event",
+    "Forbidden",
+    "NotFound",
+    "Resumption",
+    "RunInfo",
+    "RunOptions",
+    "Steering",
+    "Sweep",
+    "TokenRequest",
+    "Unauthorized",
+    "Unavailable",
+]
 
 _UNHURRIED = httpx.Timeout(None, connect=10)
 """A preflight or an operation may wait on a model or in a cluster's queue."""
@@ -62,24 +81,24 @@ class Client:
         self,
         goal: str,
         files: Mapping[str, Path | bytes] | None = None,
-        options: api.RunOptions | None = None,
+        options: RunOptions | None = None,
         *,
         key: str | None = None,
-    ) -> api.RunInfo:
+    ) -> RunInfo:
         """`files` are named by their paths relative to the goal. The same `key` never starts a second run."""
         headers = {"Idempotency-Key": key or uuid.uuid4().hex}
-        form = {"options": (options or api.RunOptions()).model_dump_json()}
+        form = {"options": (options or RunOptions()).model_dump_json()}
         with ExitStack() as opened:
             parts: list[tuple[str, Any]] = [("goal", ("experiment.md", goal.encode()))]
             for name, content in (files or {}).items():
                 source = opened.enter_context(content.open("rb")) if isinstance(content, Path) else content
                 parts.append(("files", (name, source)))
             sent = {"files": parts, "data": form, "headers": headers}
-            return self._ask(api.RunInfo, "POST", "/runs", again=True, timeout=_UNHURRIED, **sent)
+            return self._ask(RunInfo, "POST", "/runs", again=True, timeout=_UNHURRIED, **sent)
 
-    def runs(self, *, parent: str | None = None) -> list[api.RunInfo]:
+    def runs(self, *, parent: str | None = None) -> list[RunInfo]:
         """Newest first."""
-        found: dict[str, api.RunInfo] = {}
+        found: dict[str, RunInfo] = {}
         offset, total = 0, 1
         while offset < total:
             page = self._get(api.RunList, "/runs", parent=parent, offset=offset, limit=200)
@@ -87,8 +106,8 @@ class Client:
             offset, total = offset + 200, page.total
         return list(found.values())
 
-    def status(self, run_id: str) -> api.RunInfo:
-        return self._get(api.RunInfo, _of(run_id))
+    def status(self, run_id: str) -> RunInfo:
+        return self._get(RunInfo, _of(run_id))
 
     def tree(self, run_id: str) -> TreeFile:
         return self._get(TreeFile, f"{_of(run_id)}/tree")
@@ -112,7 +131,7 @@ class Client:
                     raise
             time.sleep(0.5)
 
-    def wait(self, run_id: str) -> api.RunInfo:
+    def wait(self, run_id: str) -> RunInfo:
         for _ in self.events(run_id):
             pass
         return self.status(run_id)
@@ -134,18 +153,21 @@ class Client:
     def stop(self, run_id: str) -> None:
         self.steer(run_id, Steering(action="stop"))
 
-    def resume(self, run_id: str, how: api.Resumption | None = None) -> api.RunInfo:
-        return self._post(api.RunInfo, f"{_of(run_id)}/resume", how or api.Resumption())
+    def resume(self, run_id: str, how: Resumption | None = None) -> RunInfo:
+        return self._post(RunInfo, f"{_of(run_id)}/resume", how or Resumption())
 
-    def call(self, operation: Operation[RequestT, ReplyT], request: RequestT, run_id: str | None = None) -> ReplyT:
-        """Any public operation of `ari_shared.contracts`. It waits as long as the work takes."""
-        params = {"run_id": run_id} if run_id else {}
-        return self._post(operation.reply, f"/operations/{operation.name}", request, params=params)
+    def call(
+        self, operation: str, request: Mapping[str, Any] | None = None, run_id: str | None = None
+    ) -> dict[str, Any]:
+        """Any public operation, by name, with its request and reply as JSON. It waits as long as the work takes."""
+        path, params = f"/operations/{quote(operation, safe='')}", {"run_id": run_id} if run_id else {}
+        sent = {"json": dict(request or {}), "params": params, "timeout": _UNHURRIED}
+        return self._ask(RootModel[dict[str, Any]], "POST", path, again=False, **sent).root
 
     def usage(self, month: str | None = None) -> api.Usage:
         return self._get(api.Usage, "/usage", month=month)
 
-    def issue_token(self, request: api.TokenRequest) -> api.IssuedToken:
+    def issue_token(self, request: TokenRequest) -> api.IssuedToken:
         return self._post(api.IssuedToken, "/tokens", request)
 
     def tokens(self) -> list[api.Token]:
@@ -154,16 +176,16 @@ class Client:
     def revoke_token(self, token_id: str) -> api.Token:
         return self._ask(api.Token, "DELETE", f"/tokens/{quote(token_id, safe='')}", again=True)
 
-    def sweep(self, rule: api.Sweep) -> api.Swept:
+    def sweep(self, rule: Sweep) -> api.Swept:
         return self._post(api.Swept, "/gc", rule)
 
     def _get(self, kind: type[M], path: str, **query: str | int | None) -> M:
         params = {name: value for name, value in query.items() if value is not None}
         return self._ask(kind, "GET", path, again=True, params=params)
 
-    def _post(self, kind: type[M], path: str, body: BaseModel, **options: Any) -> M:
+    def _post(self, kind: type[M], path: str, body: BaseModel) -> M:
         sent = body.model_dump(mode="json", by_alias=True, exclude_unset=True)
-        return self._ask(kind, "POST", path, again=False, json=sent, timeout=_UNHURRIED, **options)
+        return self._ask(kind, "POST", path, again=False, json=sent, timeout=_UNHURRIED)
 
     def _ask(self, kind: type[M], method: str, path: str, *, again: bool, **options: Any) -> M:
         deadline = time.monotonic() + self._patience

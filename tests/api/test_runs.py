@@ -10,9 +10,7 @@ from ari_shared.config.process import NatsSettings
 from ari_shared.config.run import read_run_config
 from ari_shared.contracts.api import Caller, RunOptions
 from ari_shared.contracts.events import StatusChanged, Steering
-from ari_shared.contracts.paper import LIST_VENUES
 from ari_shared.errors import Conflict, NotFound, Unauthorized
-from ari_shared.operations import Nothing
 from ari_shared.study import Study
 from tests.support.api import TINY_LAB, write_lab_file
 from tests.support.runs import PRIMES, drive
@@ -41,7 +39,7 @@ async def test_the_client_takes_a_run_from_its_goal_to_its_results(lab):
         assert (ended.status, ended.owner, ended.best.node_id) == ("done", "ada", node.id)
         assert ari.read(run_id, f"nodes/{node.id}/limits.csv") == b"100\n"
         assert f"nodes/{node.id}/notes.txt" in [file.path for file in ari.files(run_id)]
-        assert "arxiv" in [venue.id for venue in ari.call(LIST_VENUES, Nothing(), run_id).venues]
+        assert "arxiv" in [venue["id"] for venue in ari.call("list_venues", run_id=run_id)["venues"]]
         with pytest.raises(NotFound):
             ari.read(run_id, "full_paper.pdf")
         with Client(lab.url, "wrong") as stranger, pytest.raises(Unauthorized):

@@ -62,7 +62,11 @@ def _on_server(context: typer.Context, operation: AnyOperation, request: BaseMod
     if not operation.public:
         raise BadInput(f"{operation.name} is a step between services, which a server does not offer")
     client = client_of(context)
-    reply: BaseModel = client.call(operation, request, RemoteRun.find(client, name).id if name else None)
+    sent, run_id = (
+        request.model_dump(mode="json", by_alias=True, exclude_unset=True),
+        name and RemoteRun.find(client, name).id,
+    )
+    reply: BaseModel = operation.reply.model_validate(client.call(operation.name, sent, run_id))
     return reply
 
 

@@ -1,1 +1,4 @@
-"""Grades how well a paper reproduces."""
+"""Grades how well a paper reproduces.
+
+Internal: any release may change it. The public Python module is `ari.client`.
+"""
