@@ -118,7 +118,7 @@ class Model:
         return [*messages, *retry], max_tokens * 2 if turn.cut_off and not self.small else max_tokens
 
     async def _turn(self, step: str, ask: Ask) -> Turn:
-        return await self._task.once(step, Turn, lambda: self._persist(step, ask))
+        return self._task.records.get(step, Turn) or await self._persist(step, ask)
 
     async def _persist(self, step: str, ask: Ask) -> Turn:
         """Try until the deadline, leaving out whatever the provider objects to."""
