@@ -5,8 +5,7 @@ import os
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from ari_registry.store import META, TARBALL, Meta, Store
-from ari_shared import files
+from ari_registry.store import META, TARBALL, Store, read_meta
 from ari_shared.bundle.manifest import MANIFEST, BadBundle, parse_manifest
 from ari_shared.bundle.members import tar_members
 from ari_shared.bundle.streams import file_pieces
@@ -49,7 +48,7 @@ def _sync(folder: Path) -> None:
 def problem_with(store: Store, artifact_id: str, limits: Limits) -> str | None:
     folder = store.folder(artifact_id)
     try:
-        meta = files.read_json(folder / META, Meta)
+        meta = read_meta(folder)
         with (folder / TARBALL).open("rb") as file:
             sha256, length = hashlib.file_digest(file, "sha256").hexdigest(), file.tell()
         if (sha256, length, sha256[:16], meta.id) != (meta.sha256, meta.length, artifact_id, artifact_id):

@@ -13,11 +13,11 @@ from pathlib import Path
 
 from pydantic import ConfigDict
 
+from ari_registry.layout import TooNew, Versioned, open_layout, require_known
 from ari_shared import files
 from ari_shared.bundle.manifest import MANIFEST, BadBundle, parse_manifest
 from ari_shared.bundle.visibility import in_effect, is_downgrade
 from ari_shared.errors import BadInput, Conflict, NotFound, Unavailable
-from ari_shared.operations import Data
 
 TARBALL = "bundle.tar.gz"
 META = "meta.json"
@@ -26,12 +26,11 @@ _CLAIM = ".claim"
 log = logging.getLogger(__name__)
 
 
-class Meta(Data):
+class Meta(Versioned):
     """`meta.json`."""
 
     model_config = ConfigDict(extra="allow")
 
-    version: int = 1
     id: str
     visibility: str
     owner: str
@@ -43,8 +42,14 @@ class Meta(Data):
     """Absent where ARI 0.9 stored the artifact."""
 
 
+def read_meta(folder: Path) -> Meta:
+    require_known(folder / META, "the artifact's record")
+    return files.read_json(folder / META, Meta)
+
+
 class Store:
     def __init__(self, data: Path) -> None:
+        open_layout(data)
         self.artifacts = data / "artifacts"
         self._incoming = data / "incoming"
         self._lock = data / "store.lock"
@@ -57,11 +62,14 @@ class Store:
         return self.artifacts / artifact_id
 
     def get(self, artifact_id: str) -> Meta:
-        path = self.folder(artifact_id) / META
+        folder = self.folder(artifact_id)
         try:
-            return files.read_json(path, Meta)
+            return read_meta(folder)
         except NotFound:
             raise NotFound("artifact not found") from None
+        except TooNew as error:
+            log.error("%s: %s", artifact_id, error)
+            raise Unavailable(f"{error} on the registry's server") from None
         except BadInput as error:
             log.error("%s", error)
             raise Unavailable("this artifact's record is damaged; `ari registry verify` says how") from None
@@ -74,7 +82,7 @@ class Store:
             try:
                 yield self.get(artifact_id)
             except (NotFound, Unavailable):
-                continue  # deleted meanwhile, or damaged and logged
+                continue  # deleted meanwhile, or unreadable and logged
 
     def bundle_sha256(self, meta: Meta) -> str | None:
         return meta.bundle_sha256 or _digest_in(self.folder(meta.id) / MANIFEST, meta.created_at)

@@ -9,6 +9,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import Literal
 
+from ari_registry.layout import open_layout
 from ari_shared.bundle.visibility import timestamp
 from ari_shared.errors import BadInput, Unavailable
 from ari_shared.operations import Data
@@ -47,7 +48,7 @@ class Tokens:
     """Every question goes to the database, so a revocation holds at once on every replica."""
 
     def __init__(self, data: Path) -> None:
-        data.mkdir(parents=True, exist_ok=True)
+        open_layout(data)
         self._path = data / "tokens.db"
         if not self._path.exists():
             self._path.touch(0o600)

@@ -97,10 +97,10 @@ def parse_manifest(data: bytes | bytearray) -> Manifest:
         fields = json.loads(data, object_hook=_entry_or_fields)
     except (ValueError, RecursionError) as error:
         raise BadBundle(f"{MANIFEST} is not valid JSON: {error}") from error
+    if isinstance(fields, dict) and (version := fields.pop("version", 1)) != 1:
+        raise BadBundle(f"{MANIFEST} has version {version!r:.20}, and this ARI reads version 1; upgrade ARI to open it")
     if not isinstance(fields, dict) or not isinstance(files := fields.pop("files", None), list):
         raise BadBundle(f"{MANIFEST} has no list of files")
-    if (version := fields.pop("version", 1)) != 1:
-        raise BadBundle(f"{MANIFEST} has version {version!r}; this ARI reads version 1")
     seen = {MANIFEST}
     for number, entry in enumerate(files, start=1):
         if not isinstance(entry, Entry):
