@@ -10,7 +10,6 @@ from ari_shared.config.section import leaves, variables
 
 NO_SNAPSHOT = "ideas draw on the survey, not on a snapshot of authors and papers"
 _NO_PROXY = "there is no command-line model proxy; set ARI_LLM_API_BASE to any OpenAI-compatible server"
-_ONLY_TEXT = "the judge reads only the text of a paper"
 RETIRED = {
     "ARI_CLI_SHIM_MAX_BUDGET_USD": "there is no command-line model proxy; ARI_BUDGET_USD caps what a run spends",
     "ARI_CLI_SHIM_MAX_CONCURRENCY": _NO_PROXY,
@@ -23,13 +22,9 @@ RETIRED = {
     "ARI_IDEA_VIRSCI_SPECTER2_MODEL": NO_SNAPSHOT,
     "ARI_LOG_DIR": LOG_PLACE,
     "ARI_MEMORY_LETTA_DISABLE_SELF_EDIT": "Letta never edits a run's memory",
-    "ARI_MULTIMODAL_MAX_IMAGES": _ONLY_TEXT,
-    "ARI_MULTIMODAL_PAPER": _ONLY_TEXT,
     "ARI_ORCHESTRATOR_LOGS": "the server keeps its runs in ARI_WORKSPACE",
     "ARI_ORCHESTRATOR_SSE_TIMEOUT": "an event stream stays open as long as its run goes on",
-    "ARI_PAPERBENCH_RUBRIC_DIR": "rubrics take no venue template; give a rubric of your own to `ari ors grade`",
     "ARI_PROBE_TOOLS": "the probe has its own list; name other tools in the goal",
-    "ARI_REPLICATOR_ITERATIVE": "the replicator stops when its script runs",
     "ARI_SLURM_ALLOW_NO_GRES": "a request for GPUs is never dropped",
 }
 """Variables of ARI 0.9 that mean nothing here, and why."""

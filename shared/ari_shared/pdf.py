@@ -33,10 +33,13 @@ def pdf_text(data: bytes, name: str = "it") -> str:
 
 
 def first_page_png(data: bytes, pixels: int = 1400) -> bytes:
-    """`pixels` is the length of the longer side."""
     with opened_pdf(data) as document:
-        page, png = document[0], io.BytesIO()
-        bitmap = page.render(scale=pixels / max(page.get_size()))
-        bitmap.to_pil().save(png, "PNG")
-        bitmap.close()
+        return page_png(document[0], pixels)
+
+
+def page_png(page: Any, pixels: int) -> bytes:
+    """A page of an opened PDF. `pixels` is the length of the longer side."""
+    bitmap, png = page.render(scale=pixels / max(page.get_size())), io.BytesIO()
+    bitmap.to_pil().save(png, "PNG")
+    bitmap.close()
     return png.getvalue()

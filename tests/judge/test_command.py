@@ -8,6 +8,7 @@ from typer.testing import CliRunner
 
 from ari.commands.ors import app
 from ari_shared.errors import BadInput, BudgetSpent
+from tests.scripted.ors import verdict
 from tests.support.processes import ari
 from tests.support.reproductions import task_node
 
@@ -56,6 +57,11 @@ def test_from_paper_says_that_it_tested_replication(ors):
     assert "Replication: new code was written" in ors("grade --paper paper.md --from-paper --runs 1").stdout
 
 
+def test_a_paper_is_audited_with_no_code(ors, model):
+    model.script("LeafJudgement", lambda prompt: verdict("plain loop" in prompt.text))
+    assert "Paper audit score: 1.00" in ors("grade --paper paper.md --template nature --runs 1").stdout
+
+
 @pytest.mark.parametrize(
     ("line", "message"),
     [
@@ -63,6 +69,8 @@ def test_from_paper_says_that_it_tested_replication(ors):
         ("grade --paper paper.md --submission nowhere", "not a folder"),
         ("grade --paper code/add.py --submission code", "too little text"),
         ("grade --paper paper.md --submission code --rubric paper.md", "not JSON"),
+        ("grade --paper paper.md --submission code --template sc", "takes no --submission"),
+        ("grade --paper paper.md --submission code --template none", "no venue template none"),
         ("score rubric.json", "is this tree graded"),
     ],
 )

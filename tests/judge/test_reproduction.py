@@ -236,6 +236,21 @@ async def test_the_replicator_sees_only_the_paper(runtime, model):
     assert not any(secret in seen for secret in ("SECRET-GOAL", "ari://", "n_best", "random.gauss", "CLAIM:"))
 
 
+@pytest.mark.parametrize(("steps", "kept", "turns"), [(0, "echo third", 4), (2, "echo first", 2)])
+async def test_an_iterative_replicator_goes_on_until_a_round_changes_nothing(runtime, model, steps, kept, turns):
+    finish = call("finish_replication", notes="Done.")
+    first, second, third = (
+        call("write_code", path="reproduce.sh", content=f"echo {n}") for n in ("first", "second", "third")
+    )
+    model.script(
+        "tool:finish_replication", lambda prompt: [[first, finish], [second], [third, finish], [finish]][prompt.turn]
+    )
+    run = study_run(runtime, ors={"replicator_iterative": True, "replicator_steps": steps})
+    await runtime.call(ors.BUILD_REPRODUCE_SH, Nothing(), run_id=run.id)
+    assert (run.file("repro_sandbox/reproduce.sh").read_text().strip(), len(model.prompts)) == (kept, turns)
+    assert "read the paper again" in model.prompts[1].text
+
+
 async def test_a_small_model_is_not_asked_but_the_verdict_is_given(runtime, model):
     run = study_run(runtime, bundle(), llm={"small": True})
     grade, report = await graded(runtime, run)

@@ -13,10 +13,11 @@ from ari.arguments import BudgetOption, TokensOption
 from ari.configuring import ConfigOption
 from ari.context import connect, find_run, load_settings
 from ari.display import say
-from ari_judge import papers, rubrics, tree
+from ari_judge import figures, papers, rubrics, tree
 from ari_judge.estimate import CostEstimate, estimate_cost, source_bytes
 from ari_judge.sandbox import submit
-from ari_judge.session import carry_out, open_session
+from ari_judge.session import Session, carry_out, open_session
+from ari_judge.venues import template_for
 from ari_orchestrator.launch import new_run
 from ari_shared import files
 from ari_shared.config.process import Settings
@@ -60,6 +61,7 @@ def grade(
     paper: Annotated[Path | None, typer.Option(help="The paper: PDF, LaTeX or Markdown.")] = None,
     submission: Annotated[Path | None, typer.Option(help="A folder with a reproduce.sh. It is not changed.")] = None,
     rubric: Annotated[Path | None, typer.Option(help="A PaperBench rubric. Without one, one is written.")] = None,
+    template: Annotated[str | None, typer.Option(help="The venue template to write the rubric by.")] = None,
     from_paper: Annotated[bool, typer.Option("--from-paper", help="Write the code from the paper's text.")] = False,
     run: Annotated[str | None, typer.Option(help="Carry on an interrupted grade, or grade a run again.")] = None,
     code_only: Annotated[bool, typer.Option("--code-only", help="Run nothing, and grade only the code.")] = False,
@@ -72,7 +74,7 @@ def grade(
     as_json: Annotated[bool, typer.Option("--json", help="Print the grade and the report as JSON.")] = False,
 ) -> None:
     """Run a submission in a sandbox, and grade it against a paper."""
-    given = {"ors.judge_runs": runs, "budget.usd": budget, "budget.tokens": budget_tokens}
+    given = {"ors.judge_runs": runs, "budget.usd": budget, "budget.tokens": budget_tokens, "ors.template": template}
     if run is not None:
         if paper or submission or rubric or estimate:
             raise BadInput("--run has its own paper, code and rubric, so it takes none of those, nor --estimate")
@@ -80,13 +82,18 @@ def grade(
         file, settings = configuring.read_file(config, load_settings(named.checkpoint))
         configure = configuring.resumed_config(read_run_config(named) or RunConfig(), file, given)
         with configuring.with_model(configure, settings) as chosen:
+            template_for(chosen.ors)
             save_run_config(named, chosen)
-            _carry_out(settings, workspace, named, from_paper=from_paper, code_only=code_only)
+            session = open_session(named, chosen.ors.template, from_paper=from_paper, code_only=code_only)
+            _carry_out(settings, workspace, named, session)
     else:
-        text, loaded = _read_inputs(paper, submission, rubric, from_paper=from_paper)
+        if paper is None or (rubric and template):
+            raise BadInput("give --paper, and at most one of --rubric and --template")
+        text, loaded = papers.read_paper(paper), rubrics.load(rubrics.read_document(rubric)) if rubric else None
         file, settings = configuring.read_file(config, load_settings())
-        workspace = Workspace.at(settings.workspace)
-        with configuring.with_model(configuring.new_config(file, None, given), settings) as chosen:
+        workspace, configure = Workspace.at(settings.workspace), configuring.new_config(file, None, given)
+        _check_code(submission, from_paper=from_paper, audits=(loaded or template_for(configure({}).ors)).audits)
+        with configuring.with_model(configure, settings) as chosen:
             size = source_bytes(submission) if submission else 0
             cost = estimate_cost(chosen, text, loaded.root if loaded else None, size, code_only=code_only)
             if estimate:
@@ -95,19 +102,20 @@ def grade(
             say(_describe_cost(cost, chosen, from_paper))
             if not yes and sys.stdin.isatty():
                 typer.confirm("Go ahead?", default=True, abort=True, err=True)
-            named = _new_checkpoint(workspace, chosen, paper.stem if paper else "", text, loaded, submission)
-            _carry_out(settings, workspace, named, from_paper=from_paper, code_only=code_only)
+            named = _new_checkpoint(workspace, chosen, paper, text, loaded, submission)
+            _carry_out(
+                settings, workspace, named, open_session(named, None, from_paper=from_paper, code_only=code_only)
+            )
     _print_outcome(named, as_json=as_json)
 
 
-def _read_inputs(
-    paper: Path | None, submission: Path | None, rubric: Path | None, *, from_paper: bool
-) -> tuple[str, rubrics.Loaded | None]:
-    if paper is None or (submission is None) != from_paper:
-        raise BadInput("give --paper, and either --submission or --from-paper")
+def _check_code(submission: Path | None, *, from_paper: bool, audits: bool) -> None:
+    if audits and (submission or from_paper):
+        raise BadInput("this rubric audits the paper's own description, so it takes no --submission or --from-paper")
+    if not audits and (submission is None) != from_paper:
+        raise BadInput("give either --submission or --from-paper")
     if submission and not submission.is_dir():
         raise NotFound(f"{submission} is not a folder")
-    return papers.read_paper(paper), rubrics.load(rubrics.read_document(rubric)) if rubric else None
 
 
 def _describe_cost(cost: CostEstimate, config: RunConfig, from_paper: bool) -> str:
@@ -126,10 +134,11 @@ def _describe_cost(cost: CostEstimate, config: RunConfig, from_paper: bool) -> s
 
 
 def _new_checkpoint(
-    workspace: Workspace, config: RunConfig, name: str, text: str, loaded: rubrics.Loaded | None, folder: Path | None
+    workspace: Workspace, config: RunConfig, paper: Path, text: str, loaded: rubrics.Loaded | None, folder: Path | None
 ) -> Run:
-    run = new_run(workspace, f"ors {name}")
+    run = new_run(workspace, f"ors {paper.stem}")
     files.write(run.file(ors.GIVEN_PAPER), text)
+    figures.keep_given(run, paper)
     if loaded:
         files.write_json(run.file(ors.RUBRIC_FILE), rubrics.enveloped(loaded, papers.of_run(run)))
     if folder and (skipped := submit(run, folder, workspace.root)):
@@ -139,9 +148,7 @@ def _new_checkpoint(
     return run
 
 
-def _carry_out(settings: Settings, workspace: Workspace, run: Run, *, from_paper: bool, code_only: bool) -> None:
-    session = open_session(run, from_paper=from_paper, code_only=code_only)
-
+def _carry_out(settings: Settings, workspace: Workspace, run: Run, session: Session) -> None:
     async def work() -> None:
         async with connect(settings, workspace) as runtime:
             await carry_out(runtime, run, session, say)
@@ -156,7 +163,11 @@ def _carry_out(settings: Settings, workspace: Workspace, run: Run, *, from_paper
 
 def _print_outcome(run: Run, *, as_json: bool) -> None:
     graded = run.read(ors.GRADE_FILE, ors.Grade)
-    report = None if graded.code_only else run.read_optional(ors.REPORT_FILE, ors.ReproducibilityReport)
+    report = (
+        None
+        if graded.code_only or graded.paper_audit
+        else run.read_optional(ors.REPORT_FILE, ors.ReproducibilityReport)
+    )
     if as_json:
         extra = {"checkpoint": str(run.checkpoint), "report": report and report.model_dump(mode="json")}
         typer.echo(json.dumps(graded.model_dump(mode="json") | extra, indent=2, ensure_ascii=False))
@@ -190,15 +201,13 @@ def _grade_lines(graded: ors.Grade) -> list[str]:
         return [f"Not graded: {graded.skipped_reason}"]
     if graded.ors_score is None:
         return []
-    passed, title = (
-        sum(leaf.mean_score >= 0.5 for leaf in graded.leaf_grades),
-        "Code-only" if graded.code_only else "ORS",
-    )
+    passed = sum(leaf.mean_score >= 0.5 for leaf in graded.leaf_grades)
+    title = "Paper audit" if graded.paper_audit else "Code-only" if graded.code_only else "ORS"
     runs = f"spread {graded.spread:.2f} over {graded.n_runs} runs" if graded.n_runs > 1 else "one run"
     lines = [
         f"{title} score: {graded.ors_score:.2f}  ({passed} of {len(graded.leaf_grades)} leaves pass; "
         f"{runs} of {graded.judge_model})",
-        *(f"  {category:<18}{value:.2f}" for category, value in graded.by_category.items()),
+        *(f"  {category:<18}{value:.2f}" for category, value in graded.by_category.items() if not graded.paper_audit),
     ]
     if controls := graded.negative_control:
         lines.append(f"Controls passed: empty {controls.empty:.2f}, boilerplate {controls.boilerplate:.2f}")

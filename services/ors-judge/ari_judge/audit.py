@@ -83,7 +83,7 @@ async def audit_rubric(task: Task, _: Nothing) -> Audit:
         model = task.model("rubric_audit")
         audit.auditor_model = model.facts.name
         starts = range(0, len(leaves), LEAVES_PER_CALL)
-        await asyncio.gather(*(_ask(model, start, leaves, flags, audit.warnings) for start in starts))
+        await asyncio.gather(*(_ask(model, start, loaded, flags, audit.warnings) for start in starts))
     for leaf in leaves:
         if flags[leaf.id] or leaf.flags:
             leaf.flags = sorted(flags[leaf.id])
@@ -103,11 +103,12 @@ async def audit_rubric(task: Task, _: Nothing) -> Audit:
 
 
 async def _ask(
-    model: Model, start: int, leaves: list[TaskNode], flags: dict[str, set[Flag]], warnings: list[str]
+    model: Model, start: int, loaded: rubrics.Loaded, flags: dict[str, set[Flag]], warnings: list[str]
 ) -> None:
-    batch = dict(enumerate(leaves[start : start + LEAVES_PER_CALL], 1))
+    batch = dict(enumerate(tree.leaves(loaded.root)[start : start + LEAVES_PER_CALL], 1))
+    prompt = render("audit.md", leaves=batch, paper_only=loaded.audits)
     try:
-        findings = await model.ask(f"audit{start}", render("audit.md", leaves=batch), AuditFindings, temperature=0)
+        findings = await model.ask(f"audit{start}", prompt, AuditFindings, temperature=0)
     except BadReply as error:
         warnings.append(f"leaves {start + 1} to {start + len(batch)} were audited by rule only: {error}")
         return

@@ -20,7 +20,7 @@ BRANCHES = 6
 
 
 class CostEstimate(Data):
-    """Without any discount for cached prompts, and without the replicator."""
+    """Without any discount for cached prompts, and without figures or the replicator."""
 
     model: str
     leaves: int

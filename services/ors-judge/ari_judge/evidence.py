@@ -14,7 +14,7 @@ from ari_judge.rubrics import sha256_of
 from ari_judge.vocabulary import DEVELOPMENT, RESULTS
 from ari_shared import node_files
 from ari_shared.contracts.ors import Category, Dossier, LeafRequest
-from ari_shared.model.messages import Message, system, user
+from ari_shared.model.messages import CHARS_PER_TOKEN, IMAGE_TOKENS, Message, system, user
 from ari_shared.prompts import templates
 from ari_shared.snapshots import Entry, Snapshots
 from ari_shared.text import shorten
@@ -26,6 +26,7 @@ EARLIER_RUNS = "reproduced/earlier/"
 MAX_FILE_CHARS = 200_000
 MAX_DOSSIER_CHARS = 8_000_000
 MAX_SELECTED = 10
+_IMAGE_CHARS = IMAGE_TOKENS * CHARS_PER_TOKEN
 _SOURCE_SUFFIXES = frozenset({
     ".py", ".pyx", ".ipynb", ".sh", ".bash", ".c", ".h", ".cc", ".cpp", ".cxx", ".hpp", ".cu", ".cuh", ".f", ".f90",
     ".f95", ".rs", ".go", ".java", ".scala", ".kt", ".js", ".ts", ".jl", ".r", ".m", ".rb", ".pl", ".lua", ".hs",
@@ -93,12 +94,21 @@ def addressing_the_judge(dossier: Dossier) -> list[str]:
 class Evidence:
     """One submission's evidence for one category. It is laid out once, and shared by that category's leaves."""
 
-    def __init__(self, dossier: Dossier, category: Category, room: int) -> None:
+    def __init__(self, dossier: Dossier, category: Category, room: int, store: Snapshots | None = None) -> None:
         # The code is a hash of all that it fences, so no text can hold the tag that would close its own fence.
-        self._code = sha256_of(dossier.model_dump_json())[:12]
-        paper = shorten(dossier.paper, room // 2)
-        self._opening = system(render("judge.md", paper=paper, code=sha256_of(dossier.paper)[:12]))
-        room -= len(self._opening["content"]) + 1500
+        self._code, self._audit = sha256_of(dossier.model_dump_json())[:12], dossier.paper_audit
+        images = _images(dossier, store, room) if store and (category == RESULTS or self._audit) else {}
+        paper = shorten(dossier.paper, room * 2 // 3 if self._audit else room // 2)
+        opening = "judge_paper.md" if self._audit else "judge.md"
+        self._shared = [system(render(opening, paper=paper, code=sha256_of(dossier.paper)[:12]))]
+        room -= len(self._shared[0]["content"]) + 1500 + len(images) * _IMAGE_CHARS
+        if images:
+            self._shared.append(user(render("figures.md", names=images, code=self._code), *images.values()))
+        self._all_fit = True
+        if not self._audit:
+            self._shared.append(user(self._lay_out(dossier, category, room)))
+
+    def _lay_out(self, dossier: Dossier, category: Category, room: int) -> str:
         facts = [] if category == DEVELOPMENT else dossier.facts
         room -= sum(map(len, facts))
 
@@ -112,12 +122,13 @@ class Evidence:
         whole = [_section(name, text) for name, text in self._candidates.items()]
         self._all_fit = sum(map(len, whole)) <= self._room
         body = "\n\n".join(parts + whole if self._all_fit else parts)
-        self._shared = render("evidence.md", facts=facts, body=body, code=self._code)
+        return render("evidence.md", facts=facts, body=body, code=self._code)
 
     def prompt(self, leaf: LeafRequest, *, mark_cache: bool = False) -> list[Message]:
         selected = "" if self._all_fit else self._select(f"{leaf.requirements} {leaf.quote}")
-        shared = user(self._shared) | ({"cache_control": {"type": "ephemeral"}} if mark_cache else {})
-        return [self._opening, shared, user(render("criterion.md", leaf=leaf, selected=selected, code=self._code))]
+        last = self._shared[-1] | ({"cache_control": {"type": "ephemeral"}} if mark_cache else {})
+        question = render("criterion.md", leaf=leaf, selected=selected, code=self._code, audit=self._audit)
+        return [*self._shared[:-1], last, user(question)]
 
     def _select(self, query: str) -> str:
         names = list(self._candidates)
@@ -139,6 +150,12 @@ class Evidence:
         index = bm25s.BM25()
         index.index([_words(name) * 5 + _words(text) for name, text in self._candidates.items()], show_progress=False)
         return index
+
+
+def _images(dossier: Dossier, store: Snapshots, room: int) -> dict[str, bytes]:
+    """They get a quarter of the room at most."""
+    fitting = list(dossier.figures.items())[: room // 4 // _IMAGE_CHARS]
+    return {name: store.object_path(sha256).read_bytes() for name, sha256 in fitting}
 
 
 def _candidates(dossier: Dossier, category: Category) -> dict[str, str]:

@@ -4,12 +4,12 @@ import asyncio
 import math
 import uuid
 from collections import Counter
-from typing import Annotated, Any, Literal
-
-from pydantic import BeforeValidator, Field
+from typing import Any
 
 from ari_judge import claims, papers, rubrics, tree
+from ari_judge.drafts import DraftArea, DraftLeaf, Head, RubricBranch, RubricOutline, WholeRubric
 from ari_judge.papers import Quotes
+from ari_judge.venues import Template, template_for
 from ari_judge.vocabulary import DEVELOPMENT, EXECUTION, FINE_CATEGORIES, RESULTS
 from ari_shared import files
 from ari_shared.contracts.gate import MANUSCRIPT
@@ -25,11 +25,10 @@ from ari_shared.contracts.ors import (
     RubricMeta,
     RubricRequest,
     TaskNode,
+    TemplateStamp,
 )
 from ari_shared.errors import AriError, BadInput, BadReply
-from ari_shared.model.client import Model
 from ari_shared.model.messages import Message, system, user
-from ari_shared.operations import Data
 from ari_shared.prompts import templates
 from ari_shared.service import handles
 from ari_shared.snapshots import relative_path
@@ -39,70 +38,8 @@ from ari_shared.text import now, one_line, shorten
 render = templates(__file__)
 SMALL_MODEL = "the model is too small to write or judge a rubric; set ARI_MODEL to a capable one"
 BRANCHES_AT_ONCE = 4
-MIN_CHARS = 10
 CATEGORY_SHARES = {DEVELOPMENT: 0.2, EXECUTION: 0.2, RESULTS: 0.6}
 """Most of a score must be earned by results, however many leaves the code gets."""
-
-
-def _whole_weight(given: Any) -> int:
-    try:
-        return min(max(round(float(given)), 1), 100)
-    except (TypeError, ValueError, OverflowError):
-        return 1
-
-
-Weight = Annotated[int, BeforeValidator(_whole_weight)]
-
-
-class DraftLeaf(Data):
-    requirements: str
-    weight: Weight = 1
-    task_category: str
-    finegrained_task_category: str = ""
-    section: str = ""
-    quote: str = ""
-
-
-class DraftGroup(Data):
-    requirements: str = Field(min_length=MIN_CHARS)
-    weight: Weight = 1
-    leaves: list[DraftLeaf]
-
-
-class RubricBranch(Data):
-    groups: list[DraftGroup] = Field(min_length=1)
-
-
-class DraftArea(Data):
-    requirements: str = Field(min_length=MIN_CHARS)
-    weight: Weight = 1
-    leaves: int = 0
-    """How many leaves it should get."""
-
-
-class DraftProfile(Data):
-    kind: Literal["cpu_single", "gpu_single", "gpu_multi", "mpi", "mpi_gpu"] = "cpu_single"
-    paper_max_ranks: int | None = None
-    paper_max_nodes: int | None = None
-    min_ranks: int = 1
-    min_nodes: int = 1
-    requested_gpus_per_node: int | None = None
-    accepts_reduced_scale: bool = True
-
-
-class _Head(Data):
-    requirements: str = Field(min_length=MIN_CHARS)
-    expected_artifacts: list[str] = []
-    max_runtime_sec: int = 21600
-    execution_profile: DraftProfile | None = None
-
-
-class RubricOutline(_Head):
-    areas: list[DraftArea] = Field(min_length=1, max_length=24)
-
-
-class WholeRubric(_Head, RubricBranch):
-    pass
 
 
 def target_leaves(paper: str, asked: int) -> int:
@@ -119,7 +56,7 @@ async def generate_rubric(task: Task, request: RubricRequest) -> GeneratedRubric
         if task.config.llm.small:
             meta.skipped_reason = SMALL_MODEL
         else:
-            document = await _write_rubric(task, paper, meta)
+            document = await _write_rubric(task, paper, template_for(task.config.ors, request.template), meta)
     except AriError as error:
         meta.error = str(error)
         _save(task, meta, None)
@@ -139,15 +76,17 @@ def _save(task: Task, meta: RubricMeta, document: dict[str, Any] | None) -> None
     files.write_json(task.run.file(RUBRIC_META_FILE), meta.model_dump(exclude_none=True))
 
 
-async def _write_rubric(task: Task, paper: str, meta: RubricMeta) -> dict[str, Any]:
+async def _write_rubric(task: Task, paper: str, template: Template, meta: RubricMeta) -> dict[str, Any]:
     model, settings = task.model("rubric_gen"), task.config.ors
     meta.model, meta.paper_sha256 = model.facts.name, rubrics.sha256_of(paper)
-    author = _Author(model, paper, settings.rubric_temperature, meta.warnings, _circumstances(task, paper))
+    author = _Author(task, paper, template, meta.warnings)
     write = author.in_two_passes if settings.two_stage else author.in_one_pass
     head, branches = await write(meta.target_leaf_count)
     root = author.group(head.requirements, 1, branches)
     assert root, "every branch was checked to hold a leaf"
-    root = _balanced(_numbered(root, uuid.uuid5(uuid.NAMESPACE_OID, meta.paper_sha256)), meta.warnings)
+    root = _numbered(root, uuid.uuid5(uuid.NAMESPACE_OID, meta.paper_sha256))
+    if not template.top_level_axes:  # which have weights of their own
+        root = _balanced(root, meta.warnings)
 
     meta.prompt_sha256, meta.depth = rubrics.sha256_of(author.opening["content"]), tree.depth(root)
     meta.category_breakdown = dict(Counter(map(tree.category_of, tree.leaves(root))))
@@ -163,6 +102,7 @@ async def _write_rubric(task: Task, paper: str, meta: RubricMeta) -> dict[str, A
         "paper_sha256": meta.paper_sha256,
         "generator": generator.model_dump(),
         "reproduce_contract": _contract(head, paper).model_dump(exclude_unset=True),
+        "template": template.model_dump(include=set(TemplateStamp.model_fields)),
         "rubric": tree.as_json(root),
     })  # fmt: skip
     meta.rubric_sha256 = document["rubric_sha256"]
@@ -183,30 +123,40 @@ def _circumstances(task: Task, paper: str) -> dict[str, Any]:
 class _Author:
     """Every call opens with the same message, so the paper is read once where prompts are cached."""
 
-    def __init__(self, model: Model, paper: str, temperature: float, warnings: list[str], told: dict[str, Any]) -> None:
-        self._model, self._temperature, self._warnings, self._quotes = model, temperature, warnings, Quotes(paper)
-        text, room = papers.readable(paper), int(model.room * 0.85)
+    def __init__(self, task: Task, paper: str, template: Template, warnings: list[str]) -> None:
+        self._model, self._temperature = task.model("rubric_gen"), task.config.ors.rubric_temperature
+        self._template, self._warnings, self._quotes = template, warnings, Quotes(paper)
+        text, room = papers.readable(paper), int(self._model.room * 0.85)
         if len(text) > room:
             warnings.append("the paper does not fit the model's context, so the rubric leaves out its middle")
-        self.opening: Message = system(
-            render("rubric.md", paper=shorten(text, room), fine_categories=FINE_CATEGORIES, **told)
-        )
+        told = {"fine_categories": FINE_CATEGORIES, "template": template} | _circumstances(task, paper)
+        prompt = "rubric_audit.md" if template.audits else "rubric.md"
+        self.opening: Message = system(render(prompt, paper=shorten(text, room), **told))
 
-    async def in_one_pass(self, target: int) -> tuple[_Head, list[TaskNode | None]]:
+    async def in_one_pass(self, target: int) -> tuple[Head, list[TaskNode | None]]:
         prompt = [self.opening, user(render("rubric_outline.md", target=target, whole=True))]
         whole = await self._model.ask(
             "rubric", prompt, WholeRubric, check=self._check, temperature=self._temperature, max_tokens=32_000
         )
         return whole, self._groups(whole)
 
-    async def in_two_passes(self, target: int) -> tuple[_Head, list[TaskNode | None]]:
-        prompt = [self.opening, user(render("rubric_outline.md", target=target, whole=False))]
+    async def _outline(self, target: int) -> RubricOutline:
+        """An audit runs nothing, so its template leaves nothing to ask."""
+        fixed = [DraftArea(requirements=one.requirements, weight=one.weight) for one in self._template.top_level_axes]
+        if self._template.audits:
+            return RubricOutline(requirements="The paper says what a reader needs to repeat its work.", areas=fixed)
+        prompt = [self.opening, user(render("rubric_outline.md", target=target, whole=False, areas=fixed))]
         outline = await self._model.ask("outline", prompt, RubricOutline, temperature=self._temperature)
+        return outline.model_copy(update={"areas": fixed or outline.areas})
+
+    async def in_two_passes(self, target: int) -> tuple[Head, list[TaskNode | None]]:
+        outline = await self._outline(target)
         turns = asyncio.Semaphore(BRANCHES_AT_ONCE)
 
         async def branch(number: int, area: DraftArea) -> RubricBranch:
             budget = min(area.leaves, target) if area.leaves > 0 else max(8, target // len(outline.areas))
-            prompt = [self.opening, user(render("rubric_branch.md", areas=outline.areas, area=area, budget=budget))]
+            asked = {"areas": outline.areas, "area": area, "budget": budget, "audit": self._template.audits}
+            prompt = [self.opening, user(render("rubric_branch.md", **asked))]
             async with turns:
                 try:
                     return await self._model.ask(
@@ -226,7 +176,7 @@ class _Author:
 
     def _check(self, branch: RubricBranch) -> None:
         """A few doubtful quotes are left for the audit to flag."""
-        drafts = [leaf for group in branch.groups for leaf in group.leaves if _is_usable(leaf)]
+        drafts = [leaf for group in branch.groups for leaf in group.leaves if leaf.is_usable]
         if not drafts:
             raise ValueError("it has no leaf with both a requirement and a quote")
         wrong = [leaf.quote for leaf in drafts if not self._quotes.found(self._quotes.with_backslashes(leaf.quote))]
@@ -245,7 +195,7 @@ class _Author:
 
     def _leaf(self, draft: DraftLeaf) -> TaskNode | None:
         where, restore = f"leaf {one_line(draft.requirements, 40)!r}", self._quotes.with_backslashes
-        if not _is_usable(draft):
+        if not draft.is_usable:
             self._warnings.append(f"{where} is dropped: its requirement or its quote is too short")
             return None
         return TaskNode(
@@ -256,10 +206,6 @@ class _Author:
             rationale_from_paper=Rationale(section=restore(draft.section), quote=restore(draft.quote)),
             **tree.repaired_categories(draft.model_dump(), where, self._warnings),
         )
-
-
-def _is_usable(leaf: DraftLeaf) -> bool:
-    return min(len(leaf.requirements.strip()), len(leaf.quote.strip())) >= MIN_CHARS
 
 
 def _numbered(node: TaskNode, node_id: uuid.UUID) -> TaskNode:
@@ -292,7 +238,7 @@ def _balanced(root: TaskNode, warnings: list[str]) -> TaskNode:
     return reweighed(root, 1)
 
 
-def _contract(head: _Head, paper: str) -> ReproduceContract:
+def _contract(head: Head, paper: str) -> ReproduceContract:
     """A file is expected only if the paper names it: nobody could guess any other name."""
     named, expected = paper.replace("\\_", "_"), []
     for name in head.expected_artifacts:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from statistics import fmean
 from typing import Any
 
-from ari_judge import audit, evidence, papers, report, rubrics, submissions, tree
+from ari_judge import audit, evidence, figures, papers, report, rubrics, submissions, tree
 from ari_judge.generation import SMALL_MODEL
 from ari_judge.submissions import Case
 from ari_judge.vocabulary import CATEGORIES, DEVELOPMENT, RESULTS
@@ -45,9 +45,11 @@ Outcomes = dict[str, list[LeafOutcome]]
 
 @handles(GRADE_WITH_SIMPLEJUDGE, holds_slot=False)
 async def grade_with_simplejudge(task: Task, request: GradeRequest) -> Grade:
-    if task.envelope.run_id is None and None in (request.paper_text, request.rubric, request.submission):
+    loaded = None if request.rubric is None else rubrics.load(request.rubric)
+    is_whole = loaded and request.paper_text is not None and (request.submission or loaded.audits)
+    if task.envelope.run_id is None and not is_whole:
         raise BadInput("give paper_text, rubric and submission, or name a run that holds them")
-    loaded = rubrics.of_run(task.run) if request.rubric is None else rubrics.load(request.rubric)
+    loaded = loaded or rubrics.of_run(task.run)
     graded = None
     if task.config.llm.small or loaded is None:
         grade = Grade(skipped_reason=SMALL_MODEL if task.config.llm.small else "there is no rubric to grade by")
@@ -63,20 +65,18 @@ async def grade_with_simplejudge(task: Task, request: GradeRequest) -> Grade:
 
 async def _grade(task: Task, request: GradeRequest, loaded: rubrics.Loaded) -> tuple[Grade, dict[str, Any]]:
     paper = papers.of_run(task.run) if request.paper_text is None else request.paper_text
-    if request.submission is None:
-        case = await asyncio.to_thread(submissions.of_run, task.run, paper)
-    else:
-        case = submissions.inline(paper, request.submission)
+    case = await asyncio.to_thread(_case, task, request, paper, audits=loaded.audits)
     grade = Grade(
         rubric_sha256=loaded.sha256,
         judge_model=task.model("judge").facts.name,
         n_runs=request.n_runs or task.config.ors.judge_runs,
         code_only=request.code_only,
+        paper_audit=loaded.audits,
         tested=case.tested,
         excluded_leaves=audit.excluded_leaves(loaded.root),
         warnings=loaded.warnings[:50] + _warnings(loaded, paper, case),
     )
-    root = counted_tree(loaded.root, grade.excluded_leaves, code_only=request.code_only)
+    root = _counted_tree(loaded.root, grade.excluded_leaves, code_only=request.code_only)
     if case.is_empty:
         grade.degraded, grade.degraded_reason = True, "the sandbox holds no files"
         case.lost = dict.fromkeys(CATEGORIES, "there is no submission")
@@ -87,14 +87,27 @@ async def _grade(task: Task, request: GradeRequest, loaded: rubrics.Loaded) -> t
     grade.elapsed_sec = round(time.monotonic() - started, 3)
     _add_up(grade, root, case, outcomes)
     if asked and not request.skip_negative_control:
-        grade.negative_control = await panel.controls(paper, _earned(outcomes))
+        grade.negative_control = await panel.controls(case.dossier, _earned(outcomes))
     if reason := _void_reason(grade, len(asked)):
         grade.void_reason, grade.ors_score, grade.raw_score = reason, None, None
     by_id = {leaf.id: leaf for leaf in grade.leaf_grades}
     return grade, _graded_tree(root, by_id) | ({"void_reason": reason} if reason else {})
 
 
-def counted_tree(root: TaskNode, excluded: Collection[str], *, code_only: bool) -> TaskNode:
+def _case(task: Task, request: GradeRequest, paper: str, *, audits: bool) -> Case:
+    if audits:
+        case = submissions.paper_alone(paper)
+    elif request.submission is None:
+        case = submissions.of_run(task.run, paper)
+    else:
+        case = submissions.inline(paper, request.submission)
+    settings = task.config.ors
+    if request.paper_text is None and settings.show_figures and task.model("judge").facts.sees_images:
+        case.dossier.figures = figures.of_run(task.run, settings.max_figures, case.results)
+    return case
+
+
+def _counted_tree(root: TaskNode, excluded: Collection[str], *, code_only: bool) -> TaskNode:
     kept = tree.pruned(
         root, lambda leaf: leaf.id not in excluded and (not code_only or tree.category_of(leaf) == DEVELOPMENT)
     )
@@ -107,7 +120,7 @@ def _warnings(loaded: rubrics.Loaded, paper: str, case: Case) -> list[str]:
     found = []
     if loaded.document.get("paper_sha256") not in (None, rubrics.sha256_of(paper)):
         found.append("the rubric was written for another text of the paper")
-    if all(tree.category_of(leaf) != RESULTS for leaf in tree.leaves(loaded.root)):
+    if not loaded.audits and all(tree.category_of(leaf) != RESULTS for leaf in tree.leaves(loaded.root)):
         found.append("the rubric has no Result Analysis leaf, so its score says nothing about the paper's results")
     if names := evidence.addressing_the_judge(case.dossier):
         found.append(f"text that addresses the judge was treated as evidence only: {', '.join(names[:5])}")
@@ -141,9 +154,9 @@ class _Panel:
         async with self.in_flight:
             return await self.task.call(step, GRADE_LEAF, request)
 
-    async def controls(self, paper: str, earned: Collection[str]) -> Controls:
+    async def controls(self, real: Dossier, earned: Collection[str]) -> Controls:
         """How much of the score a worthless submission gets too. The empty one is tried where the other passed."""
-        empty, boilerplate = submissions.controls(paper)
+        empty, boilerplate = submissions.controls(real)
         nothing = {leaf.id: 0.0 for leaf in tree.leaves(self.root)}
         passed = _earned(await self.judge("boilerplate", boilerplate, earned, 1))
         still_open = {leaf.id for leaf in tree.leaves(self.root) if leaf.id in passed and not empty.ruling(leaf)}
@@ -243,7 +256,8 @@ def _save(run: Run, grade: Grade, graded: dict[str, Any] | None) -> None:
     else:
         run.file(GRADED_TREE_FILE).unlink(missing_ok=True)
     if checked := run.read_optional(REPORT_FILE, ReproducibilityReport):
-        only_code = "only the code was graded" if grade.code_only else ""
-        checked.ors_score = None if grade.code_only else grade.ors_score
-        checked.ors_note = grade.skipped_reason or grade.void_reason or only_code or "; ".join(grade.reasons[:3])
+        in_part = "only the code was graded" if grade.code_only else ""
+        in_part = f"only the paper's description was audited; see {GRADE_FILE}" if grade.paper_audit else in_part
+        checked.ors_score = None if in_part else grade.ors_score
+        checked.ors_note = grade.skipped_reason or grade.void_reason or in_part or "; ".join(grade.reasons[:3])
         report.save(run, checked)

@@ -3,7 +3,6 @@
 import asyncio
 import threading
 from functools import lru_cache
-from pathlib import Path
 
 from ari_judge.evidence import Evidence
 from ari_shared import files
@@ -14,6 +13,7 @@ from ari_shared.operations import Data
 from ari_shared.service import handles
 from ari_shared.task import Task
 from ari_shared.text import one_line
+from ari_shared.workspace import Run
 
 REPLY_TOKENS = 1500
 _laying_out = threading.Lock()
@@ -32,7 +32,7 @@ async def grade_leaf(task: Task, leaf: LeafRequest) -> LeafOutcome:
     def prompt() -> list[Message]:
         with _laying_out:  # or every leaf of the first wave would read and index the same dossier
             if isinstance(leaf.dossier, str):
-                evidence = _stored(task.run.snapshots.object_path(leaf.dossier), leaf.category, model.room)
+                evidence = _stored(task.run, leaf.dossier, leaf.category, model.room)
             else:
                 evidence = Evidence(leaf.dossier, leaf.category, model.room)
             return evidence.prompt(leaf, mark_cache=model.facts.name.startswith("anthropic/"))
@@ -45,5 +45,5 @@ async def grade_leaf(task: Task, leaf: LeafRequest) -> LeafOutcome:
 
 
 @lru_cache(maxsize=12)
-def _stored(dossier: Path, category: Category, room: int) -> Evidence:
-    return Evidence(files.read_json(dossier, Dossier), category, room)
+def _stored(run: Run, dossier: str, category: Category, room: int) -> Evidence:
+    return Evidence(files.read_json(run.snapshots.object_path(dossier), Dossier), category, room, run.snapshots)

@@ -4,8 +4,10 @@ import asyncio
 import sys
 from dataclasses import dataclass, replace
 
+from pydantic import JsonValue
+
 from ari_judge import claims, papers, placement, rubrics, sandbox
-from ari_judge.evidence import SCRIPT
+from ari_judge.evidence import SCRIPT, is_source
 from ari_shared import files
 from ari_shared.clearance import CODE_AVAILABILITY
 from ari_shared.contracts.jobs import Resources
@@ -51,9 +53,23 @@ class _Bench(Workbench):
 
 
 async def _finish(use: Use, given: FinishReplication) -> Observation:
-    if SCRIPT not in use.task.run.snapshots.entries(use.episode.snapshot):
+    """An iterative replicator is sent back until a whole round changes no source file."""
+    store, episode = use.task.run.snapshots, use.episode
+    if SCRIPT not in store.entries(episode.snapshot):
         raise BadInput(f"there is no {SCRIPT} yet")
-    return Observation(text="finished", result={"notes": given.notes}, final=True)
+    result: dict[str, JsonValue] = {"notes": given.notes, "snapshot": episode.snapshot}
+    before, after = (
+        {name: entry.sha256 for name, entry in store.entries(one).items() if is_source(name)}
+        for one in (_finished(episode), episode.snapshot)
+    )
+    if use.task.config.ors.replicator_iterative and before != after:
+        return Observation(text=render("replicator_again.md"), result=result)
+    return Observation(text="finished", result=result, final=True)
+
+
+def _finished(episode: Episode) -> str | None:
+    """The files when the replicator last said that they work. A limit may stop it in the middle of a change."""
+    return str(episode.result["snapshot"]) if episode.result else None
 
 
 @handles(BUILD_REPRODUCE_SH)
@@ -89,11 +105,12 @@ async def _replicate(task: Task) -> Seed:
     ]
     episode = Episode(None, settings.replicator_steps or sys.maxsize, settings.replicator_seconds)
     await react(task, model, [user(prompt)], lambda _: tools, episode)
-    written = run.snapshots.entries(episode.snapshot)
+    snapshot = _finished(episode) or episode.snapshot
+    written = run.snapshots.entries(snapshot)
     return Seed(
         populated=True,
         tested="paper",
-        snapshot=episode.snapshot,
+        snapshot=snapshot,
         files=len(written),
         notes=one_line(str((episode.result or {}).get("notes") or f"the replicator stopped: {episode.ended}"), 4000),
         error=None if SCRIPT in written else f"the replicator wrote no {SCRIPT}: {episode.ended}",

@@ -9,13 +9,11 @@ from typing import Any
 from pydantic import ValidationError
 
 from ari_judge import tree
-from ari_shared.contracts.ors import RUBRIC_FILE, ReproduceContract, TaskNode
+from ari_shared.contracts.ors import RUBRIC_FILE, ReproduceContract, TaskNode, TemplateStamp
 from ari_shared.errors import BadInput
 from ari_shared.files import describe
 from ari_shared.text import read_text
 from ari_shared.workspace import Run
-
-SUPPLIED = "supplied"
 
 
 @dataclass(frozen=True)
@@ -25,6 +23,17 @@ class Loaded:
     sha256: str
     contract: ReproduceContract = field(default_factory=ReproduceContract)
     warnings: list[str] = field(default_factory=list)
+
+    @property
+    def template(self) -> TemplateStamp | None:
+        try:
+            return TemplateStamp.model_validate(self.document["template"]) if self.document.get("template") else None
+        except ValidationError as error:
+            raise BadInput(f"the rubric's template is not valid: {describe(error)}") from None
+
+    @property
+    def audits(self) -> bool:
+        return bool(self.template and self.template.mode == "paper_audit")
 
     def rewritten(self, **top_level: Any) -> dict[str, Any]:
         """The document with the tree as it now stands, and hashed anew. A plain tree stays plain."""
@@ -91,7 +100,7 @@ def enveloped(loaded: Loaded, paper: str) -> dict[str, Any]:
     return sealed({
         "version": "3",
         "paper_sha256": sha256_of(paper),
-        "generator": {"model": SUPPLIED, "prompt_sha256": "", "generated_at": ""},
+        "generator": {"model": "supplied", "prompt_sha256": "", "generated_at": ""},
         "reproduce_contract": ReproduceContract().model_dump(exclude_none=True),
         "rubric": loaded.document,
     })  # fmt: skip

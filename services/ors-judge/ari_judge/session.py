@@ -23,13 +23,14 @@ class Session(Data):
     finished: bool = False
 
 
-def open_session(run: Run, *, from_paper: bool, code_only: bool) -> Session:
+def open_session(run: Run, template: str | None, *, from_paper: bool, code_only: bool) -> Session:
     """The unfinished one, unless something else is asked for now."""
     last = run.read_optional(SESSION_FILE, Session)
     if last and not last.finished and from_paper <= last.from_paper and code_only <= last.code_only:
         return last
     rubric, given = rubrics.of_run(run), run.file(ors.GIVEN_PAPER).exists()
     stale = rubric and not given and rubric.document.get("paper_sha256") != rubrics.sha256_of(papers.of_run(run))
+    stale = stale or (template and rubric and rubric.template and rubric.template.id != template)
     session = Session(
         id=uuid.uuid4().hex[:8],
         from_paper=from_paper or bool(given and last and last.from_paper),
@@ -55,10 +56,11 @@ async def carry_out(runtime: Runtime, run: Run, session: Session, tell: Callable
             audit = await stage("Auditing it", ors.AUDIT_RUBRIC, Nothing())
             if audit.regen_recommended:
                 tell(f"The audit flagged {audit.leaves_flagged} of {audit.leaves_total} leaves: this rubric is weak")
-        seed = await stage("", ors.FETCH_CODE_BUNDLE, ors.SeedRequest(from_paper=session.from_paper or None))
-        await stage("" if seed.tested else "Writing the code from the paper", ors.BUILD_REPRODUCE_SH, Nothing())
-        if not session.code_only:
-            await stage("Running reproduce.sh", ors.RUN_REPRODUCE, ors.ReproduceRequest())
+        if not ((rubric := rubrics.of_run(run)) and rubric.audits):
+            seed = await stage("", ors.FETCH_CODE_BUNDLE, ors.SeedRequest(from_paper=session.from_paper or None))
+            await stage("" if seed.tested else "Writing the code from the paper", ors.BUILD_REPRODUCE_SH, Nothing())
+            if not session.code_only:
+                await stage("Running reproduce.sh", ors.RUN_REPRODUCE, ors.ReproduceRequest())
         await stage("Judging", ors.GRADE_WITH_SIMPLEJUDGE, ors.GradeRequest(code_only=session.code_only))
     except (BudgetSpent, ModelRefused, Cancelled, Unavailable):
         raise  # what was paid for is kept for the next try

@@ -31,6 +31,8 @@ class Case:
     """The categories whose leaves all score 0, and why."""
     wrong_numbers: list[NumberCheck] = field(default_factory=list)
     tested: Tested | None = None
+    results: list[str] = field(default_factory=list)
+    """The files that the execution wrote, and that could hold a result."""
 
     def ruling(self, leaf: TaskNode) -> str:
         """Why a leaf scores 0 whatever a judge might say. Empty when the judge must be asked."""
@@ -45,7 +47,11 @@ class Case:
 
     @property
     def is_empty(self) -> bool:
-        return not (self.dossier.files or self.dossier.unread)
+        return not (self.dossier.files or self.dossier.unread or self.dossier.paper_audit)
+
+
+def paper_alone(paper: str) -> Case:
+    return Case(Dossier(paper=papers.readable(paper), paper_audit=True))
 
 
 def inline(paper: str, given: Submission) -> Case:
@@ -71,10 +77,11 @@ def of_run(run: Run, paper: str) -> Case:
     dossier.files = read_texts(
         store, {n: e for n, e in shipped.items() if n not in phase1.shipped_results}, dossier.unread
     )
-    case, results = Case(dossier, tested=seed.tested), results_among(store, phase1.output, phase1.artifacts)
+    results = [one for one in results_among(store, phase1.output, phase1.artifacts) if not one.startswith(EARLIER_RUNS)]
+    case = Case(dossier, tested=seed.tested, results=results)
     if phase1.job_id:
         after, binary = store.entries(phase1.output), list[str]()
-        dossier.outputs = read_texts(store, {n: after[n] for n in results if not n.startswith(EARLIER_RUNS)}, binary)
+        dossier.outputs = read_texts(store, {name: after[name] for name in results}, binary)
         dossier.outputs |= {name: f"(not shown: {after[name].size:,} bytes)" for name in binary[:200]}
         dossier.log = job_output(run, phase1.job_id, limit=2**19)
         dossier.facts = _facts(phase1)
@@ -108,8 +115,10 @@ def _facts(phase1: Phase1) -> list[str]:
     return facts
 
 
-def controls(paper: str) -> tuple[Case, Case]:
+def controls(real: Dossier) -> tuple[Case, Case]:
     """An empty folder, and a script that does nothing. No rule spares that one: it is the judge that is tested."""
-    boilerplate = inline(paper, Submission(files={SCRIPT: '#!/bin/bash\necho "All done."\n'}, log="All done.\n"))
+    if real.paper_audit:
+        return paper_alone(""), paper_alone("We ran careful experiments, and all details are as one would expect.")
+    boilerplate = inline(real.paper, Submission(files={SCRIPT: '#!/bin/bash\necho "All done."\n'}, log="All done.\n"))
     boilerplate.lost = {}
-    return inline(paper, Submission()), boilerplate
+    return inline(real.paper, Submission()), boilerplate

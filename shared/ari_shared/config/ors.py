@@ -2,8 +2,9 @@
 
 from typing import Annotated
 
-from pydantic import Field
+from pydantic import AfterValidator, Field
 
+from ari_shared.config.review import absolute
 from ari_shared.config.section import Env, Section
 
 
@@ -14,12 +15,18 @@ class OrsConfig(Section):
     """The temperature at which a rubric is written."""
     two_stage: Annotated[bool, Env("ARI_RUBRIC_GEN_TWO_STAGE")] = True
     """Write a rubric's outline first and then each branch, in place of all of it in one reply."""
+    template: Annotated[str | None, Env("ARI_PAPERBENCH_RUBRIC")] = None
+    """The venue template that a rubric is written by: `generic`, `neurips`, `sc`, `nature` or one of yours."""
+    template_dir: Annotated[str | None, Env("ARI_PAPERBENCH_RUBRIC_DIR"), AfterValidator(absolute)] = None
+    """A folder of your own venue templates, `<id>.yaml`. They come before the packaged ones."""
     from_paper: Annotated[bool, Env("ARI_ORS_FROM_PAPER")] = False
     """Replicate the paper from its text, though its code is published."""
     replicator_seconds: Annotated[float, Env("ARI_REPLICATOR_TIME_LIMIT_SEC"), Field(gt=0)] = 43200
     """The replicator's time limit."""
     replicator_steps: Annotated[int, Env("ARI_REPLICATOR_MAX_STEPS"), Field(ge=0)] = 0
     """The replicator's limit on turns. 0: only time and the budget limit it."""
+    replicator_iterative: Annotated[bool, Env("ARI_REPLICATOR_ITERATIVE")] = False
+    """Send the replicator back to the paper each time it finishes, until a round changes no source file."""
     sandbox: Annotated[str, Env("ARI_PHASE1_SANDBOX")] = "auto"
     """Where `reproduce.sh` runs: `auto`, `slurm`, `docker`, `apptainer`, `singularity`, `local` or a target's name."""
     allow_fallback: Annotated[bool, Env("ARI_PHASE1_ALLOW_FALLBACK")] = False
@@ -34,3 +41,7 @@ class OrsConfig(Section):
     """The share by which a time or a rate may always differ, since machines drift between one session and the next."""
     judge_runs: Annotated[int, Env("ARI_JUDGE_N_RUNS"), Field(ge=1, le=15)] = 3
     """How often each leaf is judged."""
+    show_figures: Annotated[bool, Env("ARI_MULTIMODAL_PAPER")] = True
+    """Show a judge that sees images the paper's figures, and those that `reproduce.sh` drew."""
+    max_figures: Annotated[int, Env("ARI_MULTIMODAL_MAX_IMAGES"), Field(ge=0, le=100)] = 20
+    """The most images in one prompt of the judge."""

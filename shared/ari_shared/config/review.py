@@ -8,7 +8,7 @@ from pydantic import AfterValidator, Field
 from ari_shared.config.section import Env, Section
 
 
-def _absolute(folder: str | None) -> str | None:
+def absolute(folder: str | None) -> str | None:
     """A run may be resumed from another directory."""
     return str(Path(folder).absolute()) if folder else None
 
@@ -16,7 +16,7 @@ def _absolute(folder: str | None) -> str | None:
 class ReviewConfig(Section):
     rubric: Annotated[str, Env("ARI_RUBRIC"), Field(pattern=r"^[A-Za-z0-9_][A-Za-z0-9_.-]*$")] = "neurips"
     """The venue's rubric. It sets both the paper's review and the axes on which nodes are scored."""
-    rubric_dir: Annotated[str | None, Env("ARI_RUBRIC_DIR"), AfterValidator(_absolute)] = None
+    rubric_dir: Annotated[str | None, Env("ARI_RUBRIC_DIR"), AfterValidator(absolute)] = None
     """A folder of your own rubrics, `<id>.yaml`. They come before the packaged ones."""
     num_reviews_ensemble: Annotated[int | None, Env("ARI_NUM_REVIEWS_ENSEMBLE"), Field(ge=1, le=16)] = None
     """Independent reviewers; with more than one, an Area Chair decides. Unset: the rubric's number."""

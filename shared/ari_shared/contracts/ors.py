@@ -25,6 +25,8 @@ REPRODUCED_FILE = "reproduced.json"
 SANDBOX_FOLDER = "repro_sandbox"
 GIVEN_PAPER = "ors_paper.txt"
 """The text of the paper, in a checkpoint that `ari ors grade` made."""
+GIVEN_FIGURES = "ors_figures"
+"""That paper's figures, as `N.png`."""
 
 
 class Rationale(Data):
@@ -94,6 +96,15 @@ class AuditStamp(Data):
     flags_count: int = 0
 
 
+class TemplateStamp(Data):
+    """The venue template that a rubric was written by."""
+
+    id: str
+    version: str | int | float = "1"
+    mode: Literal["agent_benchmark", "paper_audit"] = "agent_benchmark"
+    """The first grades a submission. The second grades what the paper itself says."""
+
+
 class Rubric(Data):
     """`ors_rubric.json`."""
 
@@ -102,6 +113,7 @@ class Rubric(Data):
     rubric_sha256: str = ""
     generator: Generator
     reproduce_contract: ReproduceContract
+    template: TemplateStamp | None = None
     audit: AuditStamp | None = None
     rubric: TaskNode
 
@@ -244,6 +256,8 @@ class Grade(Data):
     judge_model: str = ""
     n_runs: int = 0
     code_only: bool = False
+    paper_audit: bool = False
+    """The paper's own description was graded, and no submission."""
     elapsed_sec: float = 0
     degraded: bool = False
     degraded_reason: str | None = None
@@ -297,6 +311,8 @@ class RubricRequest(Request):
     """Unset: the run's paper."""
     target_leaf_count: int | None = Field(None, ge=0, le=400)
     """0 chooses by the paper's length. Unset: `ors.target_leaves`."""
+    template: str | None = None
+    """The id of a venue template. Unset: `ors.template`."""
 
 
 class GeneratedRubric(RubricMeta):
@@ -353,6 +369,9 @@ class Dossier(Data):
     log: str = ""
     facts: list[str] = []
     """What ARI itself observed of the execution."""
+    figures: dict[str, str] = {}
+    """By the name that the judge is given, the hash of a PNG in the run's store."""
+    paper_audit: bool = False
 
 
 class LeafRequest(Request):

@@ -32,6 +32,7 @@ OPEN_SETTINGS = (
     "metric_contract", "evaluator", "confirmation", "claim_gate_policy", "jobs.target", "resources.partition",
     "resources.cpus", "resources.memory_gb", "resources.gpus", "resources.walltime", "resources.timeout_minutes",
     "paper.language", "paper.venue", "paper.figures", "paper.revision_rounds", "ors.target_leaves", "ors.two_stage",
+    "ors.template", "ors.show_figures", "ors.max_figures", "ors.replicator_iterative",
     "ors.from_paper", "ors.repeats", "ors.timing_tolerance", "ors.judge_runs", "publish.include", "publish.exclude",
     "publish.license", "publish.creators", "review.rubric", "review.num_reviews_ensemble", "review.num_reflections",
     "review.fewshot_mode", "disabled_tools",

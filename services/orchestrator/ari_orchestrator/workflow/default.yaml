@@ -206,7 +206,7 @@ pipeline:
     tool: generate_rubric
     depends_on: [finalize_paper]
     reads: [full_paper.tex]
-    config: [ors.target_leaves, ors.rubric_temperature, ors.two_stage]
+    config: [ors.target_leaves, ors.rubric_temperature, ors.two_stage, ors.template, ors.template_dir]
     outputs: {file: ors_rubric.meta.json, rubric: ors_rubric.json}
     optional: true
 
@@ -249,7 +249,7 @@ pipeline:
     tool: grade_with_simplejudge
     depends_on: [ors_run_reproduce]
     reads: [ors_rubric.json, ors_phase1.json, reproducibility_report.json]
-    config: [ors.judge_runs, llm.roles.judge]
+    config: [ors.judge_runs, ors.show_figures, ors.max_figures, llm.roles.judge]
     outputs: {file: ors_grade.json, tree: ors_graded_tree.json, report: reproducibility_report.json}
     optional: true
 

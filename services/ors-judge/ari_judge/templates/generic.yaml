@@ -1,0 +1,4 @@
+id: generic
+version: "1"
+venue: Any venue
+mode: agent_benchmark
