@@ -68,7 +68,7 @@ class MemoryStore:
         if not self._config.consolidate:
             return
         value = node.value(metric)
-        outcome = "no valid measurement" if value is None else f"{metric} = {value:.6g}"
+        outcome = "no valid measurement" if value is None else f"{metric} = {value:.10g}"
         parts = [
             f"{node.label}: {outcome}.",
             f"Tried: {one_line(node.original_direction, 220)}" if node.original_direction else "",

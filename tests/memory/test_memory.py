@@ -146,6 +146,7 @@ async def test_embeddings_are_paid_for_once_and_may_fail(runtime, embedder):
         assert await tree.use(node, "search_memory", query="speed") == "[root] unrolling is fast"
     [line], _ = files.read_lines(tree.run.file("cost_trace.jsonl"))
     assert (line["embedding_tokens"], line["phase"], line["node_id"]) == (3000, "memory", "left")
+    assert line["model"] == "openai/text-embedding-3-small"
     assert line["estimated_cost_usd"] > 0
     embedder.routes["/v1/embeddings"] = Reply({"error": {"message": "no"}}, status=401)
     assert await tree.use("left", "search_memory", query="threads") == "[root] a segfault at 8 threads"

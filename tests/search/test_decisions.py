@@ -7,14 +7,15 @@ from collections import Counter
 import pytest
 
 from ari_evaluator.axes import choose_axes, composite, plan_axes
-from ari_orchestrator import frontier, significance
-from ari_orchestrator.confirm import conclude, controls_for
+from ari_orchestrator import frontier
+from ari_orchestrator.confirm import affordable_runs, conclude, controls_for
 from ari_orchestrator.lineage import is_stagnant
 from ari_orchestrator.state import RunState
 from ari_shared.config.search import Axis, EvaluatorConfig, LineageConfig, SearchConfig
 from ari_shared.contracts.evaluation import MetricContract
 from ari_shared.contracts.events import NodeFinished, NodeStarted
 from ari_shared.contracts.nodes import Measurement, Node, Recipe
+from ari_shared.significance import welch_p
 
 CONTRACT = MetricContract(key="x")
 
@@ -165,8 +166,8 @@ def test_welch_agrees_with_scipy():
 
     ours, theirs = [5.1, 4.9, 5.6, 5.8], [4.0, 4.9, 3.2, 4.4, 5.0]
     expected = stats.ttest_ind(ours, theirs, equal_var=False, alternative="greater").pvalue
-    assert significance.welch_p(ours, theirs) == pytest.approx(expected)
-    assert [significance.affordable_runs(7, seconds, 100) for seconds in (1, 20, 500)] == [7, 5, 3]
+    assert welch_p(ours, theirs) == pytest.approx(expected)
+    assert [affordable_runs(7, seconds, 100) for seconds in (1, 20, 500)] == [7, 5, 3]
 
 
 def test_stagnation_needs_flat_scores_and_no_new_best():

@@ -14,7 +14,7 @@ from ari_shared.contracts.nodes import Measurement
 from ari_shared.errors import BadReply, BudgetSpent
 from ari_shared.operations import Data
 from ari_shared.prompts import templates
-from ari_shared.results import job_output, number_after
+from ari_shared.results import job_output, last_json_line, number_after
 from ari_shared.service import handles
 from ari_shared.study import Study
 from ari_shared.task import Task
@@ -100,7 +100,7 @@ def _check(study: Study, taken: Measurement, is_user_baseline: bool) -> Verdict:
 
 
 async def _judge(task: Task, study: Study, request: EvaluateNode, verdict: Verdict) -> Verdict:
-    model, taken, store, axes = task.model("eval"), request.measurement, task.run.snapshots, _axes(task, study)
+    model, taken, store, axes = task.model("eval"), request.measurement, task.run.snapshots, _axes(task, study, request)
     provided, before = store.entries(study.inputs.provided.snapshot), store.entries(request.parent_snapshot)
     code = {name: entry for name, entry in store.entries(taken.recipe.snapshot).items() if provided.get(name) != entry}
     receipt = study.receipt(taken.job_id)
@@ -117,7 +117,8 @@ async def _judge(task: Task, study: Study, request: EvaluateNode, verdict: Verdi
         errors=job_output(task.run, taken.job_id, "stderr", min(1000, model.room // 16)),
         changed=[name for name, entry in code.items() if before.get(name) != entry][:20],
         code=node_files.listing(store, code, min(40_000, model.room // 2)),
-        output=job_output(task.run, taken.job_id, limit=min(4000, model.room // 8)),
+        output=_besides_results(job_output(task.run, taken.job_id), taken),
+        output_room=min(4000, model.room // 8),
     )
     judgement = await model.ask("judge", prompt, NodeJudgement, temperature=0)
     names = {axis.name for axis in axes}
@@ -132,7 +133,14 @@ async def _judge(task: Task, study: Study, request: EvaluateNode, verdict: Verdi
     return verdict
 
 
-def _axes(task: Task, study: Study) -> list[Axis]:
+def _besides_results(output: str, taken: Measurement) -> str:
+    """The judge is shown the values already, unless they are a scorer's."""
+    earlier, _, last = output.rstrip().rpartition("\n")
+    return earlier if not taken.scorer_job_id and last_json_line(last) else output
+
+
+def _axes(task: Task, study: Study, request: EvaluateNode) -> list[Axis]:
+    """The first measurement is meant to be plain, so it is held to neither the plan nor the venue."""
     plan = study.idea.experiment_plan if study.idea else ""
-    extras = venue_axes(load_rubric(task.config.review), plan)
+    extras = venue_axes(load_rubric(task.config.review), plan) if request.parent_snapshot else []
     return choose_axes(task.config.evaluator, study.contract.axis_weights, extras)

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 
-from ari_orchestrator import significance
 from ari_orchestrator.journal import Journal
 from ari_shared import files
 from ari_shared.config.search import ConfirmationConfig
@@ -11,10 +10,12 @@ from ari_shared.contracts.evaluation import MetricContract
 from ari_shared.contracts.jobs import RUN_SERIES, SeriesRequest
 from ari_shared.contracts.nodes import Arm, Confirmation, Measurement, Node, Recipe
 from ari_shared.measuring import measurement_from, measuring_job
-from ari_shared.significance import estimate
+from ari_shared.significance import estimate, welch_p
 from ari_shared.study import Study, baseline_of, ranked
 from ari_shared.task import Task
 from ari_shared.workspace import digest
+
+MIN_RUNS = 3
 
 
 async def confirm(task: Task, journal: Journal) -> None:
@@ -57,7 +58,11 @@ def controls_for(finalists: list[Node], others: list[Node]) -> list[Node]:
 
 def _affordable(nodes: list[Node], config: ConfirmationConfig) -> int:
     seconds = sum(node.measurement.seconds for node in nodes if node.measurement)
-    return significance.affordable_runs(config.runs, seconds, config.max_seconds)
+    return affordable_runs(config.runs, seconds, config.max_seconds)
+
+
+def affordable_runs(planned: int, seconds_per_round: float, max_seconds: float) -> int:
+    return min(planned, max(MIN_RUNS, int(max_seconds / max(seconds_per_round, 1e-3))))
 
 
 def _with_fitting_limit(taken: Measurement) -> Recipe:
@@ -94,9 +99,10 @@ def conclude(
         values = (rerun.value(contract.key) for rerun in arm.reruns if not rerun.problem)
         return [contract.merit(value) for value in values if value is not None]
 
-    verdicts = significance.compare(merits(baseline), [merits(arm) for arm in finalists], alpha)
-    for arm, (p_value, beats) in zip(finalists, verdicts, strict=True):
-        arm.p_value, arm.beats_baseline = p_value, beats and not any(rerun.problem for rerun in arm.reruns)
+    for arm in finalists:
+        if min(len(merits(arm)), len(merits(baseline))) >= 2:
+            arm.p_value = welch_p(merits(arm), merits(baseline))
+            arm.beats_baseline = arm.p_value < alpha / len(finalists) and not any(one.problem for one in arm.reruns)
     winners = [arm for arm in finalists if arm.beats_baseline]
     # A baseline that cannot be rerun allows no comparison, but need not take the other results down with it.
     repeatable = [arm for arm in [baseline, *finalists] if contract.key in arm.estimates]

@@ -26,6 +26,7 @@ from ari_shared.text import now
 log = logging.getLogger(__name__)
 render = templates(__file__)
 MIN_CHILD_NODES = 2
+SHOWN_NODES = 8
 
 
 class LineageDecision(Data):
@@ -133,7 +134,9 @@ class Lineage:
                 disable_generate_ideas=True,
                 rationale="The scores are flat; trying the strongest unused idea.",
             )
-        prompt = render("lineage.md", goal=study.inputs.goal.text, state=facts, can_branch=bool(choices))
+        best = ranked(self._state.nodes.values(), study.contract)[:1]
+        latest = [self._state.nodes[one] for one in self._state.finished[-SHOWN_NODES:]]
+        prompt = render("lineage.md", study=study, state=facts, best=best, latest=latest, can_branch=bool(choices))
         try:
             decision = await self._task.model("lineage").ask(f"after{self._considered}", prompt, LineageDecision)
         except (BadReply, BudgetSpent) as error:

@@ -12,6 +12,7 @@ from ari_shared import node_files
 from ari_shared.contracts.events import NodePlanned
 from ari_shared.contracts.nodes import Label, Node
 from ari_shared.errors import BadReply, BudgetSpent
+from ari_shared.memory import MemoryStore
 from ari_shared.operations import Data
 from ari_shared.prompts import templates
 from ari_shared.study import Study, ranked
@@ -21,6 +22,7 @@ log = logging.getLogger(__name__)
 render = templates(__file__)
 SHOWN_SIBLINGS = 8
 SHOWN_ELSEWHERE = 4
+SHOWN_NOTES = 3
 _FALLBACKS: dict[Label, str] = {
     "debug": "Find out why the parent gave no valid measurement, and mend it.",
     "improve": "Change the parent's method so that the primary metric improves.",
@@ -76,9 +78,11 @@ def _surroundings(
     standings = ranked(state.nodes.values(), study.contract)
     best = [node for node in standings if node.id not in near]
     running = [node for node in state.nodes.values() if node.status == "running" and node.name and node.id not in near]
+    memory = MemoryStore.open(task.run, task.config.memory)
     counts = Counter(node.label for node in siblings if node.name)
     return {
         "report": study.report(parent.id),
+        "notes": [entry.text for entry in memory.of(parent.id) if not entry.is_result][-SHOWN_NOTES:],
         "code": node_files.listing(task.run.snapshots, study.sources(parent), min(6000, room // 4)),
         "path": [state.nodes[ancestor] for ancestor in parent.ancestor_ids[-5:]],
         "siblings": [

@@ -6,24 +6,21 @@ import math
 import random
 import time
 from collections.abc import Callable, Sequence
-from contextlib import AbstractAsyncContextManager, nullcontext
+from contextlib import AbstractAsyncContextManager
 from typing import TYPE_CHECKING
 
 from pydantic import ValidationError
 
 from ari_shared import telemetry
 from ari_shared.config.model import LlmConfig, Role
-from ari_shared.config.run import read_run_config
 from ari_shared.errors import BadReply, ModelRefused, Unavailable
 from ari_shared.files import M, describe
 from ari_shared.model import transport
-from ari_shared.model.budget import Amount, CostLine, ledger_of
-from ari_shared.model.facts import api_key_for, facts_for
 from ari_shared.model.messages import CHARS_PER_TOKEN, Message, ToolSpec, Turn, assistant, schema_of, user
+from ari_shared.model.purse import Purse
 from ari_shared.model.replies import read_object
 from ari_shared.model.transport import Adjusted, Answer, Ask, Busy, Shaped, Stumbled
 from ari_shared.text import shorten
-from ari_shared.workspace import Run
 
 if TYPE_CHECKING:
     from ari_shared.task import Task
@@ -41,8 +38,8 @@ class Model:
 
     def __init__(self, task: "Task", role: Role, config: LlmConfig | None = None) -> None:
         self._task, self._role, self._config = task, role, config or task.config.llm
-        self.facts = facts_for(self._config, role)
-        self.small = self._config.small
+        self._purse = Purse(task, self._config, role)
+        self.facts, self.small = self._purse.facts, self._config.small
 
     @property
     def room(self) -> int:
@@ -152,15 +149,15 @@ class Model:
         return True
 
     async def _pay_for(self, step: str, ask: Ask) -> Turn:
-        shaped = transport.shape(ask, self.facts)
+        shaped, patience = transport.shape(ask, self.facts), self._config.timeout_seconds
         provider, _, name = self.facts.name.partition("/")
         attributes = {"gen_ai.operation.name": "chat", "gen_ai.provider.name": provider, "gen_ai.request.model": name}
-        async with self._hold(step, shaped), self._task.records.alone(step, self._config.timeout_seconds):
+        async with self._hold(step, shaped), self._task.records.alone(step, patience):
             # Another replica may have got the reply while this one waited, retried or was frozen.
             if (recorded := self._task.records.get(step, Turn)) is not None:
                 return recorded
             with telemetry.span(f"chat {name}", attributes | {"ari.role": self._role}) as span:
-                answer = await transport.send(ask, shaped, self.facts, self._key(), self._config.timeout_seconds)
+                answer = await transport.send(ask, shaped, self.facts, self._purse.api_key, patience)
                 span.set_attribute("gen_ai.usage.input_tokens", answer.prompt_tokens)
                 span.set_attribute("gen_ai.usage.output_tokens", answer.completion_tokens)
                 span.set_attribute("ari.cost_usd", answer.cost_usd or 0.0)
@@ -171,49 +168,12 @@ class Model:
             finally:
                 await asyncio.wait([keeping])
 
-    async def _keep(self, step: str, answer: Answer) -> Turn:
-        if spender := self._task.spender:
-            line = self._cost_line(spender, step, answer)
-            for run in {spender, self._payer(spender)}:
-                await ledger_of(run).charge(line)
-        return await self._task.records.commit(step, answer.turn)
-
-    def _key(self) -> str | None:
-        key = self._task.settings.llm_api_key
-        return api_key_for(self.facts, key.get_secret_value() if key else None)
-
-    def _payer(self, spender: Run) -> Run:
-        root = self._task.config.budget.charged_to
-        return self._task.runtime.workspace.existing_run(root) if root else spender
-
     def _hold(self, step: str, shaped: Shaped) -> AbstractAsyncContextManager[None]:
-        envelope, spender = self._task.envelope, self._task.spender
-        if spender is None:
-            return nullcontext()
-        cost = self.facts.cost(shaped.prompt_tokens, shaped.max_tokens)
-        worst = Amount(0, shaped.prompt_tokens + shaped.max_tokens) if cost is None else Amount(cost, 0)
-        payer = self._payer(spender)
-        budget = (read_run_config(payer) or self._task.config).budget
-        key = f"{envelope.run_id}/{envelope.task_id}/{step}"
-        return ledger_of(payer).hold(key, worst, budget, envelope.budget_share, self._config.timeout_seconds)
+        return self._purse.hold(step, shaped.prompt_tokens, shaped.max_tokens)
 
-    def _cost_line(self, spender: Run, step: str, answer: Answer) -> CostLine:
-        return CostLine(
-            timestamp=answer.received_at,
-            run_id=spender.id,
-            node_id=self._task.node_id,
-            phase=self._role,
-            skill=self._task.envelope.operation,
-            model=getattr(self._config.roles, self._role) or self._config.model or self.facts.name,
-            prompt_tokens=answer.prompt_tokens,
-            completion_tokens=answer.completion_tokens,
-            total_tokens=answer.prompt_tokens + answer.completion_tokens,
-            estimated_cost_usd=answer.cost_usd or 0,
-            priced=answer.cost_usd is not None,
-            backend=self.facts.name.partition("/")[0],
-            latency_ms=round(answer.turn.seconds * 1000),
-            step=f"{self._task.id}/{step}",
-        )
+    async def _keep(self, step: str, answer: Answer) -> Turn:
+        await self._purse.charge(step, answer)
+        return await self._task.records.commit(step, answer.turn)
 
 
 def _messages(prompt: Prompt) -> list[Message]:

@@ -9,11 +9,10 @@ from pathlib import Path
 from ari_shared import files
 from ari_shared.config.model import RoleModels
 from ari_shared.errors import BadReply
-from ari_shared.model.budget import ledger_of
-from ari_shared.model.client import Model
-from ari_shared.model.facts import facts_for, litellm_module
+from ari_shared.model.facts import litellm_module
 from ari_shared.model.messages import Turn, count_tokens
-from ari_shared.model.transport import Answer, Shaped
+from ari_shared.model.purse import Purse
+from ari_shared.model.transport import Answer
 from ari_shared.operations import Data
 from ari_shared.task import Task
 from ari_shared.workspace import digest
@@ -28,10 +27,11 @@ class Vector(Data):
     values: list[float]
 
 
-class Embedder(Model):
+class Embedder:
     def __init__(self, task: Task, name: str) -> None:
-        super().__init__(task, "coding")
-        self.facts = facts_for(self._config.model_copy(update={"roles": RoleModels(coding=name)}), "coding")
+        config = task.config.llm.model_copy(update={"roles": RoleModels(coding=name)})
+        self._run, self._purse = task.run, Purse(task, config, "coding")
+        self.facts = self._purse.facts
 
     async def rank(self, query: str, texts: Sequence[str]) -> list[int]:
         """Positions, nearest first. Raises BadReply when the provider gives no vectors."""
@@ -44,27 +44,26 @@ class Embedder(Model):
         return sorted((at for at in range(len(texts)) if nearness[at] > 0), key=lambda at: -nearness[at])
 
     def _path(self, text: str) -> Path:
-        return self._task.run.file(f"memory/vectors/{digest(f'{self.facts.name} {text}', 32)}.json")
+        return self._run.file(f"memory/vectors/{digest(f'{self.facts.name} {text}', 32)}.json")
 
     async def _embed(self, texts: list[str]) -> None:
         litellm, started = litellm_module(), time.monotonic()
         from openai import OpenAIError
 
         step, estimate = f"embed.{digest(repr(texts))}", sum(map(count_tokens, texts))
-        async with self._hold(step, Shaped({}, estimate, 0)):
+        async with self._purse.hold(step, estimate, 0):
             try:
                 response = await litellm.aembedding(
-                    model=self.facts.name, input=texts, api_base=self.facts.base_url, api_key=self._key(),
+                    model=self.facts.name, input=texts, api_base=self.facts.base_url, api_key=self._purse.api_key,
                     timeout=SECONDS, max_retries=1,
                 )  # fmt: skip
             except OpenAIError as error:  # its text may quote the key
                 raise BadReply(f"{self.facts.name} gave no embeddings ({type(error).__name__})") from None
             tokens = getattr(response.usage, "prompt_tokens", 0) or estimate
             answer = Answer(Turn(seconds=time.monotonic() - started), tokens, 0, self.facts.cost(tokens, 0))
-            changes = {"phase": "memory", "component": "memory", "op": "embed", "embedding_tokens": tokens}
-            line = self._cost_line(self._task.run, step, answer).model_copy(update=changes)
-            for run in {self._task.run, self._payer(self._task.run)}:
-                await ledger_of(run).charge(line)
+            await self._purse.charge(
+                step, answer, phase="memory", component="memory", op="embed", embedding_tokens=tokens
+            )
         if len(response.data) != len(texts):
             raise BadReply(f"{self.facts.name} gave {len(response.data)} embeddings for {len(texts)} texts")
         for text, item in zip(texts, response.data, strict=True):
