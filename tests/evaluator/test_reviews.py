@@ -187,3 +187,5 @@ async def test_the_semantic_review_sees_the_code_and_counts_what_refining_resolv
     assert len(model.asked("EvidenceReview")) == 1
     after = await review("Our method is fast here.", "post_refine")
     assert (after.status, after.resolved_overclaim_count, after.score_delta) == ("ok", 1, 0.4)
+    warnings += [warnings[0]] * 2
+    assert (await review("It is optimal everywhere.", "post_refine")).resolved_overclaim_count == -2

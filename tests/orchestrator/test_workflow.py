@@ -139,6 +139,14 @@ async def test_a_stage_that_reruns_sees_the_manuscript_as_it_first_did(paper):
     assert await paper.go() == []
 
 
+async def test_editing_ones_own_rubric_reviews_again(paper, tmp_path):
+    paper.configure(review={"rubric": "lab", "rubric_dir": str(tmp_path)})
+    for text in ("venue: Our lab", "venue: Our group"):
+        (tmp_path / "lab.yaml").write_text(text)
+        assert (await paper.go())[0] == "review"
+        assert await paper.go() == []
+
+
 async def test_an_edit_survives_an_earlier_stage_running_again(paper):
     paper.put("paper/full_paper.tex", "mine")
     await paper.go()

@@ -104,6 +104,7 @@ async def test_the_refiner_changes_the_named_sections_keeps_anchors_and_refuses_
     revisions = [
         Revision(section="Limitations", instruction="Hedge."),
         Revision(section="Results", instruction="Boast."),
+        Revision(section="front_matter", instruction="Hedge. The title's 26 has no anchor.", line=1),
     ]
     files.write_json(run.file("review_merge_log.json"), MergedReviews(suggested_revisions=revisions))
     model.script(REVISE, lambda prompt: "Perhaps it is the cache." if "Hedge." in prompt.text else LIE)

@@ -11,7 +11,7 @@
     Weaknesses: each number comes from one seed, and the gains are of the size by which seeds usually differ. The
     baseline is not tuned, and cosine decay, the usual choice, is missing. The conclusion speaks of deep learning at
     large, while the evidence is two small vision tasks.
-    Recommendations: report the spread over seeds; limit the conclusion to the settings that were tested.
+    Recommendations: Results: say that each number is from one seed. Conclusion: limit it to the settings tested.
 - id: sparse_kernel
   standing: 0.7
   paper: >-
@@ -24,7 +24,7 @@
     Strengths: a strong baseline, repeated runs, losses reported beside the wins, and counters that support the
     stated mechanism. The break-even point tells a user when the method pays.
     Weaknesses: one processor is measured, and the 6 slowdowns are listed but not explained.
-    Recommendations: say in the abstract that one machine was used; describe what the slow matrices share.
+    Recommendations: Abstract: say that one machine was used. Results: describe what the slow matrices share.
 - id: packing_bound
   standing: 0.5
   paper: >-
@@ -36,7 +36,7 @@
     Strengths: the theorem is stated precisely, and the weighting argument may serve elsewhere.
     Weaknesses: the search uses floating point with no error bound, so the last case is evidence and not proof. The
     introduction calls the ratio tight, which is only conjectured.
-    Recommendations: state the last case as numerically checked; remove the word "tight".
+    Recommendations: Method: state the last case as numerically checked. Introduction: remove the word "tight".
 - id: wage_survey
   standing: 0.2
   paper: >-
@@ -47,4 +47,4 @@
     Strengths: the question matters, and the sample is described clearly.
     Weaknesses: the title is causal, but nothing identifies a causal effect. Occupation and seniority affect both pay
     and the chance to work remotely, and are not controlled. The policy advice does not follow.
-    Recommendations: present the estimate as an association; discuss selection into remote work.
+    Recommendations: Results: present the estimate as an association. Discussion: address selection into remote work.

@@ -64,5 +64,7 @@ def _from_semantic(review: SemanticReview | None) -> list[Revision]:
 
 
 def _from_report(report: ReviewReport | None) -> list[Revision]:
-    asked = [*report.recommendations, *report.figure_caption_issues] if report else []
-    return [Revision(instruction=text, source="paper_review") for text in asked]
+    if report is None:
+        return []
+    asked = [Revision(instruction=text, source="paper_review") for text in report.recommendations]
+    return asked + [Revision(instruction=text, source="figure_review") for text in report.figure_caption_issues]

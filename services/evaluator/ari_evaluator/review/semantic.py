@@ -60,7 +60,7 @@ async def semantic_review(task: Task, request: SemanticReviewRequest) -> Semanti
     review.phase = request.phase
     if earlier and not review.skipped_reason:
         review.detected_overclaim_count_prev = earlier.detected_overclaim_count
-        review.resolved_overclaim_count = max(earlier.detected_overclaim_count - review.detected_overclaim_count, 0)
+        review.resolved_overclaim_count = earlier.detected_overclaim_count - review.detected_overclaim_count
         review.score_delta = round(_mean_score(review) - _mean_score(earlier), 4)
     files.write_json(task.run.file(SEMANTIC_FILES[request.phase]), review)
     return review
@@ -92,7 +92,7 @@ def _evidence(study: Study, room: int) -> str:
 
     best, baseline, valid = study.best, study.baseline, ranked(study.nodes.values(), study.contract)
     others = [node for node in study.nodes.values() if node.value(study.contract.key) is None]
-    nodes = [(node, _public_metrics(node)) for node in [*valid, *others][:MAX_NODES_SHOWN]]
+    nodes = [(node, _account(study, node), _public_metrics(node)) for node in [*valid, *others][:MAX_NODES_SHOWN]]
     confirmation = study.confirmation
     return render(
         "evidence.md",
@@ -109,6 +109,12 @@ def _evidence(study: Study, room: int) -> str:
         baseline_code=code(baseline, room // 5) if baseline is not best else "",
         room=room // 4,
     )
+
+
+def _account(study: Study, node: Node) -> str:
+    """A node is named after its plan, which may not be what was built."""
+    report = study.report(node.id)
+    return (report.what_was_done if report else "") or node.name
 
 
 def _public_metrics(node: Node) -> str:

@@ -4,6 +4,7 @@ import asyncio
 import json
 from dataclasses import dataclass
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 from ari_orchestrator.journal import Journal
@@ -15,6 +16,7 @@ from ari_orchestrator.workflow.loading import Workflow, load_saved
 from ari_orchestrator.workflow.stages import Stage
 from ari_orchestrator.workflow.templates import as_text, dig, fill
 from ari_shared import files
+from ari_shared.config.review import ReviewConfig
 from ari_shared.config.skills import find_skill
 from ari_shared.contracts.events import StageChanged, StageStatus
 from ari_shared.contracts.runs import RunOutcome
@@ -222,6 +224,8 @@ class _Runner:
         inputs = as_text(fill(list(templated(stage).values()), value)).replace(str(self._run.checkpoint), "")
         declared = stage.model_dump(mode="json", include={"skill", "tool", "inputs", "outputs", "react", "load_inputs"})
         settings = [dig(self._names["launch_config"], name) for name in stage.config]
+        if not {"review", "review.rubric_dir"}.isdisjoint(stage.config):
+            settings += _own_rubric(self._task.config.review)
         records = [self._ledger.records[name] for name in stage.after] if stage.reads is None else []
         upstream = [record and record.result for record in records]
         return digest(json.dumps([declared, stage.tools, inputs, settings, seen, upstream, salt], sort_keys=True))
@@ -231,6 +235,12 @@ class _Runner:
         latest = self._journal.state.stages.get(stage.stage)
         if latest is None or latest.model_dump(exclude={"ts"}) != event.model_dump(exclude={"ts"}):
             await self._journal.append(event)
+
+
+def _own_rubric(config: ReviewConfig) -> list[str]:
+    """The user's rubric lies outside the checkpoint, so its text counts as part of the setting that names it."""
+    paths = [Path(config.rubric_dir, config.rubric + end) for end in (".yaml", ".yml") if config.rubric_dir]
+    return [path.read_text(errors="replace") for path in paths if path.is_file()]
 
 
 def _wants_loop(stage: Stage, record: StageRecord) -> bool:

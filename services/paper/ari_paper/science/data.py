@@ -35,7 +35,7 @@ def context_of(run: Run) -> Context:
     saved = run.file(CONTEXT_FILE)
     return (
         run.read(CONTEXT_FILE, Context)
-        if saved.exists() and b'"facts"' in saved.read_bytes()
+        if saved.exists() and b'"constants"' in saved.read_bytes()
         else write_science_data(run)
     )
 

@@ -3,7 +3,6 @@
 import asyncio
 import logging
 import re
-from typing import get_args
 
 from ari_paper.build.editing import edited_files
 from ari_paper.writing.handlers import layout_of, save
@@ -62,50 +61,55 @@ async def paper_refine(task: Task, request: Nothing) -> PaperWritten:
 
 async def _revised(task: Task, layout: Layout, tex: str) -> Manuscript:
     manuscript = layout.manuscript
+    manuscript.refusals = _refusals(task.run, tex)
+    layout = layout_of(task.run, manuscript)
     if not task.config.llm.small:
         merged = task.run.read_optional("review_merge_log.json", MergedReviews) or MergedReviews()
         requests = _by_section(merged.suggested_revisions, manuscript, tex)
         texts = await asyncio.gather(*(_revise(task, layout, name, asked) for name, asked in requests.items()))
         manuscript.sections |= {name: text for name, text in zip(requests, texts, strict=True) if text}
-    manuscript.refusals = _refusals(task.run, tex)
     if task.config.llm.small or gate_policy(task.run).mode == "strict":
         # Losing a sentence is better than losing the paper.
-        settings = layout_of(task.run, manuscript).settings
-        manuscript.sections = {name: settings.without_unsupported(text) for name, text in manuscript.sections.items()}
+        keep = layout.settings.without_unsupported
+        manuscript.sections = {name: keep(text) for name, text in manuscript.sections.items()}
     return manuscript
 
 
 async def _revise(task: Task, layout: Layout, name: SectionName, instructions: list[str]) -> str:
-    """A revision that brings in something unsupported gets one more try, and is then turned down."""
-    writer, original = Writer(task, layout), layout.manuscript.sections.get(name, "")
-    text, known = original, layout.problems(original)
+    """A revision that holds something unsupported gets one more try. It is turned down if it brought that in."""
+    writer, text = Writer(task, layout), layout.manuscript.sections.get(name, "")
+    accepted, known = text, set(layout.problems(text))
     for attempt in range(2):
         try:
             text = await writer.revise(name, text, instructions, f"{name}.{attempt}")
         except (BadReply, BudgetSpent) as error:
             log.warning("the %s was not refined: %s", name, error)
             break
-        instructions = [problem for problem in layout.problems(text) if problem not in known]
+        instructions = layout.problems(text)
+        accepted = text if known.issuperset(instructions) else accepted
         if not instructions:
-            return text
-    return original
+            break
+    return accepted
 
 
 def _by_section(revisions: list[Revision], manuscript: Manuscript, tex: str) -> dict[SectionName, list[str]]:
     requests: dict[SectionName, list[str]] = {}
     for revision in revisions:
-        addressed = revision.instruction.partition(":")[0] if ":" in revision.instruction[:30] else ""
-        title = _heading_above(tex, revision.line) or f"{revision.section} {addressed}"
-        named = [
-            section
-            for name, (section, words) in _SECTIONS.items()
-            if re.search(f"{words}|{phrase(manuscript.language, f'name_{name}')}", title, re.IGNORECASE)
-        ]
-        general = ["results"] if revision.source == "figure_review" else manuscript.sections
-        for name in get_args(SectionName):
-            if name in (named[:1] or general):
-                requests.setdefault(name, []).append(revision.instruction)
+        for name in _addressees(revision, manuscript, tex):
+            requests.setdefault(name, []).append(revision.instruction)
     return requests
+
+
+def _addressees(revision: Revision, manuscript: Manuscript, tex: str) -> list[SectionName]:
+    addressed = revision.instruction.partition(":")[0] if ":" in revision.instruction[:40] else ""
+    title = _heading_above(tex, revision.line) or f"{revision.section} {addressed}"
+    for name, (section, words) in _SECTIONS.items():
+        if re.search(f"{words}|{phrase(manuscript.language, f'name_{name}')}", title, re.IGNORECASE):
+            # A neighbour can answer a reviewer, but cannot mend a number that the system printed.
+            return [] if revision.line and name != section else [section]
+    if revision.line:
+        return []
+    return ["results"] if revision.source == "figure_review" else list(manuscript.sections)
 
 
 def _heading_above(tex: str, line: int | None) -> str:

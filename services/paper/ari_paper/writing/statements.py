@@ -16,7 +16,8 @@ from ari_shared.contracts.literature import Reference
 from ari_shared.text import one_line
 
 LISTED = 6
-LISTING_LINES = 150
+LISTING_LINES = 240
+_NOT_CODE = (".md", ".txt", ".json", ".csv")
 
 
 def _entity(character: re.Match[str]) -> str:
@@ -128,11 +129,15 @@ class Statements:
     def listings(self) -> dict[str, str]:
         """Whole files, as long as they fit in a few pages."""
         listed, room = {}, LISTING_LINES
-        for name, text in self.context.sources.items():
-            lines = text.count("\n") + len(text) // 200 + 3
-            if text.strip() and lines <= room and not name.endswith((".md", ".txt", ".json", ".csv")):
+        for name, text in self.code.items():
+            if (lines := text.count("\n") + len(text) // 200 + 3) <= room:
                 listed[name], room = text, room - lines
         return listed
+
+    @property
+    def code(self) -> dict[str, str]:
+        sources = self.context.sources.items()
+        return {name: text for name, text in sources if text.strip() and not name.endswith(_NOT_CODE)}
 
     @property
     def finalists(self) -> str:

@@ -108,7 +108,7 @@ method: |
   {% for id, description in s.steps %}• **{{ id }}**: {{ description }}{% endfor %}¶
   {% elif c.best == c.baseline %}It is also the configuration that we retain.{% endif %}
   {% if c.command and not c.supplied %}The measuring command was {{ s.command | code }}.{% endif %}
-  {% if s.listings %}The code that was measured is listed in [[appendix]].{% endif %}
+  {% if s.listings %}{{ "The" if s.listings == s.code else "Part of the" }} code that was measured is listed in [[appendix]].{% endif %}
 setup: |
   **Metric.** The primary metric is {{ s.metric }}{{ s.in_unit }}, for which
   {{ "higher" if c.metric.higher_is_better else "lower" }} is better.
@@ -122,7 +122,8 @@ setup: |
   {% endif %}
   {% if c.reruns %}¶**Confirmation.** After the search, the baseline
   {% if s.finalists %}and the leading candidate{{ "s" if c.reruns.finalists > 1 }} ({{ s.finalists }}) were each
-  {% else %}was{% endif %} measured afresh in {{ c.reruns.runs }} runs.
+  {% else %}was{% endif %} measured afresh in {{ c.reruns.runs }} runs. The seed changes from run to run, and the
+  input files do not.
   {% if s.finalists %}A candidate counts as better only if a one-sided Welch test rejects equality with the baseline at
   significance level $\alpha = {{ c.reruns.alpha }}$, divided equally among the candidates.{% endif %}
   {% if c.outcome == "gain" and c.reruns.finalists > 1 %}Of those that count, we select the earliest whose mean lies within

@@ -97,7 +97,7 @@ method: |
   {% for id, description in s.steps %}• **{{ id }}**: {{ description }}{% endfor %}¶
   {% elif c.best == c.baseline %}本研究ではこの構成を維持する。{% endif %}
   {% if c.command and not c.supplied %}測定コマンドは {{ s.command | code }} である。{% endif %}
-  {% if s.listings %}測定したコードを[[appendix]]に示す。{% endif %}
+  {% if s.listings %}測定したコード{{ "の一部" if s.listings != s.code }}を[[appendix]]に示す。{% endif %}
 setup: |
   **指標**：主要な指標は {{ s.metric }}{{ s.in_unit }}であり、{{ "大きい" if c.metric.higher_is_better else "小さい" }}ほど良い。
   {% if c.supplied %}値は利用者から提供された。ARI は実験を実行しておらず、その正しさを保証できない。
@@ -108,7 +108,7 @@ setup: |
   作成順に cfg1 から名付ける。
   {% endif %}
   {% if c.reruns %}¶**確認**：探索の後、ベースライン{% if s.finalists %}と上位の候補（{{ s.finalists }}）{% endif %}を
-  {{ c.reruns.runs }} 回ずつ改めて測定した。
+  {{ c.reruns.runs }} 回ずつ改めて測定した。シードは毎回変え、入力ファイルは変えていない。
   {% if s.finalists %}有意水準 $\alpha = {{ c.reruns.alpha }}$ を候補間で等分した片側 Welch 検定で有意な場合に限り、改善とみなす。{% endif %}
   {% if c.outcome == "gain" and c.reruns.finalists > 1 %}そのうち、平均が首位の区間内にある最も早い候補を選ぶ。{% endif %}
   {% if s.controls %}比較のため {{ s.controls }} も同様に再測定した（検定は行わない）。{% endif %}

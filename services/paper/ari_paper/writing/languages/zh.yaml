@@ -96,7 +96,7 @@ method: |
   {% for id, description in s.steps %}• **{{ id }}**: {{ description }}{% endfor %}¶
   {% elif c.best == c.baseline %}它也是我们最终保留的配置。{% endif %}
   {% if c.command and not c.supplied %}测量命令为 {{ s.command | code }}。{% endif %}
-  {% if s.listings %}被测代码见[[appendix]]。{% endif %}
+  {% if s.listings %}{{ "部分" if s.listings != s.code }}被测代码见[[appendix]]。{% endif %}
 setup: |
   **指标**：主要指标为 {{ s.metric }}{{ s.in_unit }}，越{{ "大" if c.metric.higher_is_better else "小" }}越好。
   {% if c.supplied %}数值由用户提供。ARI 没有运行这些实验，无法保证其正确性。
@@ -105,7 +105,7 @@ setup: |
   ¶**搜索**：搜索树共有 {{ c.node_count }} 个节点。
   {% if c.failures %}其中 {{ c.configurations | length }} 个节点{% else %}所有节点都{% endif %}得到了有效测量，按创建顺序从 cfg1 起命名。
   {% endif %}
-  {% if c.reruns %}¶**确认**：搜索结束后，基线{% if s.finalists %}与领先的候选配置（{{ s.finalists }}）各{% endif %}重新测量 {{ c.reruns.runs }} 次。
+  {% if c.reruns %}¶**确认**：搜索结束后，基线{% if s.finalists %}与领先的候选配置（{{ s.finalists }}）各{% endif %}重新测量 {{ c.reruns.runs }} 次。每次的种子不同，输入文件不变。
   {% if s.finalists %}显著性水平 $\alpha = {{ c.reruns.alpha }}$ 在候选配置间均分，只有通过单侧 Welch 检验的配置才被视为优于基线。{% endif %}
   {% if c.outcome == "gain" and c.reruns.finalists > 1 %}在这些配置中，选取均值落在领先者区间内的最早者。{% endif %}
   {% if s.controls %}作为对照，{{ s.controls }} 也以同样方式复测（不作检验）。{% endif %}
