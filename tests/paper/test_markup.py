@@ -39,6 +39,12 @@ def test_a_formula_is_computed_by_the_system_and_declared_in_its_anchor(layout):
     assert "metric=wall_time formula=relative_speedup baseline=cfg2 proposed=cfg4" in latex
 
 
+def test_any_two_measured_facts_can_be_compared(layout):
+    latex = layout.renderer().blocks("[[relative_speedup(baseline, cfg2.wall_time.mean)]]")
+    assert latex.startswith("7.30$") and "baseline=cfg1:confirmed.wall_time.mean proposed=cfg2:confirmed" in latex
+    assert "gain.percent is no measured value" in layout.problems("[[relative_gain(gain.percent, best)]]")[0]
+
+
 PIECES = [*"\\{}$%#&_^~`*[]()@\n -1a", "[[best]]", "\\input", "\\end{document}", "$$", "\\[", "\\]", "⟦0⟧", "&#37;"]
 
 

@@ -73,7 +73,9 @@ def _fits(x: float, y: float, panel: Panel, one: Configuration, pool: list[float
         [context.node_count, len(one.reruns), *(len(v) for v in one.measurements.values() if isinstance(v, list))]
     )
     is_place = x.is_integer() and 0 <= x <= longest
-    return _among(y, pool) and (is_place or _among(x, [*_values(one, context), *numbers_in(one.params)]))
+    return _among(y, pool) and (
+        is_place or _among(x, [*_values(one, context), *numbers_in(one.params), *context.constants])
+    )
 
 
 def _metrics_named(titles: str, context: Context) -> list[str]:

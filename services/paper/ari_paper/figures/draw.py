@@ -8,7 +8,7 @@ from typing import Any
 from pydantic import ValidationError
 
 from ari_paper.figures.check import Drawn, problems_in
-from ari_paper.science.context import Context
+from ari_paper.science.context import Configuration, Context
 from ari_paper.science.facts import unit_of
 from ari_shared.contracts.jobs import PLOTTING, RUN_JOB, JobRequest, Receipt
 from ari_shared.contracts.paper import FigureKind
@@ -52,9 +52,15 @@ def figure_data(context: Context) -> dict[str, Any]:
         "configurations": [
             one.model_dump(include=fields)
             | {"confirmed": one.estimates[key].model_dump() if key in one.estimates else None}
+            | {"others_confirmed": _other_estimates(one, key)}
             for one in context.configurations
         ],
     }
+
+
+def _other_estimates(one: Configuration, key: str) -> dict[str, dict[str, float]]:
+    fields = {"mean", "low", "high"}
+    return {name: estimate.model_dump(include=fields) for name, estimate in one.estimates.items() if name != key}
 
 
 async def draw(task: Task, step: str, plan: Plan, context: Context) -> Drawing:

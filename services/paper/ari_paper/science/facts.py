@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from ari_paper.science.context import Configuration, Context, Fact
+from ari_paper.science.context import TABLE_ROWS, Configuration, Context, Fact
 from ari_paper.science.rounding import FEWEST, digits_for, digits_of_exact, digits_to_rank, rounded
 from ari_shared.contracts.gate import Assertion, Operand
 from ari_shared.contracts.nodes import Confirmation, Estimate
@@ -135,7 +135,9 @@ def _confirmed(context: Context, confirmation: Confirmation | None) -> Iterator[
 
 
 def _searched(context: Context) -> Iterator[Fact]:
+    """The writer is shown only so many configurations, and needs the other metrics of no more."""
+    shown = {one.id for one in context.shown(TABLE_ROWS)}
     for one in context.configurations:
-        for metric in [context.metric.key, *context.other_metrics]:
+        for metric in [context.metric.key, *(context.other_metrics if one.id in shown else [])]:
             if one.value(metric) is not None:
                 yield _measured(context, one, metric)

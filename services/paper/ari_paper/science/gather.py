@@ -14,7 +14,7 @@ from ari_shared.snapshots import Entry
 from ari_shared.study import Study, ranked
 from ari_shared.text import one_line, shorten
 
-MAX_METRICS = 12
+MAX_METRICS = 200
 MAX_SOURCE_CHARS = 60_000
 MAX_FILE_BYTES = 2**20
 MAX_OUTPUTS = 4

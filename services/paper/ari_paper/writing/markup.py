@@ -1,4 +1,4 @@
-"""The writer's markup as LaTeX: Markdown, `$math$`, `[[fact]]`, `[[formula(metric, cfg1, cfg2)]]`,
+"""The writer's markup as LaTeX: Markdown, `$math$`, `[[fact]]`, `[[formula(fact, fact)]]`,
 `[[setting: 2.8 s]]` and `[@key]`.
 
 Each value goes on a source line of its own, followed by its anchor.
@@ -31,7 +31,7 @@ _SPECIAL = re.compile(
     re.DOTALL | re.MULTILINE,
 )
 _FACT = re.compile(r"\[\[([^\[\]\n]+)\]\]")
-_CALL = re.compile(r"(\w+)\(\s*([\w./-]+)\s*,\s*(cfg\d+)\s*,\s*(cfg\d+)\s*\)")
+_CALL = re.compile(r"(\w+)\(\s*(?:([\w./-]+)\s*,\s*)?([\w./-]+)\s*,\s*([\w./-]+)\s*\)")
 _TABLE = re.compile(r"^```.*?^```|^(?P<head>\|[^\n]*)\n\|[-:| ]+(?P<rows>(?:\n\|[^\n]*)+)", re.DOTALL | re.MULTILINE)
 _HELD = re.compile("⟦(\\d+)⟧")
 _STYLES = {"em": "emph", "strong": "textbf"}
@@ -127,18 +127,26 @@ class Renderer:
         call = _CALL.fullmatch(name)
         if call is None:
             raise BadInput(f"there is no such fact{suggestion(name, [*self.context.fact, *self.labels])}")
-        formula, metric, *ids = call.groups()
-        if metric == self.context.metric.key and self.context.outcome != "gain":
+        formula, shared, *names = call.groups()
+        operands = [self._operand(f"{one}.{shared}" if shared else one) for one in names]
+        metric, handles = operands[-1][0], {one.node_id: one.id for one in self.context.configurations}
+        if all(own == self.context.metric.key for own, _ in operands) and self.context.outcome != "gain":
             raise BadInput(f"reruns confirmed no gain in {metric}, so the paper may not state one")
-        sources = []
-        for id in ids:
-            one = self.context.by_id.get(id)
-            if one is None or (value := one.value(metric)) is None:
-                raise BadInput(f"{id} did not measure {metric}")
-            sources.append(Source(one.node_id, f"measurements.{metric}", value))
+        baseline, proposed = (
+            handles[source.node_id] + (f":{source.path}" if source.path != f"measurements.{metric}" else "")
+            for _, source in operands
+        )
         number = f"w{len(self._held)}"
-        declaration = f"C{number}:NC{number} metric={metric} formula={formula} baseline={ids[0]} proposed={ids[1]}"
-        return derived(self.context, formula, metric, *sources), declaration
+        declaration = f"C{number}:NC{number} metric={metric} formula={formula} baseline={baseline} proposed={proposed}"
+        return derived(self.context, formula, metric, *(source for _, source in operands)), declaration
+
+    def _operand(self, name: str) -> tuple[str, Source]:
+        """A measured value, and its metric."""
+        assertion = self.context.fact[name].assertion if name in self.context.fact else None
+        if assertion is None or assertion.formula != "identity" or assertion.value is None:
+            raise BadInput(f"{name} is no measured value{suggestion(name, self.context.fact)}")
+        operand = assertion.operands["value"]
+        return assertion.metric, Source(operand.node_id, operand.metric_path, assertion.value)
 
     def _prepare(self, markup: str) -> str:
         markup = clean(markup).replace("⟦", "[").replace("⟧", "]")

@@ -4,7 +4,7 @@ import logging
 import re
 from collections.abc import Sequence
 
-from ari_paper.science.context import TABLE_ROWS
+from ari_paper.science.context import TABLE_ROWS, Configuration, Context
 from ari_paper.writing.manuscript import Layout
 from ari_paper.writing.numbers import sentences
 from ari_paper.writing.phrases import phrase
@@ -31,6 +31,17 @@ _A_SMALL_MODELS_CLAIM = re.compile(
     r"|et al\b|\[|https?:|```|\bI\b",
     re.IGNORECASE,
 )
+
+
+def _facts_by_owner(context: Context, shown: list[Configuration]) -> dict[str, str]:
+    """A line for each configuration. Of another metric that was rerun, the mean is enough."""
+    lines: dict[str, list[str]] = {one.id: [] for one in shown}
+    for fact in context.facts:
+        owner = fact.name.partition(".")[0]
+        is_superseded = fact.assertion.metric != context.metric.key and f"{fact.name}.mean" in context.fact
+        if owner in lines and not is_superseded:
+            lines[owner].append(f"[[{fact.name}]] = {fact.printed}")
+    return {owner: "; ".join(facts) for owner, facts in lines.items()}
 
 
 class Writer:
@@ -115,14 +126,13 @@ class Writer:
     def _prompt(self, template: str, name: SectionName, **values: object) -> str:
         layout, context = self._layout, self._layout.context
         shown = context.shown(TABLE_ROWS)
-        hidden = {one.id for one in context.configurations} - {one.id for one in shown}
         said = ("method", "setup", "results", "negative", "limitations")
         return render(
             template,
             name=name,
             c=context,
             shown=shown,
-            facts=[fact for fact in context.facts if fact.name.partition(".")[0] not in hidden][:160],
+            facts=_facts_by_owner(context, shown),
             labels=list(layout.renderer().labels),
             figures=layout.figures,
             papers=layout.papers[:30],

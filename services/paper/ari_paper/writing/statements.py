@@ -154,8 +154,9 @@ class Statements:
 
     @property
     def inside_noise(self) -> str:
-        tested = [one for one in self.context.confirmed[1:] if self.context.confirmed[0].id == self.context.baseline]
-        return self.joined(one.id for one in tested if not one.beats_baseline)
+        arms = self.context.confirmed
+        tested = arms[1:] if arms and arms[0].id == self.context.baseline else []
+        return self.joined(one.id for one in tested if not (one.beats_baseline or one.is_control))
 
     @property
     def not_better(self) -> str:
