@@ -1,15 +1,16 @@
 """Whatever a task paid for or measured, kept under its step's name so that a second delivery reads it back."""
 
 import asyncio
-import fcntl
+import os
 import time
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from functools import partial
 from pathlib import Path
-from typing import IO, TypeVar
+from typing import TypeVar
 
 from ari_shared import files
+from ari_shared.locks import POLL_SECONDS, try_lock
 from ari_shared.workspace import digest
 
 T = TypeVar("T")
@@ -56,23 +57,17 @@ class Records:
         if self._folder is None:
             yield
             return
-        self._folder.mkdir(parents=True, exist_ok=True)
         record, deadline = self._folder / _file_name(step), time.monotonic() + seconds
         lock = record.with_name(f".{record.stem}.lock")
-        with lock.open("ab") as file:
-            while not (_try_lock(file) or record.exists() or time.monotonic() > deadline):
-                await asyncio.sleep(0.05)
+        while (held := try_lock(lock)) is None and not record.exists() and time.monotonic() < deadline:
+            await asyncio.sleep(POLL_SECONDS)
+        try:
             yield
-            if record.exists():  # any sooner, and two replicas could each lock a file of this name
-                lock.unlink(missing_ok=True)
-
-
-def _try_lock(file: IO[bytes]) -> bool:
-    try:
-        fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except BlockingIOError:
-        return False
-    return True
+        finally:
+            if held is not None:
+                os.close(held)
+        if record.exists():  # any sooner, and two replicas could each lock a file of this name
+            lock.unlink(missing_ok=True)
 
 
 def _file_name(step: str) -> str:

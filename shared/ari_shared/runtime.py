@@ -108,8 +108,6 @@ class Runtime:
             reply = await self._run_task(handler, Task(self, envelope))
             return Outcome(task_id=envelope.task_id, reply=reply.model_dump(mode="json", by_alias=True))
         except Exception as error:
-            while isinstance(error, ExceptionGroup):
-                error = error.exceptions[0]
             if isinstance(error, AriError):
                 log.warning("%s failed: %s", envelope.operation, error)
                 return failure(envelope.task_id, error)
@@ -129,10 +127,10 @@ class Runtime:
             self.telemetry.continuing(operation.service, envelope.trace),
             telemetry.span(operation.name, attributes, key=f"{envelope.run_id}/{task.id}"),
         ):
-            waits = iter(RETRY_WAITS)
+            attempt, waits = partial(_handle, handler, task, request), iter(RETRY_WAITS)
             while True:
                 try:
-                    return await task.once(f"{operation.name}.reply", operation.reply, lambda: handler(task, request))
+                    return await task.once(f"{operation.name}.reply", operation.reply, attempt)
                 except (Unavailable, OSError) as error:
                     # In a lab, work waits for the administrator to make room. On a laptop, the user must be told.
                     wait = next(waits, RETRY_WAITS[-1] if self.settings.nats.url and disk_is_full(error) else None)
@@ -140,6 +138,17 @@ class Runtime:
                         raise
                     log.warning("%s will be tried again in %s s: %s", operation.name, wait, error)
                     await asyncio.sleep(wait)
+
+
+async def _handle(handler: Handler[Any, BaseModel], task: Task, request: BaseModel) -> BaseModel:
+    """A group of errors counts as its first."""
+    try:
+        return await handler(task, request)
+    except ExceptionGroup as group:
+        error: Exception = group
+    while isinstance(error, ExceptionGroup):
+        error = error.exceptions[0]
+    raise error
 
 
 def _may_pass(error: Unavailable | OSError) -> bool:

@@ -7,8 +7,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ari_gateway import probe
+from ari_gateway import attempt, probe
 from ari_gateway.environments import checked_requirements
+from ari_gateway.jobs import job_id
 from ari_gateway.output import Log
 from ari_gateway.targets import find_site
 from ari_shared import files
@@ -18,6 +19,7 @@ from ari_shared.contracts.checks import CHECK_JOBS, CheckSetup
 from ari_shared.contracts.inputs import FileSet, Goal, Inputs
 from ari_shared.contracts.jobs import PREPARE_ENVIRONMENT, RUN_JOB, EnvironmentRequest, JobRequest
 from ari_shared.errors import BadInput, NotFound
+from ari_shared.locks import try_lock
 from tests.gateway.index import publish, serving
 from tests.gateway.place import open_place
 
@@ -30,6 +32,18 @@ async def place(tmp_path):
 
 def limited(place, **limits):
     return place.configured(jobs={"target": "lab"}, targets={"lab": {"limits": limits}})
+
+
+async def test_a_twin_that_is_removing_its_folder_does_not_fail_the_job(place, monkeypatch):
+    def gone_meanwhile(path):
+        if path.parent == twin:
+            raise FileNotFoundError(path)
+        return try_lock(path)
+
+    twin = place.run.scratch / f"{job_id(place.run.id, 'both')}.twin"
+    twin.mkdir(parents=True)
+    monkeypatch.setattr(attempt, "try_lock", gone_meanwhile)
+    assert (await place.job("true", "both")).state == "completed"
 
 
 async def test_two_replicas_agree_on_one_receipt_and_its_logs(place, tmp_path):

@@ -44,7 +44,7 @@ class Echo:
         if request.text == "flaky" and len(self.started) == 1:
             raise Unavailable("not yet")
         if request.text == "no room" and len(self.started) < 5:
-            raise OSError(errno.ENOSPC, "No space left on device")
+            raise ExceptionGroup("as from a TaskGroup", [OSError(errno.ENOSPC, "No space left on device")])
         if request.text.startswith("wait"):
             await self.wait()
         return Words(text={"trace": telemetry.trace_id(), "huge": "x" * 2**21}.get(request.text, request.text))

@@ -21,7 +21,6 @@ from ari.arguments import JsonOption
 from ari.configuring import ConfigOption, TargetOption
 from ari.context import connect, load_settings
 from ari.own_jobs import TASK_ID, OwnJob
-from ari_gateway.locks import try_lock
 from ari_gateway.targets import find_site
 from ari_shared.config.cluster import walltime_seconds
 from ari_shared.config.jobs import BATCH_KINDS
@@ -33,6 +32,7 @@ from ari_shared.contracts.cluster import LIST_QUEUE, QueuedJob, QueueRequest
 from ari_shared.contracts.jobs import CANCEL_JOBS, RUN_JOB, JobRequest, Receipt, Resources
 from ari_shared.errors import AriError, BadInput, Conflict
 from ari_shared.files import describe
+from ari_shared.locks import try_lock
 from ari_shared.operations import Nothing
 from ari_shared.runtime import Runtime
 from ari_shared.text import one_line

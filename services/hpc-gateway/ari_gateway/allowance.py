@@ -11,10 +11,10 @@ from pathlib import Path
 from ari_gateway.attempt import existing_receipt
 from ari_gateway.cluster import tickets
 from ari_gateway.executor import Job
-from ari_gateway.locks import locked, try_lock
 from ari_shared import files
 from ari_shared.config.jobs import BATCH_KINDS
 from ari_shared.errors import BadInput
+from ari_shared.locks import locked, try_lock
 from ari_shared.operations import Data
 from ari_shared.workspace import Run, digest
 

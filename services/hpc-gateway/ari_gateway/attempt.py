@@ -9,10 +9,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from ari_gateway.executor import Ended, Job
-from ari_gateway.locks import try_lock
 from ari_shared import files
 from ari_shared.contracts.jobs import Receipt
-from ari_shared.errors import BadInput
+from ari_shared.errors import BadInput, Unavailable
+from ari_shared.locks import try_lock
 from ari_shared.removing import remove
 from ari_shared.snapshots import Capture, Stamps
 from ari_shared.workspace import Run
@@ -121,8 +121,13 @@ async def scratch_folder(parent: Path, name: str) -> AsyncIterator[Folder]:
 @asynccontextmanager
 async def attempt(job: Job) -> AsyncIterator[Attempt]:
     """The job's snapshot in a new directory, which is removed afterwards."""
-    async with scratch_folder(job.run.scratch, job.id) as folder:
-        yield Attempt(folder.root, job, await asyncio.to_thread(_restore, job, folder.directory))
+    try:
+        async with scratch_folder(job.run.scratch, job.id) as folder:
+            yield Attempt(folder.root, job, await asyncio.to_thread(_restore, job, folder.directory))
+    except FileNotFoundError as error:
+        if _receipt_path(job.run, job.id).exists():  # it took this folder, not yet locked, for an abandoned one
+            raise Unavailable("another replica has finished the job") from error
+        raise
     if _receipt_path(job.run, job.id).exists():
         for other in job.run.scratch.glob(f"{job.id}.*"):
             await asyncio.to_thread(_remove_if_abandoned, other)
@@ -152,7 +157,8 @@ def bytes_in(folder: Path) -> int:
 
 
 def _remove_if_abandoned(root: Path) -> None:
-    """Another replica's attempt holds its lock."""
-    if (descriptor := try_lock(root / _IN_USE)) is not None:
-        remove(root)
-        os.close(descriptor)
+    """Another replica's attempt holds its lock, or is removing its folder just now."""
+    with suppress(FileExistsError, FileNotFoundError):
+        if (descriptor := try_lock(root / _IN_USE)) is not None:
+            remove(root)
+            os.close(descriptor)

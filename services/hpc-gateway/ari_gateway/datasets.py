@@ -5,12 +5,12 @@ import os
 from pathlib import Path
 
 from ari_gateway.executor import Mount
-from ari_gateway.locks import locked
 from ari_shared import node_files
 from ari_shared.contracts.inputs import Dataset, Inputs
 from ari_shared.contracts.jobs import JobRequest
 from ari_shared.datasets import content_hash
 from ari_shared.errors import BadInput, NotFound
+from ari_shared.locks import locked
 from ari_shared.snapshots import relative_path
 from ari_shared.workspace import Run, digest
 

@@ -9,10 +9,10 @@ from pathlib import Path
 from ari_gateway.attempt import scratch_folder
 from ari_gateway.executor import Job, Site
 from ari_gateway.launch import Launch, Runner
-from ari_gateway.locks import locked
 from ari_shared import files
 from ari_shared.contracts.jobs import Environment
 from ari_shared.errors import AriError, BadInput, NotFound
+from ari_shared.locks import locked
 from ari_shared.runtime import Runtime
 from ari_shared.study import Study
 from ari_shared.workspace import checked_name, digest

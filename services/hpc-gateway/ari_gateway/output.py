@@ -7,7 +7,7 @@ from ari_gateway.launch import FLOOD_FACTOR
 
 class Log:
     def __init__(self, path: Path, limit: int) -> None:
-        self._file = path.open("wb", buffering=0)
+        self._file = path.open("wb")
         self._limit, self._half = limit, max(limit // 2, 1)
         self._tail = bytearray()
         self._seen = 0
@@ -21,6 +21,7 @@ class Log:
         self._seen += len(data)
         if room:
             self._file.write(data[:room])
+            self._file.flush()  # unbuffered, a disk that fills would cut it short with no error
         self._tail += data[room:]
         del self._tail[: -self._half]
 

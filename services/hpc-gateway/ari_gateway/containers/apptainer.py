@@ -16,12 +16,12 @@ from ari_gateway.containers import images
 from ari_gateway.direct import DirectExecutor
 from ari_gateway.executor import Ended, Job, Site
 from ari_gateway.launch import Launch, dataset_binds
-from ari_gateway.locks import locked
 from ari_gateway.process import run_process, run_supervised
 from ari_gateway.sandbox import bubblewrap
 from ari_gateway.sandbox.software import find_software, toolchain
 from ari_shared.contracts.jobs import Receipt
 from ari_shared.errors import BadInput
+from ari_shared.locks import locked
 from ari_shared.runtime import Runtime
 from ari_shared.workspace import digest
 

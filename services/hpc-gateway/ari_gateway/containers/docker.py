@@ -24,6 +24,7 @@ from ari_gateway.launch import Launch, Stop, dataset_binds, ending
 from ari_gateway.output import Log
 from ari_gateway.process import too_many_bytes
 from ari_shared.errors import BadInput, Cancelled, Unavailable
+from ari_shared.files import disk_is_full
 from ari_shared.runtime import Runtime
 from ari_shared.workspace import digest
 
@@ -70,6 +71,8 @@ class DockerRunner:
             except APIError as error:
                 raise BadInput(f"Docker refused the job: {error.explanation or error}") from error
             except (DockerException, OSError) as error:
+                if disk_is_full(error):
+                    raise
                 raise Unavailable(f"Docker failed: {error}") from error
 
         return asyncio.get_running_loop().run_in_executor(self._threads, guarded)

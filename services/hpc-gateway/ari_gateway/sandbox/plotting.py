@@ -8,9 +8,9 @@ import venv
 from dataclasses import dataclass
 from pathlib import Path
 
-from ari_gateway.locks import locked
 from ari_gateway.sandbox.software import own_python
 from ari_shared.errors import AriError
+from ari_shared.locks import locked
 from ari_shared.removing import remove
 from ari_shared.workspace import digest
 
