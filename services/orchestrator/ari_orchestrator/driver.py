@@ -24,12 +24,11 @@ from ari_shared.contracts.memory import SYNC_MEMORY
 from ari_shared.contracts.runs import DRIVE_RUN, DriveRun, RunOutcome
 from ari_shared.errors import AriError, Conflict, Unavailable
 from ari_shared.operations import Nothing
-from ari_shared.runtime import Runtime
 from ari_shared.service import handles
 from ari_shared.study import Study
 from ari_shared.task import Task
 from ari_shared.text import one_line
-from ari_shared.workspace import Run, Workspace
+from ari_shared.workspace import Run
 
 log = logging.getLogger(__name__)
 
@@ -183,38 +182,3 @@ async def _first_of(work: Coroutine[Any, Any, RunOutcome], *watchers: Coroutine[
     for one in done:
         one.result()
     return working.result()
-
-
-async def adopt_orphans(runtime: Runtime) -> None:
-    """Send again every run whose owner died, in case the bus has forgotten it too."""
-    seconds, adopted = runtime.settings.nats.lease_seconds, dict[str, asyncio.Task[None]]()
-
-    async def adopt(run_id: str, task_id: str) -> None:
-        try:
-            await runtime.call(
-                DRIVE_RUN, DriveRun(paper_only=task_id.startswith("paper/")), task_id=task_id, run_id=run_id
-            )
-        except AriError as error:
-            log.warning("could not take up %s: %s", run_id, error)
-        del adopted[run_id]
-
-    async with asyncio.TaskGroup() as group:
-        while True:
-            for run_id, task_id in (await asyncio.to_thread(_orphans, runtime.workspace, seconds)).items():
-                if run_id not in adopted:
-                    adopted[run_id] = group.create_task(adopt(run_id, task_id))
-            await asyncio.sleep(seconds)
-
-
-def _orphans(workspace: Workspace, lease_seconds: float) -> dict[str, str]:
-    """Each one's task id, by its run id."""
-    found = {}
-    for run in workspace.runs():
-        try:
-            owner = last_owner(run, lease_seconds)
-        except OSError as error:  # it may have just been deleted, which must not end the orchestrator
-            log.warning("the lease of %s cannot be read: %s", run.id, error)
-            continue
-        if owner and owner.task_id and not owner.alive:
-            found[run.id] = owner.task_id
-    return found

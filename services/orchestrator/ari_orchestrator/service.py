@@ -2,7 +2,8 @@
 
 import asyncio
 
-from ari_orchestrator.driver import adopt_orphans, drive_run
+from ari_orchestrator.driver import drive_run
+from ari_orchestrator.orphans import adopt_orphans
 from ari_shared.runtime import Runtime
 from ari_shared.service import Service
 
