@@ -144,10 +144,13 @@ async def test_a_user_with_many_runs_gets_no_more_slots_than_one_with_few(lab):
         for run in runs:
             lease = Lease.take(run, "drive/x", 30)
             stack.callback(lease.release, finished=True)
-            await Journal(lease).append(StageChanged(stage="search", status="running"))
+            journal = Journal(lease)
+            await journal.append(StageChanged(stage="search", status="running"))
         assert await node_slots(task_in(lab.runtime, runs[0])) == 8
         lab.policy(node_slots=8)
         assert [await node_slots(task_in(lab.runtime, run)) for run in runs] == [2, 2, 4]
+        await journal.append(StageChanged(stage="search", status="done"))
+        assert await node_slots(task_in(lab.runtime, runs[0])) == 4
     assert await node_slots(task_in(lab.runtime, runs[0])) == 8
 
 

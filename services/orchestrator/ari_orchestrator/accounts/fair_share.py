@@ -2,14 +2,18 @@
 
 import asyncio
 import logging
+import threading
+from functools import lru_cache
 
 from ari_orchestrator.accounts.permissions import read_policy
 from ari_orchestrator.accounts.spending import config_of, owner_of
-from ari_orchestrator.journal import read_state
+from ari_orchestrator.journal import JournalReader
 from ari_orchestrator.lease import last_owner
+from ari_orchestrator.state import RunState
+from ari_shared.contracts.events import StageChanged, StatusChanged, Steered
 from ari_shared.errors import AriError
 from ari_shared.task import Task
-from ari_shared.workspace import Workspace
+from ari_shared.workspace import Run, Workspace
 
 log = logging.getLogger(__name__)
 Wishes = dict[str, dict[str, int]]
@@ -50,8 +54,26 @@ def _searching(workspace: Workspace) -> Wishes:
     wishes: Wishes = {}
     for run in workspace.runs():
         owner = last_owner(run)
-        if owner and owner.alive and (config := config_of(run)):
-            state = read_state(run)
-            if "search" in state.stages and state.stages["search"].status == "running" and not state.paused:
-                wishes.setdefault(owner_of(run), {})[run.id] = config.bfts.max_parallel_nodes
+        if owner and owner.alive and (config := config_of(run)) and _watch(run, owner.epoch).is_searching():
+            wishes.setdefault(owner_of(run), {})[run.id] = config.bfts.max_parallel_nodes
     return wishes
+
+
+class _Watch:
+    """Every run asks about every other at each of its events, so a journal is read once, and its nodes not kept."""
+
+    def __init__(self, run: Run) -> None:
+        self._reader, self._state, self._reading = JournalReader(run), RunState(), threading.Lock()
+
+    def is_searching(self) -> bool:
+        with self._reading:
+            for event in self._reader.read():
+                if isinstance(event, StatusChanged | StageChanged | Steered):
+                    self._state.apply(event)
+        stage = self._state.stages.get("search")
+        return stage is not None and stage.status == "running" and not self._state.paused
+
+
+@lru_cache(maxsize=256)
+def _watch(run: Run, epoch: int) -> _Watch:
+    return _Watch(run)
