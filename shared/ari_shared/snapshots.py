@@ -128,7 +128,7 @@ class Snapshots:
     def restore(self, snapshot: str | None, folder: Path, *, link_above: int | None = None) -> Stamps:
         """Write a snapshot into a new folder. Only a folder that no job will write to may share files by link."""
         manifest, stamps = self.manifest(snapshot), Stamps()
-        for name in ["", *manifest.empty_folders]:
+        for name in ["", *map(relative_path, manifest.empty_folders)]:
             (folder / name).mkdir(parents=True, exist_ok=True)
         recently = time.time() - 2
         for name, entry in manifest.files.items():

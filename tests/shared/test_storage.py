@@ -42,6 +42,13 @@ def test_capture_follows_no_link_and_opens_no_pipe(tmp_path, store):
     assert store.capture(tmp_path / "again").id == capture.id
 
 
+def test_a_foreign_manifest_makes_no_folder_outside(tmp_path, store):
+    manifest = store.store(b'{"empty_folders": ["../outside"]}')
+    with pytest.raises(BadInput, match="not a relative path"):
+        store.restore(manifest.sha256, tmp_path / "work")
+    assert not (tmp_path / "outside").exists()
+
+
 def test_a_restored_binary_is_older_than_its_source(tmp_path, store):
     store.restore(store.put(None, {"a.c": b"int main;", "z": b"\x7fELF"}), tmp_path / "work")
     assert (tmp_path / "work/z").stat().st_mtime < (tmp_path / "work/a.c").stat().st_mtime
