@@ -11,7 +11,7 @@ from contextlib import asynccontextmanager
 from functools import cache
 from pathlib import Path
 
-from pydantic import TypeAdapter
+from pydantic import TypeAdapter, ValidationError
 
 from ari_orchestrator.lease import Lease
 from ari_orchestrator.state import RunState
@@ -56,7 +56,23 @@ class JournalReader:
             self.epoch = epoch
             lines += [line for line in found if "type" in line]
         self.count += len(lines)
-        return _events().validate_python(lines)
+        try:
+            return _events().validate_python(lines)
+        except ValidationError as error:
+            raise self._damaged(files.describe(error)) from error
+
+    def state(self) -> RunState:
+        """Of a reader that has read nothing yet."""
+        state = RunState()
+        for event in self.read():
+            try:
+                state.apply(event)
+            except KeyError as error:
+                raise self._damaged(f"the start of {error} is missing") from error
+        return state
+
+    def _damaged(self, how: str) -> BadInput:
+        return BadInput(f"{self._run.file('journal')} is damaged ({how}); restore it from a backup")
 
     def _chain(self) -> list[tuple[int, int | None]]:
         """The segments still to read, each with the offset at which its successor cut it off."""
@@ -65,19 +81,29 @@ class JournalReader:
         end = None
         while epoch and epoch >= self.epoch:
             chain.insert(0, (epoch, end))
-            with _segment(self._run, epoch).open("rb") as file:
+            epoch, end = self._predecessor(epoch)
+        return chain
+
+    def _predecessor(self, epoch: int) -> tuple[int, int]:
+        path = _segment(self._run, epoch)
+        try:
+            with path.open("rb") as file:
                 header = json.loads(file.readline())
             if header["version"] > VERSION:
                 raise BadInput(f"{self._run.id} was written by a newer ARI; upgrade to open it")
-            epoch, end = header["after_epoch"], header["after_offset"]
-        return chain
+            if header["after_epoch"] >= epoch:
+                raise self._damaged(f"{path.name} follows a later file")
+            return header["after_epoch"], header["after_offset"]
+        except (FileNotFoundError, ValueError, KeyError, TypeError) as error:
+            raise self._damaged(f"{path.name} or its first line is missing") from error
 
 
 def read_state(run: Run) -> RunState:
-    state = RunState()
-    for event in JournalReader(run).read():
-        state.apply(event)
-    return state
+    return JournalReader(run).state()
+
+
+def _header(after_epoch: int, after_offset: int) -> str:
+    return json.dumps({"version": VERSION, "after_epoch": after_epoch, "after_offset": after_offset})
 
 
 def start_journal(run: Run, events: list[Event]) -> None:
@@ -85,8 +111,7 @@ def start_journal(run: Run, events: list[Event]) -> None:
     lease = Lease.take(run, "", 30)
     if lease is None:
         raise Conflict(f"{run.id} is being driven by another process")
-    header = json.dumps({"version": VERSION, "after_epoch": 0, "after_offset": 0})
-    lines = [header, *(event.model_dump_json() for event in events)]
+    lines = [_header(0, 0), *(event.model_dump_json() for event in events)]
     try:
         files.write(_segment(run, lease.epoch), "\n".join(lines) + "\n")
     finally:
@@ -98,15 +123,12 @@ class Journal:
 
     def __init__(self, lease: Lease) -> None:
         self.run, self.epoch, self._lease = lease.run, lease.epoch, lease
-        self.state = RunState()
+        reader = JournalReader(self.run)
+        self.state = reader.state()
         self.changed = asyncio.Event()
         """Set by every event; the search clears it."""
         self._order = asyncio.Lock()
-        reader = JournalReader(self.run)
-        for event in reader.read():
-            self.state.apply(event)
-        header = {"version": VERSION, "after_epoch": reader.epoch, "after_offset": reader.offset}
-        files.commit(_segment(self.run, self.epoch), json.dumps(header).encode() + b"\n")
+        files.commit(_segment(self.run, self.epoch), f"{_header(reader.epoch, reader.offset)}\n".encode())
 
     async def append(self, event: Event) -> None:
         await asyncio.shield(self._append(event))

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections import defaultdict
+from contextlib import suppress
 
 from ari_orchestrator import frontier
 from ari_orchestrator.accounts.fair_share import node_slots
@@ -52,10 +53,12 @@ class _Search:
             self._reap()
             await self._lineage.consider()
             await self._fill()
-            self._views.refresh()
+            views_due = self._views.refresh()
             if not self._running and not self._state.paused:
                 break
-            await self._journal.changed.wait()
+            with suppress(TimeoutError):
+                async with asyncio.timeout(views_due):
+                    await self._journal.changed.wait()
         if self._out_of_budget:
             await self._journal.notice(f"the search ended early, to leave money for the paper: {self._out_of_budget}")
             return self._out_of_budget

@@ -13,6 +13,7 @@ class RunState:
     status: events.RunStatus = "created"
     message: str = ""
     updated_at: str = ""
+    event_count: int = 0
     nodes: dict[str, Node] = field(default_factory=dict)
     """In order of creation."""
     finished: list[str] = field(default_factory=list)
@@ -32,7 +33,7 @@ class RunState:
     terminated: bool = False
 
     def apply(self, event: events.Event) -> None:
-        self.updated_at = event.ts
+        self.updated_at, self.event_count = event.ts, self.event_count + 1
         match event:
             case events.StatusChanged():
                 self.status, self.message = event.status, event.message

@@ -13,6 +13,8 @@ from ari_shared.study import Study
 from ari_shared.workspace import Run
 
 _RESULT_FIELDS = {"artifacts", "metrics", "has_real_data", "eval_summary", "status", "error_log"}
+LAG_PER_NODE = 0.2
+"""Seconds by which the views may trail a live search."""
 
 
 def write_views(run: Run, state: RunState, *, searching: bool) -> None:
@@ -49,11 +51,15 @@ class ViewWriter:
 
     def __init__(self, run: Run, state: RunState) -> None:
         self._run, self._state = run, state
-        self._progress, self._at = 0, 0.0
+        self._events_shown, self._due = 0, 0.0
 
-    def refresh(self) -> None:
-        progress = len(self._state.nodes) + len(self._state.finished)
-        overdue = time.monotonic() - self._at > max(1, progress / 10)
-        if progress > self._progress * 1.5 or (progress > self._progress and overdue):
-            write_views(self._run, self._state, searching=True)
-            self._progress, self._at = progress, time.monotonic()
+    def refresh(self) -> float | None:
+        """If the views are left behind, returns the seconds after which to call again."""
+        events, wait = self._state.event_count, self._due - time.monotonic()
+        if events == self._events_shown:
+            return None
+        if wait > 0 and events < 2 * self._events_shown:
+            return wait
+        write_views(self._run, self._state, searching=True)
+        self._events_shown, self._due = events, time.monotonic() + max(1, len(self._state.nodes) * LAG_PER_NODE)
+        return None
