@@ -6,12 +6,12 @@ import pytest
 from ari_orchestrator.accounts.tokens import Tokens
 from ari_orchestrator.api.app import create_app
 from ari_shared.contracts.api import TokenRequest
-from tests.support.api import bearer, served, token_for
+from tests.support.api import bearer, served, token_for, whole_document
 from tests.support.system import open_system
 
 
 def routes(runtime):
-    paths = create_app(runtime).openapi()["paths"]
+    paths = whole_document(runtime)["paths"]
     return [(method.upper(), path) for path, methods in paths.items() for method in methods]
 
 

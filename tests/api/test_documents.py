@@ -7,11 +7,10 @@ import schemathesis
 from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
-from ari_orchestrator.api.app import create_app
 from ari_orchestrator.api.documents import documents
 from ari_shared.bus import Envelope
 from ari_shared.operations import catalogue
-from tests.support.api import bearer
+from tests.support.api import bearer, whole_document
 from tests.support.processes import ROOT
 
 EXAMPLES = 4
@@ -52,7 +51,7 @@ def test_every_argument_that_could_name_a_place_or_a_model_is_accounted_for():
 
 async def test_schemathesis_finds_no_server_error(lab):
     lab.policy(everyone={"active_runs": 0})  # a run that it started would outlast the test
-    run, document = lab.idle_run("admin"), create_app(lab.runtime).openapi()
+    run, document = lab.idle_run("admin"), whole_document(lab.runtime)
     headers, statuses, failures = bearer(lab.token("admin")), set(), {}
 
     def hunt(operation):

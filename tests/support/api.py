@@ -7,7 +7,7 @@ from contextlib import asynccontextmanager
 import yaml
 
 from ari_orchestrator.accounts.tokens import Tokens
-from ari_orchestrator.api.app import create_app
+from ari_orchestrator.api.app import DASHBOARD_ROUTERS, create_app
 from ari_orchestrator.api.serving import listen, serve_app
 from ari_shared import files
 from ari_shared.contracts.api import TokenRequest
@@ -32,6 +32,14 @@ async def served(runtime, app=None):
         finally:
             serving.cancel()
             await asyncio.wait([serving])
+
+
+def whole_document(runtime):
+    """OpenAPI, with the dashboard's own routes too."""
+    app = create_app(runtime)
+    for router in DASHBOARD_ROUTERS:
+        app.include_router(router, prefix="/v1")
+    return app.openapi()
 
 
 def token_for(workspace, user, *, admin=False):

@@ -17,14 +17,9 @@ from ari_shared.runtime import Runtime
 
 # FastAPI hides this warning about its own fields, but not for models that, like ours, are built on first use.
 warnings.filterwarnings("ignore", "The 'alias' attribute with value")
-ROUTERS = [
-    runs.router,
-    downloads.router,
-    reading.router,
-    starting.router,
-    users.router,
-    operations.router,
-]
+ROUTERS = [runs.router, downloads.router, users.router, operations.router]
+DASHBOARD_ROUTERS = [reading.router, starting.router]
+"""Their replies are shaped for the pages and change with them, so the OpenAPI document leaves them out."""
 
 
 class _Mcp:
@@ -54,6 +49,8 @@ def create_app(runtime: Runtime, *, host: str | None = None) -> FastAPI:
     app.state.desk, app.state.closing = Desk(runtime), False
     for router in ROUTERS:
         app.include_router(router, prefix="/v1", dependencies=[BEARER], responses=RESPONSES)
+    for router in DASHBOARD_ROUTERS:
+        app.include_router(router, prefix="/v1", include_in_schema=False)
     app.router.add_route("/mcp", _Mcp(app.state.desk), include_in_schema=False)  # type: ignore[arg-type]
     app.include_router(dashboard.router)
     app.add_middleware(Guard, runtime, host or runtime.settings.api.host)
