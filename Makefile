@@ -24,7 +24,7 @@ lint:
 	$(BIN)/lint-imports
 
 bench:
-	@scripts/setup test
+	@scripts/setup test >&2
 	@$(BIN)/python -m benchmarks $(BENCH)
 
 api:
