@@ -1,6 +1,7 @@
 """Text as people save it, and text cut to size."""
 
 import difflib
+import re
 from collections.abc import Iterable
 from datetime import UTC, datetime
 from pathlib import Path
@@ -10,6 +11,8 @@ from ari_shared.errors import BadInput, NotFound
 MAX_TEXT_BYTES = 16 * 2**20
 _WIDE_ENCODINGS = ["utf_16", "utf_16_le", "utf_16_be", "utf_32"]
 _LEGACY_ENCODINGS = [*_WIDE_ENCODINGS, "cp932", "gb18030", "cp1252"]
+_LISTING = r"\\begin\{([Vv]erbatim|lstlisting|minted)\}(?s:.*?)\\end\{\2\}|\\verb([^\w\s]).*?\3"
+_LATEX_COMMENT = re.compile(rf"({_LISTING}|\\.)|%.*(?:\n[ \t]*(?=\S))?")
 
 
 def decode(data: bytes, name: str = "the text") -> str:
@@ -54,6 +57,11 @@ def shorten(text: str, limit: int) -> str:
 def one_line(text: str, limit: int = 200) -> str:
     line = " ".join(text.split())
     return line if len(line) <= limit else line[: limit - 1].rstrip() + "…"
+
+
+def without_latex_comments(latex: str) -> str:
+    """In a code listing, a percent sign is code."""
+    return _LATEX_COMMENT.sub(lambda found: found[1] or "", latex)
 
 
 def suggestion(word: str, known: Iterable[str]) -> str:

@@ -136,7 +136,8 @@ def test_the_ara_passes_strict_and_tells_the_real_search(done):
     assert "**Gate verdict**: verified" in (ara / "logic/claims.md").read_text()
     assert not re.search(r"\d\.\d|\b[49]0\b", (ara / "logic/experiments.md").read_text())
     assert (ara / "src/execution/experiment.py").read_text() == PROGRAM.format(level=40)
-    assert "### R01" in (ara / "rubric/requirements.md").read_text()
+    assert re.search("(?s)### R01.*?: src/execution/experiment.py", (ara / "rubric/requirements.md").read_text())
+    assert "An attempt at the goal" not in (ara / "logic/problem.md").read_text()
 
 
 async def test_the_ara_is_a_bundle_of_its_own(done, tmp_path):

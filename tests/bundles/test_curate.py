@@ -61,7 +61,7 @@ def test_include_then_deny_then_exclude(paths):
         ("inclde: []", "unknown key inclde; did you mean include"),
         ("backend: s3", "backend: Input should be"),
         ("visibility: embargoed-until:2030-02-30", "does not name a day"),
-        ("- a", "must hold keys"),
+        ("- a", "must hold `key: value` lines"),
         ("include: ['**']\nmax_file_mb: 0.000005", "above max_file_mb"),
     ],
 )

@@ -91,7 +91,7 @@ def test_the_checkpoints_own_registries_come_first_and_a_malformed_file_is_named
     write_tree(tmp_path, {".ari/registries.yaml": b"registries: [{token: hush"})
     write_tree(tmp_path, {"run/.ari/registries.yaml": b"registries: [{name: own, url: 'https://own.invalid'}]"})
     assert [one.name for one in configured_registries(settings_with().publishing, tmp_path / "run")] == ["own"]
-    with pytest.raises(BadInput, match=r"registries.yaml, line 1, is not valid YAML") as raised:
+    with pytest.raises(BadInput, match=r"registries.yaml:1: expected") as raised:
         configured_registries(settings_with().publishing)
     assert "hush" not in str(raised.value)
 

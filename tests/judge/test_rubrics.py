@@ -209,3 +209,8 @@ def test_a_pdf_is_read_and_a_broken_one_refused(tmp_path):
     (tmp_path / "broken.pdf").write_text("%PDF-1.4 nothing")
     with pytest.raises(BadInput, match="not a readable PDF"):
         papers.read_paper(tmp_path / "broken.pdf")
+
+
+def test_the_judge_reads_a_listing_with_its_percent_signs():
+    listing = "\\begin{verbatim}\nk = i % n;\n\\end{verbatim} \\verb|a % b| 5\\%"
+    assert papers.readable(f"\\begin{{document}}% gone\n{listing}% gone") == f"\\begin{{document}}{listing}"

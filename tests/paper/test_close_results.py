@@ -1,5 +1,5 @@
-from ari_evaluator.review.paper import without_comments
 from ari_paper.science.rounding import digits_to_rank, rounded
+from ari_shared.text import without_latex_comments
 
 
 def test_a_distant_baseline_does_not_hide_a_close_finish():
@@ -10,4 +10,4 @@ def test_a_distant_baseline_does_not_hide_a_close_finish():
 
 def test_a_reviewer_reads_a_listing_with_its_percent_signs():
     listing = "\\begin{verbatim}\ni % 5\n\\end{verbatim}"
-    assert without_comments(f"7\\% less% was 9\n{listing}") == f"7\\% less{listing}"
+    assert without_latex_comments(f"7\\% less% was 9\n{listing}") == f"7\\% less{listing}"

@@ -7,11 +7,10 @@ from ari_shared.contracts.gate import MANUSCRIPT
 from ari_shared.contracts.ors import GIVEN_PAPER
 from ari_shared.errors import BadInput, NotFound
 from ari_shared.pdf import pdf_text
-from ari_shared.text import MAX_TEXT_BYTES, read_text
+from ari_shared.text import MAX_TEXT_BYTES, read_text, without_latex_comments
 from ari_shared.workspace import Run
 
 MIN_WORDS = 20
-_COMMENT = re.compile(r"(\\.)|%.*(?:\n[ \t]*(?=\S))?")
 _INPUT = re.compile(r"\\(?:input|include)\{([^{}]+)\}")
 _CONTROLS = {"\b": "b", "\f": "f", "\n": "n", "\r": "r", "\t": "t"}
 
@@ -48,11 +47,7 @@ def _with_inputs(text: str, folder: Path, above: tuple[Path, ...]) -> str:
                 return part
         return command[0]
 
-    return _INPUT.sub(included, _without_comments(text))
-
-
-def _without_comments(latex: str) -> str:
-    return _COMMENT.sub(lambda found: found[1] or "", latex)
+    return _INPUT.sub(included, without_latex_comments(text))
 
 
 def of_run(run: Run) -> str:
@@ -64,7 +59,7 @@ def of_run(run: Run) -> str:
 
 def readable(paper: str) -> str:
     """What a model is shown. Comments, and so the claim anchors, are no part of what a reader gets."""
-    return _without_comments(paper) if "\\begin{document}" in paper else paper
+    return without_latex_comments(paper) if "\\begin{document}" in paper else paper
 
 
 def plain(text: str) -> str:

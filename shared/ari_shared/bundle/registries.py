@@ -2,12 +2,11 @@
 
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
 
 from ari_shared.bundle.web import Credential, origin
 from ari_shared.config.publishing import PublishingSettings, expand_variable, reveal
 from ari_shared.errors import BadInput, NotFound
-from ari_shared.text import read_text, suggestion
+from ari_shared.text import suggestion
 
 _FILE = Path(".ari/registries.yaml")
 
@@ -22,17 +21,6 @@ class Registry:
     @property
     def credential(self) -> Credential:
         return Credential(self.token, self.url, self.allow_http)
-
-
-def read_yaml(path: Path) -> Any:
-    import yaml
-
-    try:
-        return yaml.safe_load(read_text(path))
-    except (yaml.YAMLError, ValueError) as error:
-        mark = getattr(error, "problem_mark", None)  # the whole message would quote the line, and a token in it
-        where = f", line {mark.line + 1}," if mark else ""
-        raise BadInput(f"{path}{where} is not valid YAML: {getattr(error, 'problem', error)}") from None
 
 
 def configured_registries(settings: PublishingSettings, checkpoint: Path | None = None) -> list[Registry]:
@@ -57,8 +45,9 @@ def pick_registry(registries: list[Registry], name: str | None) -> Registry:
 
 
 def _read(path: Path, settings: PublishingSettings) -> list[Registry]:
-    document = read_yaml(path) or {"registries": []}
-    entries = document.get("registries") if isinstance(document, dict) else None
+    from ari_shared.yaml_files import read_yaml  # most clones need no file, and so no YAML
+
+    entries = (read_yaml(path) or {"registries": []}).get("registries")
     if not isinstance(entries, list):
         raise BadInput(f"{path} must hold a list under `registries`")
     found = []

@@ -25,7 +25,7 @@ from ari_shared.operations import Nothing
 from ari_shared.pdf import pdf_text
 from ari_shared.service import handles
 from ari_shared.task import Task
-from ari_shared.text import one_line, read_text
+from ari_shared.text import one_line, read_text, without_latex_comments
 from ari_shared.workspace import Run
 
 TOO_SMALL = "the model is too small to review; a larger one turns this on"
@@ -96,15 +96,9 @@ async def _review(task: Task, request: ReviewPaper, rubric: Rubric) -> dict[str,
     }
 
 
-def without_comments(latex: str) -> str:
-    """In a code listing, a percent sign is code."""
-    listing = r"\\begin\{([Vv]erbatim|lstlisting)\}(?s:.*?)\\end\{\2\}"
-    return re.sub(rf"({listing}|\\.)|%.*(?:\n[ \t]*)?", lambda match: match[1] or "", latex)
-
-
 def _paper_of(run: Run, language: str) -> tuple[str, str]:
     """What a reader sees, and the source with its bibliography. Japanese and Chinese do not survive extraction."""
-    latex = without_comments(read_text(run.file(MANUSCRIPT)))
+    latex = without_latex_comments(read_text(run.file(MANUSCRIPT)))
     bibliography = read_text(run.file("refs.bib")) if run.file("refs.bib").exists() else ""
     pdfs = [path for name in ("draft/full_paper.pdf", "full_paper.pdf") if (path := run.file(name)).exists()]
     extracted = pdf_text(pdfs[0].read_bytes()) if pdfs and language == "en" else ""

@@ -5,7 +5,7 @@ import hashlib
 import statistics
 
 from ari_evaluator.review.panel import render
-from ari_evaluator.review.paper import TOO_SMALL, without_comments
+from ari_evaluator.review.paper import TOO_SMALL
 from ari_shared import files, node_files
 from ari_shared.contracts.gate import MANUSCRIPT
 from ari_shared.contracts.nodes import Node
@@ -22,7 +22,7 @@ from ari_shared.operations import Data
 from ari_shared.service import handles
 from ari_shared.study import Study, ranked
 from ari_shared.task import Task
-from ari_shared.text import read_text, shorten
+from ari_shared.text import read_text, shorten, without_latex_comments
 
 _OVERCLAIMS = ("overclaim", "overgeneralization", "unsupported_claim")
 MAX_NODES_SHOWN = 40
@@ -53,7 +53,7 @@ async def semantic_review(task: Task, request: SemanticReviewRequest) -> Semanti
     if task.config.llm.small:
         review = SemanticReview(skipped_reason=TOO_SMALL)
     else:
-        paper = without_comments(read_text(task.run.file(MANUSCRIPT)))
+        paper = without_latex_comments(read_text(task.run.file(MANUSCRIPT)))
         sha256 = hashlib.sha256(paper.encode()).hexdigest()
         unchanged = earlier if earlier and earlier.paper_sha256 == sha256 else None
         review = (unchanged or await _review(task, paper, earlier)).model_copy(update={"paper_sha256": sha256})

@@ -3,7 +3,7 @@
 import asyncio
 import json
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 from urllib.parse import quote
 
 import yaml
@@ -96,14 +96,24 @@ def _frontmatter(m: Material, prose: AraProse, claims: list[Claim], scrub: text.
     return yaml.safe_dump(fields, sort_keys=False, allow_unicode=True, width=120)
 
 
-def _gains(m: Material) -> Iterator[tuple[Node, Node, str]]:
-    """Each step towards the best node that improved on its parent, and how large its effect was."""
+class _Gain(NamedTuple):
+    node: Node
+    parent: Node
+    change: float
+    """As a share of the parent's value."""
+
+    @property
+    def sensitivity(self) -> str:
+        return "high" if self.change >= 0.2 else "medium" if self.change >= 0.05 else "low"
+
+
+def _gains(m: Material) -> Iterator[_Gain]:
+    """Each step towards the best node that improved on its parent."""
     for node in m.study.lineage(m.best):
         parent = m.parent(node)
         before, after = m.value(parent) if parent else None, m.value(node)
         if parent and before is not None and after is not None and m.beats(node, parent):
-            change = abs(after - before) / abs(before) if before else 1
-            yield node, parent, "high" if change >= 0.2 else "medium" if change >= 0.05 else "low"
+            yield _Gain(node, parent, abs(after - before) / abs(before) if before else 1)
 
 
 def _pictures(m: Material) -> Contents:

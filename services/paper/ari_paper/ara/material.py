@@ -1,7 +1,11 @@
 """The records that an ARA is made from."""
 
+import json
+import re
 from functools import cached_property
 from pathlib import PurePosixPath
+
+from pydantic import JsonValue
 
 from ari_paper.ara.printed import PrintedPaper
 from ari_paper.ear.layout import allowed
@@ -64,6 +68,27 @@ class Material:
             ((number, one) for one in drawn if (number := self.paper.figure_number(one.id))), key=lambda pair: pair[0]
         )
 
+    @property
+    def invariants(self) -> list[str]:
+        def written(one: str | dict[str, JsonValue]) -> str:
+            match one:
+                case {"expr": expr, "op": op, "rhs": rhs}:
+                    return f"{expr} {op} {rhs}"
+            return one if isinstance(one, str) else json.dumps(one, ensure_ascii=False)
+
+        return list(map(written, self.metric.invariants))
+
+    def code_about(self, text: str) -> str | None:
+        """The file of the ARA's code that shares most words with a text."""
+        wanted = _stems(text)
+        name = max(self.code, key=lambda name: len(wanted & self._code_stems[name]), default=None)
+        return name and f"src/execution/{name}"
+
+    @cached_property
+    def _code_stems(self) -> dict[str, set[str]]:
+        store = self.run.snapshots
+        return {name: _stems(f"{name} {node_files.text_of(store, entry)}") for name, entry in self.code.items()}
+
     def name(self, node: Node) -> str:
         """As the paper calls it, where it does."""
         return self.configurations[node.id].id if node.id in self.configurations else node.id
@@ -96,11 +121,21 @@ class Material:
         return f"{self.metric.key} of {self.amount(self.value(node))}, {how}"
 
     def direction(self, node: Node) -> str:
-        """A name that the search made is only the cut beginning of a direction."""
+        """What it set out to do, or else what it did. A name that the search made is only a direction's beginning."""
         given = node.original_direction or ("" if node.name.startswith(f"{node.label}: ") else node.name)
-        usual = "The authors' own baseline." if node.is_user_baseline else "An attempt at the goal."
+        usual = "The authors' own baseline." if node.is_user_baseline else self.done(node) or "An attempt at the goal."
         return one_line(given, 1000) or usual
+
+    def headline(self, node: Node) -> str:
+        return one_line(re.split(r"(?<=[\w)])\. (?=[A-Z])", self.direction(node))[0].removesuffix("."), 140)
+
+    def account(self, node: Node) -> str:
+        return " ".join(dict.fromkeys(filter(None, [self.direction(node), self.done(node)])))
 
     def done(self, node: Node) -> str:
         report = self.study.report(node.id)
         return one_line(report.what_was_done, 1500) if report else ""
+
+
+def _stems(text: str) -> set[str]:
+    return {word[:5] for word in re.findall(r"[a-z]{3,}", text.lower())} - {"and", "for", "from", "not", "the", "with"}

@@ -5,10 +5,9 @@ from dataclasses import dataclass
 
 from ari_shared.contracts.gate import MANUSCRIPT
 from ari_shared.contracts.literature import Reference, References
-from ari_shared.text import read_text
+from ari_shared.text import read_text, without_latex_comments
 from ari_shared.workspace import Run
 
-_COMMENT = re.compile(r"(\\.)|%.*\n?[ \t]*")
 _VERBATIM = re.compile(r"\\begin\{verbatim\}.*?\\end\{verbatim\}", re.DOTALL)
 _CITE = re.compile(r"\\[a-zA-Z]*cite[a-z]*\*?(?:\[[^\]]*\])*\{([^}]*)\}")
 _RULES = re.compile(r"\\(?:toprule|midrule|bottomrule|hline|c(?:midrule|line)(?:\([a-z]*\))?\{[^}]*\})")
@@ -47,7 +46,7 @@ class PrintedPaper:
     def __init__(self, run: Run) -> None:
         self._run = run
         written = read_text(run.file(MANUSCRIPT)) if run.file(MANUSCRIPT).exists() else ""
-        self.source = _COMMENT.sub(lambda found: found[1] or "", _VERBATIM.sub("", written))
+        self.source = without_latex_comments(_VERBATIM.sub("", written))
         self._numbers = {
             _argument(body, "label"): number
             for kind in ("table", "figure")

@@ -88,7 +88,7 @@ class Trace:
 
     def _attempt(self, node: Node, *, is_leaf: bool) -> Step:
         m = self._m
-        title, value = f"{m.name(node)} ({node.label}): {m.direction(node)}", m.value(node)
+        title, value = f"{m.name(node)} ({node.label}): {m.headline(node)}", m.value(node)
         if value is None:
             return self._step(
                 "dead_end", title, self._refs(node), hypothesis=m.direction(node), failure_mode=_failure(node),
@@ -103,9 +103,8 @@ class Trace:
                 description=m.done(node),
             )  # fmt: skip
         evidence = [claim.id for claim in self._claims if node.id in claim.nodes]
-        described = " ".join(filter(None, [m.direction(node), m.done(node)]))
         return self._step(
-            "experiment", title, self._refs(node), description=described, result=result, evidence=evidence
+            "experiment", title, self._refs(node), description=m.account(node), result=result, evidence=evidence
         )
 
     def _rival(self, node: Node) -> Node | None:

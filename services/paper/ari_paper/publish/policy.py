@@ -6,13 +6,13 @@ from collections.abc import Iterable
 from typing import Any
 
 from ari_shared.bundle.manifest import MANIFEST
-from ari_shared.bundle.registries import read_yaml
 from ari_shared.config.publishing import PublishConfig
 from ari_shared.config.run import read_run_config
 from ari_shared.config.section import load
 from ari_shared.contracts.publishing import Artifact
 from ari_shared.errors import BadInput
 from ari_shared.workspace import Run
+from ari_shared.yaml_files import read_yaml
 
 POLICY_FILE = "publish.yaml"
 NEVER_CONTENT = (POLICY_FILE, MANIFEST)
@@ -42,9 +42,7 @@ def _from_file(run: Run) -> PublishConfig | None:
     path = run.file(f"ear/{POLICY_FILE}")
     if not path.exists():
         return None
-    given = read_yaml(path) or {}
-    if not isinstance(given, dict):
-        raise BadInput(f"{path} must hold keys such as `include` and `backend`")
+    given = read_yaml(path)
     try:
         return load(PublishConfig, _FILE_DEFAULTS | {key: one for key, one in given.items() if one is not None}, {})
     except BadInput as error:
