@@ -6,6 +6,8 @@ from ari_shared.clearance import clearance
 from ari_shared.config.review import ReviewConfig
 from ari_shared.study import Study
 from tests.scripted.paper import section_of
+from tests.scripted.research import measuring
+from tests.support.nodes import GOAL, printing, script_nodes
 from tests.support.processes import ROOT
 from tests.support.runs import finished_run
 
@@ -40,3 +42,15 @@ async def test_each_number_leads_to_the_scorers_job(runtime, model):
     assert "the same in every rerun" in tex and "needs no statistical test" in tex and "$p" not in tex
     assert list(context_of(run).outputs) == ["packing.json"]
     assert load_rubric(ReviewConfig()).prompt_overrides.author_hint in model.asked(DRAFT)[0].text
+
+
+async def test_a_paper_with_a_control_and_a_level_later_finalist_passes(runtime, model):
+    values = (f"{n} / 64 + int(os.environ['ARI_SEED']) % 3 / 8" for n in (70, 600, 601, 300))
+    sizes, usual = script_nodes(model, *(measuring(printing(value)) for value in values)), model.scripts["Proposal"]
+    model.script("Proposal", lambda prompt: usual(prompt) | {"label": "ablation"})
+    blocks = {"confirmation": {"runs": 3, "finalists": 2}, "claim_gate_policy": {"mode": "strict"}}
+    run = await finished_run(runtime, GOAL, pipeline=PIPELINE, **sizes, **blocks)
+    text = " ".join(run.file("full_paper.tex").read_text().split())
+    assert clearance(run).report.verified
+    assert "The selected configuration, cfg2," in text and "the same reruns were made of cfg4" in text
+    assert "did not beat the baseline" not in text

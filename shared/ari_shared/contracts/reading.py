@@ -53,6 +53,7 @@ class Reruns(Data):
     high: float | None = None
     p_value: float | None = None
     beats_baseline: bool = False
+    is_control: bool = False
 
 
 class ReviewBrief(Data):
@@ -81,7 +82,7 @@ class Overview(Data):
     """Time spent running, without the gaps between a stop and a resumption."""
     nodes: list[NodeBrief]
     reruns: list[Reruns]
-    """The baseline's, then the finalists'."""
+    """The baseline's, then the finalists', then the controls'."""
     stages: list[StageBrief]
     ideas: Ideas
     decisions: list[dict[str, JsonValue]]

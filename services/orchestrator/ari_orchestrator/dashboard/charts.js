@@ -77,7 +77,7 @@ export function rerunChart(reruns, info) {
     const y = at * row + 13;
     const isBest = at > 0 && arm.node_id === info.best?.node_id;
     return svg(`g.${isBest ? "chosen" : "arm"}`,
-      svg("text", { x: 0, y: y + 4 }, at === 0 ? "baseline" : isBest ? "best" : "finalist"),
+      svg("text", { x: 0, y: y + 4 }, at === 0 ? "baseline" : isBest ? "best" : arm.is_control ? "control" : "finalist"),
       arm.values.map((value) => svg("circle.other", { cx: x(value), cy: y, r: 3.5 })),
       arm.mean != null && svg("path.interval", { d: `M${x(arm.low)},${y}H${x(arm.high)}M${x(arm.mean)},${y - 6}v12` }),
       svg("title", `${arm.node_id}: ${quantity(arm.mean, info)} (${quantity(arm.low, info)} to ${quantity(arm.high, info)})`),

@@ -18,7 +18,7 @@ from ari_shared.contracts.events import StatusChanged
 from ari_shared.contracts.gate import MANUSCRIPT
 from ari_shared.contracts.ideas import Ideas
 from ari_shared.contracts.inputs import Inputs
-from ari_shared.contracts.nodes import Arm, Node
+from ari_shared.contracts.nodes import Arm, Confirmation, Node
 from ari_shared.contracts.publishing import BundlePaths, PublishRecord
 from ari_shared.contracts.reading import NodeBrief, Overview, Remeasured, ReplayBrief, Reruns
 from ari_shared.contracts.runs import REPLAY_FILE, Replay
@@ -38,13 +38,12 @@ def overview_of(run: Run, ending: StatusChanged | None = None) -> Overview:
     nodes, confirmation = list(nodes_of(run, state).values()), Study(run).confirmation
     inputs = if_readable(run, "inputs.json", Inputs)
     bundles = [BundlePaths(run, "ear"), BundlePaths(run, "ara")]
-    arms = confirmation.arms if confirmation else []
     return Overview(
         run=info,
         goal=inputs.goal.text if inputs else old_runs.goal_of(run).text,
         working_seconds=working_seconds(events, live=info.status in LIVE),
         nodes=_briefs(run, nodes, state, info),
-        reruns=[_reruns(arm, info.metric) for arm in arms],
+        reruns=[_reruns(arm, confirmation) for arm in confirmation.arms] if confirmation else [],
         stages=stages_of(run, events, live=info.status in LIVE),
         ideas=if_readable(run, "idea.json", Ideas) or Ideas(),
         decisions=files.read_lines(run.file("lineage_decisions.jsonl"))[0],
@@ -102,10 +101,16 @@ def _replay(run: Run) -> ReplayBrief | None:
     return ReplayBrief(original_cost=replay.original_cost, nodes=nodes)
 
 
-def _reruns(arm: Arm, metric: str) -> Reruns:
+def _reruns(arm: Arm, confirmation: Confirmation) -> Reruns:
+    metric = confirmation.metric
     values = [value for one in arm.reruns if not one.problem and (value := one.value(metric)) is not None]
     estimate = arm.estimates.get(metric)
     interval = estimate.model_dump(include={"mean", "low", "high"}) if estimate else {}
     return Reruns(
-        node_id=arm.node_id, values=values, p_value=arm.p_value, beats_baseline=arm.beats_baseline, **interval
+        node_id=arm.node_id,
+        values=values,
+        p_value=arm.p_value,
+        beats_baseline=arm.beats_baseline,
+        is_control=arm in confirmation.controls,
+        **interval,
     )
