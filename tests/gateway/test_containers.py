@@ -3,9 +3,15 @@ import os
 
 import pytest
 
+from ari_gateway.attempt import Folder
+from ari_gateway.containers.pod import job_manifest, name_for
+from ari_gateway.jobs import job_id
+from ari_gateway.launch import Launch
+from ari_gateway.targets import find_site
 from ari_shared.contracts.checks import CHECK_JOBS, CheckSetup
 from ari_shared.contracts.jobs import PREPARE_ENVIRONMENT, RUN_SERIES, EnvironmentRequest, JobRequest, SeriesRequest
 from ari_shared.errors import BadInput
+from ari_shared.locks import locked
 from tests.gateway.behaviour import KEY, ConfinesJobs, RunsJobs, SharesTheMachine
 from tests.gateway.index import publish, publish_image, serving
 from tests.gateway.killed import DiesWithTheGateway
@@ -144,6 +150,22 @@ class TestKubernetes(RunsJobs, ConfinesJobs, InAnImage):
         assert set(kubelet.specs[-1]["affinity"]) == {"podAntiAffinity", "nodeAffinity"}
         assert kubelet.specs[-1]["containers"][0]["resources"]["limits"]["nvidia.com/gpu"] == "2"
         assert api.http.get(JOBS).json()["items"] == []
+
+    async def test_a_killed_gateways_attempt_is_deleted_but_not_a_live_ones(self, place, api):
+        dead, live = (place.run.scratch / f"{job_id(place.run.id, 'same')}.{name}" for name in ("dead", "live"))
+        site = find_site(place.runtime.defaults, place.runtime.settings.gateway, None)
+        for folder in (dead, live):
+            launch = Launch(site, Folder(folder), "true", 60)
+            for part in (launch.folder.directory, launch.folder.temporary):
+                part.mkdir(parents=True)
+            for log in (launch.folder.stdout, launch.folder.stderr):
+                log.touch()
+            manifest = job_manifest(launch, lab.BASE_IMAGE, place.runtime.workspace.root, "claim")
+            api.http.post(JOBS, json=manifest).raise_for_status()
+        async with locked(live / "in-use.lock"):
+            await place.output("true", task_id="same")
+        assert [job["metadata"]["name"] for job in api.http.get(JOBS).json()["items"]] == [name_for(live)]
+        api.http.delete(JOBS, params={"propagationPolicy": "Background"})
 
     async def test_a_deleted_pod_is_a_preemption(self, place, api):
         sleeper = Sleeper()

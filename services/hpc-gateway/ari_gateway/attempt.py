@@ -129,8 +129,8 @@ async def attempt(job: Job) -> AsyncIterator[Attempt]:
             raise Unavailable("another replica has finished the job") from error
         raise
     if _receipt_path(job.run, job.id).exists():
-        for other in job.run.scratch.glob(f"{job.id}.*"):
-            await asyncio.to_thread(_remove_if_abandoned, other)
+        for other in abandoned_attempts(folder):
+            await asyncio.to_thread(remove, other)
 
 
 def _restore(job: Job, directory: Path) -> Stamps:
@@ -156,9 +156,12 @@ def bytes_in(folder: Path) -> int:
     return total
 
 
-def _remove_if_abandoned(root: Path) -> None:
-    """Another replica's attempt holds its lock, or is removing its folder just now."""
-    with suppress(FileExistsError, FileNotFoundError):
-        if (descriptor := try_lock(root / _IN_USE)) is not None:
-            remove(root)
-            os.close(descriptor)
+def abandoned_attempts(own: Folder) -> list[Path]:
+    """What killed gateways left of the same job. A live one holds its lock, or is removing its folder just now."""
+    found = []
+    for root in own.root.parent.glob(f"{own.root.stem}.*"):
+        with suppress(FileExistsError, FileNotFoundError):
+            if (descriptor := try_lock(root / _IN_USE)) is not None:
+                os.close(descriptor)
+                found.append(root)
+    return found

@@ -12,6 +12,7 @@ from typing import Any
 
 import httpx
 
+from ari_gateway.attempt import abandoned_attempts
 from ari_gateway.containers import images, pod
 from ari_gateway.direct import DirectExecutor
 from ari_gateway.executor import Ended, Site, now
@@ -64,9 +65,9 @@ class KubernetesRunner:
 
     async def execute(self, launch: Launch) -> Ended:
         job = pod.job_manifest(launch, await self.identity(launch.site), self._root, self._settings.claim)
-        name, labels = job["metadata"]["name"], job["metadata"]["labels"]
-        if launch.run_id:
-            await self._delete(f"{pod.JOB}={labels[pod.JOB]}")  # the attempt of a gateway that was killed
+        name = job["metadata"]["name"]
+        for root in abandoned_attempts(launch.folder):
+            await self._delete(f"{pod.ATTEMPT}={pod.name_for(root)}")
         try:
             await self._ask("POST", self._jobs, job, fieldValidation="Strict")
             ended = await self._follow(launch, name)

@@ -23,8 +23,12 @@ done
 wait $out $err; exit $code"""
 
 
+def name_for(attempt_folder: Path) -> str:
+    return f"ari-{digest(attempt_folder.name, 24)}"
+
+
 def job_manifest(launch: Launch, image: str, root: Path, claim: str) -> dict[str, Any]:
-    name = f"ari-{digest(launch.folder.root.name, 24)}"
+    name = name_for(launch.folder.root)
     labels = {
         RUN: digest(launch.run_id),
         JOB: launch.folder.root.stem,
