@@ -27,7 +27,10 @@ _ACHIEVED = re.compile(
     rf"|(?:improv|outperform|beat|accelerat|faster|slower|better|worse)\w* (?:\w+ ){{0,4}}by) {_HEDGES}\Z"
     r"|(?:达到|提高|提升|加速)了? ?\Z"
 )
-_OBSERVED = r"reach(?:es|ed)|takes|took|needs|needed|(?:runs|ran|complete[sd]) in|average[sd]|measured|yield(?:s|ed)"
+_OBSERVED = (
+    r"reach(?:es|ed)|takes|took|needs|needed|(?:runs|ran|complete[sd]) in|average[sd]|measured|yield(?:s|ed)"
+    r"|obtain(?:s|ed)|got|gave|recorded"
+)
 _CLAUSE_END = re.compile(r"[,;，、；]|\b(?:and|but)\b")
 _RULE = re.compile(r"\b(?:if|unless|until|once|without|goal|target|aim|requires?|required|limit|minimum|maximum)\b")
 _COUNTED = re.compile(rf" (?!{_TIME}|times\b)(?:[a-z]+ )?[a-z]{{3,}}(?<![su])s\b")

@@ -90,7 +90,10 @@ def _comparison(m: Material, node: Node, arm: Arm | None) -> Claim:
     reading = "Without reruns, the difference cannot be told from noise."
     if arm and m.confirmation:
         level = m.confirmation.alpha / len(m.confirmation.finalists)
-        basis += f" A one-sided Welch test gives p = {arm.p_value:.3g}, against a level of {level:.3g}."
+        if all(one.is_exact for one in m.context.confirmed if one.node_id in (node.id, m.baseline.id)):
+            basis += " Neither varied between reruns, so the difference needs no statistical test."
+        else:
+            basis += f" A one-sided Welch test gives p = {arm.p_value:.3g}, against a level of {level:.3g}."
         own, theirs = (m.metric.merit(one.estimates[key].mean) for one in (arm, m.confirmation.baseline))
         if arm.beats_baseline:
             status, reading = "supported", "The difference exceeds the noise. The test does not say what causes it."
