@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 
 MARK = "% SETTING"
 """The LaTeX comment that follows such a number."""
+CODE_SUFFIXES = (".py", ".c", ".cc", ".cpp", ".h", ".hpp", ".cu", ".f90", ".rs", ".go", ".jl", ".java", ".sh", ".R")
 
 _LITERAL = re.compile(r"(?<![\w.])(?:\d[\d_]*\.?\d*|\.\d+)(?:[eE][-+]?\d{1,3})?")
 _SHIFT_OR_POWER = re.compile(r"(?<![\w.])(\d{1,4}) ?(<<|\*\*) ?(\d{1,2})\b")

@@ -83,5 +83,5 @@ async def test_a_picture_is_drawn_from_the_winners_files_or_not_at_all(runtime, 
     assert "[[0.5, 0.5, 0.25]]" in model.prompts[0].text and "from a file in output/" in made.notices[0]
     plot, picture = read_manifest(run).figures
     assert (plot.origin, picture.kind) == ("standard", "picture")
-    assert picture.caption.startswith("The packing. Drawn from the files that cfg4 wrote")
+    assert picture.caption.startswith("The packing. Drawn from the files that cfg4 left")
     assert run.file("figure_sources/output/packing.json").exists()

@@ -9,13 +9,12 @@ from typing import Any
 from ari_evaluator.gate.evidence import Evidence
 from ari_evaluator.gate.numbers import Mention, scan_text
 from ari_evaluator.gate.units import NONE, PERCENT, Unit, name_words, unit_in_name
-from ari_shared.declared_settings import constants_in
+from ari_shared.declared_settings import CODE_SUFFIXES, constants_in
 from ari_shared.results import is_number
 from ari_shared.study import Study
 from ari_shared.text import read_text
 
 MAX_SOURCE_BYTES = 2**20
-_CODE = (".py", ".c", ".cc", ".cpp", ".h", ".hpp", ".cu", ".f90", ".rs", ".go", ".jl", ".java", ".sh", ".R")
 FILLER = {"n", "num", "number", "of", "size", "count", "max", "min", "total"}
 
 
@@ -142,13 +141,18 @@ def _sources(study: Study) -> list[str]:
     entries = [entry for node in measured for entry in study.sources(node).values()]
     for given in (study.inputs.provided, study.inputs.scorer):
         files = store.entries(given.snapshot) if given else {}
-        entries += [entry for name, entry in files.items() if name.endswith(_CODE)]
+        entries += [entry for name, entry in files.items() if name.endswith(CODE_SUFFIXES)]
     digests = {entry.sha256 for entry in entries if entry.size <= MAX_SOURCE_BYTES}
     commands = [node.measurement.recipe.command for node in measured if node.measurement]
     return commands + [store.object_path(digest).read_bytes().decode(errors="replace") for digest in digests]
 
 
 def _loose_sources(study: Study) -> list[str]:
-    paths = (path for node_id in study.nodes for path in study.run.node_dir(node_id).glob("*") if path.suffix in _CODE)
+    paths = (
+        path
+        for node_id in study.nodes
+        for path in study.run.node_dir(node_id).glob("*")
+        if path.suffix in CODE_SUFFIXES
+    )
     plain = (path for path in paths if path.is_file() and not path.is_symlink())
     return [path.read_bytes().decode(errors="replace") for path in plain if path.stat().st_size <= MAX_SOURCE_BYTES]

@@ -112,7 +112,7 @@ class Context(Data):
     constants: list[float] = []
     """The numbers in the measured code of the configurations."""
     outputs: dict[str, Entry] = {}
-    """Files that the best configuration wrote when it was measured."""
+    """Files that the best configuration left when it was measured."""
     facts: list[Fact] = []
 
     @cached_property

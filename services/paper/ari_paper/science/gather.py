@@ -8,7 +8,7 @@ from ari_paper.science.facts import facts_of
 from ari_shared import node_files
 from ari_shared.contracts.jobs import Hardware, Receipt
 from ari_shared.contracts.nodes import Node
-from ari_shared.declared_settings import constants_in
+from ari_shared.declared_settings import CODE_SUFFIXES, constants_in
 from ari_shared.errors import AriError
 from ari_shared.snapshots import Entry
 from ari_shared.study import Study, ranked
@@ -163,6 +163,8 @@ def _sources(study: Study, node: Node) -> dict[str, str]:
 def _constants(study: Study, nodes: list[Node]) -> list[float]:
     """Tables of data hold no settings."""
     entries = {entry for node in nodes for name, entry in study.sources(node).items() if not name.endswith(_DATA)}
+    provided = study.run.snapshots.entries(study.inputs.provided.snapshot)
+    entries |= {entry for name, entry in provided.items() if name.endswith(CODE_SUFFIXES)}
     texts = [node_files.text_of(study.run.snapshots, entry, MAX_SOURCE_CHARS) or "" for entry in entries]
     texts += [node.measurement.recipe.command for node in nodes if node.measurement]
     return sorted({float(value) for text in texts for value in constants_in(text) if value < 1e300})
@@ -174,9 +176,16 @@ def _outputs(study: Study, node: Node) -> dict[str, Entry]:
         return {}
     store = study.run.snapshots
     before = store.entries(receipt.request.snapshot)
+
+    def is_written(name: str, entry: Entry) -> bool:
+        """A program without chance writes again the very bytes that its trial run left."""
+        return before.get(name) != entry or (name.endswith(_DATA) and name not in study.given_files)
+
     written = (
         (name, entry)
-        for name, entry in sorted(store.entries(receipt.output).items())
-        if before.get(name) != entry and not (node_files.is_meta(name) or node_files.is_generated(name))
+        for name, entry in sorted(
+            store.entries(receipt.output).items(), key=lambda pair: before.get(pair[0]) == pair[1]
+        )
+        if is_written(name, entry) and not (node_files.is_meta(name) or node_files.is_generated(name))
     )
     return dict(islice((pair for pair in written if node_files.text_of(store, pair[1], MAX_FILE_BYTES)), MAX_OUTPUTS))

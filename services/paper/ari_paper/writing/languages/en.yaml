@@ -48,7 +48,7 @@ search_figure: |
   {{ "higher" if c.metric.higher_is_better else "lower" }} is better.
   The dashed line marks the baseline. Each point is one measurement, so it has no interval.
 picture_figure: |
-  Drawn from the files that {{ c.best }} wrote when it was measured in the search.
+  Drawn from the files that {{ c.best }} left when it was measured in the search.
 confirmation_table: |
   {{ s.metric }}{{ s.in_unit }} over fresh reruns; {{ "higher" if c.metric.higher_is_better else "lower" }} is better.
   Intervals are Student $t$ intervals for the mean.

@@ -46,7 +46,7 @@ search_figure: |
   有効な各構成の {{ c.metric.key | code }}（{{ "大きい" if c.metric.higher_is_better else "小さい" }}ほど良い）。
   破線はベースラインを表す。各点は単独の測定値なので、区間は示していない。
 picture_figure: |
-  探索中の測定で {{ c.best }} が書き出したファイルから描いた。
+  探索中の測定で {{ c.best }} が残したファイルから描いた。
 confirmation_table: |
   再測定における {{ s.metric }}{{ s.in_unit }}。{{ "大きい" if c.metric.higher_is_better else "小さい" }}ほど良い。
   区間は平均に対する Student の $t$ 区間である。

@@ -46,7 +46,7 @@ search_figure: |
   各有效配置的 {{ c.metric.key | code }}（越{{ "大" if c.metric.higher_is_better else "小" }}越好）。
   虚线表示基线。每个点都是单次测量，因此没有区间。
 picture_figure: |
-  根据 {{ c.best }} 在搜索中被测量时写出的文件绘制。
+  根据 {{ c.best }} 在搜索中被测量时留下的文件绘制。
 confirmation_table: |
   复测中的 {{ s.metric }}{{ s.in_unit }}，越{{ "大" if c.metric.higher_is_better else "小" }}越好。
   区间为均值的 Student $t$ 区间。
