@@ -207,7 +207,8 @@ def _gate(gate: GateVerdict) -> str:
 
 def _ors(ors: OrsVerdict) -> str:
     score = f"no score: {ors.ors_note}" if ors.ors_score is None else f"score {ors.ors_score:.2f}"
-    return one_line(f"{ors.verdict.lower().replace('_', ' ')}, {score.removesuffix(': ')}", 160)
+    verdict = one_line(f"{ors.verdict.lower().replace('_', ' ')}, {score.removesuffix(': ')}", 160)
+    return f"{verdict} ({one_line(ors.reason, 300)})" if ors.reason else verdict
 
 
 def _findings(summary: RunSummary) -> dict[str, str]:

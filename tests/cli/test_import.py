@@ -39,6 +39,9 @@ def test_supplied_results_become_a_paper_that_says_so(ari, scripted):
     summary = json.loads(ari("paper", run.id, "--json").out)
     assert (summary["origin"], summary["baseline"]["value"], summary["best"]["value"]) == ("supplied", 1230.5, 98.75)
     assert summary["gate"]["status"] != "failed" and summary["gate"]["verified"] >= 3
+    assert (
+        summary["ors"]["verdict"] == "inconclusive" and "supplied results cannot be rerun" in ari("status", run.id).out
+    )
     pages = pypdfium2.PdfDocument(run.file("full_paper.pdf"))
     text = " ".join(" ".join(page.get_textpage().get_text_range() for page in pages).split())
     assert "not measured by ARI" in text and "98.8 ms" in text

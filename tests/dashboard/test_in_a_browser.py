@@ -202,6 +202,11 @@ def test_the_report_tells_the_story_with_no_server(site, story, page, tmp_path):
 def test_a_bundle_is_published_and_promoted(story, page):
     page.goto(f"{story.home}/share")
     bundle = page.locator(".card", has_text="(EAR)")
+    press(bundle, "Publish…")
+    expect(page.get_by_role("dialog").get_by_role("option")).to_have_text(["local-tarball"])
+    page.get_by_text("What other places need").click()
+    expect(page.get_by_role("dialog")).to_contain_text("ZENODO_TOKEN")
+    press(page, "Cancel")
     for verb, done in (("Publish", "Published, staged."), ("Promote", "Promoted.")):
         press(bundle, f"{verb}…")
         press(page.get_by_role("dialog"), verb)
@@ -308,7 +313,7 @@ def test_in_a_lab_a_user_signs_in_and_sees_only_their_own(site, story, page):
         expect(page.get_by_text("No runs yet")).to_be_visible()
         assert token not in page.evaluate("document.cookie + JSON.stringify(localStorage)")
         node = next(iter(Study(story.run).nodes.values()))
-        paths = ["overview", "paper", "manuscript", "assessment", "report", f"nodes/{node.id}"]
+        paths = ["overview", "paper", "manuscript", "assessment", "report", "backends", f"nodes/{node.id}"]
         for path in [*paths, f"jobs/{node.measurement.job_id}"]:
             assert httpx.get(f"{site.url}v1/runs/{story.run.id}/{path}", headers=bearer(token)).status_code == 404
         press(page, "Sign out")

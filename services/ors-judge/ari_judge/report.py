@@ -36,6 +36,7 @@ WHAT_WAS_TESTED = {
     "submission": "A submitted folder was run against the paper.",
     None: "Nothing: there was no code to run.",
 }
+NOT_A_RERUN = "supplied results cannot be rerun, so a model's code was tried, without the authors' data or machine"
 
 
 def save(run: Run, report: ReproducibilityReport) -> None:
@@ -87,6 +88,8 @@ async def check(task: Task, seed: Seed, phase1: Phase1, receipt: Receipt | None)
         if report.unscored_nodes and report.verdict != "not_reproduced":
             report.verdict = "inconclusive"
             report.reason += "; but the code reported these values itself, and the run's scorer did not check them"
+    if study and study.meta.supplied and seed.tested == "paper" and report.verdict == "not_reproduced":
+        report.verdict, report.reason = "inconclusive", f"{NOT_A_RERUN}: {report.reason}"
     if study:
         report.numbers += _unverified(run)
     return report

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from ari_shared.config.publishing import BackendName, Visibility
-from ari_shared.operations import Data, Operation, Request
+from ari_shared.operations import Data, Nothing, Operation, Request
 from ari_shared.workspace import Run
 
 Artifact = Literal["ear", "ara"]
@@ -116,6 +116,14 @@ class Published(Data):
     skipped_reason: str | None = None
 
 
+class Backends(Data):
+    default: BackendName
+    """The one that the run's policy names."""
+    refusals: dict[BackendName, str]
+    """For each, why it would refuse a bundle. Empty where nothing is known to stand in the way."""
+
+
+CHECK_BACKENDS = Operation("paper", "check_backends", Nothing, Backends, "Say where a bundle can go.", public=False)
 CURATE_EAR = Operation("paper", "curate_ear", Curate, Curated, "Select the files to publish and fix their digest.")
 PUBLISH_EAR = Operation("paper", "publish_ear", Publish, Published, "Publish the curated bundle, staged.")
 PROMOTE_EAR = Operation("paper", "promote_ear", Promote, Published, "Make a staged bundle visible to others.")

@@ -4,8 +4,9 @@ import asyncio
 
 from fastapi import APIRouter, Response
 
+from ari_orchestrator.accounts.permissions import Permissions
 from ari_orchestrator.accounts.spending import admission
-from ari_orchestrator.api.access import OwnRun, TheDesk
+from ari_orchestrator.api.access import OwnRun, TheDesk, User
 from ari_orchestrator.journal import read_state
 from ari_orchestrator.lease import last_owner
 from ari_orchestrator.reading import paper
@@ -14,8 +15,11 @@ from ari_orchestrator.reading.nodes import job_detail, node_detail
 from ari_orchestrator.reading.overview import overview_of
 from ari_orchestrator.reading.report import report_of
 from ari_orchestrator.reading.stored import nodes_of
+from ari_shared.config.run import RunConfig, read_run_config
+from ari_shared.contracts.publishing import CHECK_BACKENDS, Backends, Publish
 from ari_shared.contracts.reading import Assessment, JobDetail, Manuscript, ManuscriptEdit, NodeDetail, Overview, Paper
-from ari_shared.errors import Conflict
+from ari_shared.errors import Conflict, Forbidden
+from ari_shared.operations import Nothing
 from ari_shared.study import Study
 
 router = APIRouter(prefix="/runs/{run_id}", tags=["reading"])
@@ -64,6 +68,19 @@ def edit_manuscript(run: OwnRun, edit: ManuscriptEdit, desk: TheDesk) -> Manuscr
 def get_assessment(run: OwnRun) -> Assessment:
     """The gate's findings, the reviews, the reproduction and its graded rubric."""
     return assessment_of(run)
+
+
+@router.get("/backends")
+async def get_backends(run: OwnRun, caller: User, desk: TheDesk) -> Backends:
+    """Where you can publish this run's bundles, and why not elsewhere. No backend is contacted."""
+    found = await desk.runtime.call(CHECK_BACKENDS, Nothing(), run_id=run.id)
+    permissions, config = Permissions(desk.runtime, caller), read_run_config(run) or RunConfig()
+    for name in found.refusals:
+        try:
+            permissions.require_request(Publish(backend=name), config)
+        except Forbidden as error:
+            found.refusals[name] = str(error)
+    return found
 
 
 @router.get("/report", response_class=Response, responses={200: {"content": {"text/html": {}}}})

@@ -5,6 +5,7 @@ import { count, isLive, number, percent, pValue, sentence, words } from "./forma
 
 function reruns({ run: info, reruns: arms }, notYet) {
   const best = arms.find((arm) => arm.node_id === info.best?.node_id);
+  if (info.origin === "supplied") return ["idle", "No reruns", "Supplied results have no command to run again, so no gain is called confirmed."];
   if (info.gain === null) return ["idle", `Reruns: ${notYet}`, "The best of many noisy measurements flatters itself."];
   if (!info.gain) return ["warn", "No gain survives fresh reruns", "No finalist beat the baseline by more than the noise."];
   return ["good", "The gain survives fresh reruns", best?.p_value != null && `${count(best.values.length, "rerun")} against the baseline's, ${pValue(best.p_value)}.`];

@@ -43,6 +43,9 @@ class Destination:
 
 
 class Backend(Protocol):
+    def require_ready(self) -> None:
+        """Raises what `stage` would for a missing setting, without sending anything."""
+
     def rehearse(self, parcel: Parcel) -> Placed:
         """What `stage` would answer, without sending anything."""
 
@@ -53,6 +56,9 @@ class Backend(Protocol):
 
 
 class LocalTarball(Destination):
+    def require_ready(self) -> None:
+        """It needs nothing."""
+
     def rehearse(self, parcel: Parcel) -> Placed:
         return Placed("file://(dryrun)/bundle.tar.gz", {"dryrun": True})
 

@@ -5,14 +5,16 @@ import logging
 
 from ari_paper.publish.curate import curate, is_generated, workroom
 from ari_paper.publish.policy import read_policy
-from ari_paper.publish.publishing import LOCAL, promote, publish, save_record
+from ari_paper.publish.publishing import LOCAL, backends_for, promote, publish, save_record
 from ari_shared.bundle.manifest import MANIFEST
 from ari_shared.config.process import Settings
 from ari_shared.contracts.ors import REPORT_FILE, ReproducibilityReport
 from ari_shared.contracts.publishing import (
+    CHECK_BACKENDS,
     CURATE_EAR,
     PROMOTE_EAR,
     PUBLISH_EAR,
+    Backends,
     BundlePaths,
     Curate,
     Curated,
@@ -21,6 +23,7 @@ from ari_shared.contracts.publishing import (
     Published,
 )
 from ari_shared.errors import AriError, Blocked
+from ari_shared.operations import Nothing
 from ari_shared.service import handles
 from ari_shared.task import Task
 
@@ -40,6 +43,11 @@ async def publish_ear(task: Task, request: Publish) -> Published:
 @handles(PROMOTE_EAR)
 async def promote_ear(task: Task, request: Promote) -> Published:
     return await asyncio.to_thread(_promote, BundlePaths(task.run, request.artifact), request, task.settings)
+
+
+@handles(CHECK_BACKENDS)
+async def check_backends(task: Task, _: Nothing) -> Backends:
+    return await asyncio.to_thread(backends_for, BundlePaths(task.run), task.settings)
 
 
 def _curate(paths: BundlePaths, request: Curate) -> Curated:
@@ -122,4 +130,4 @@ def _withdraw(paths: BundlePaths) -> None:
             paths.record.unlink()
 
 
-HANDLERS = (curate_ear, publish_ear, promote_ear)
+HANDLERS = (curate_ear, publish_ear, promote_ear, check_backends)

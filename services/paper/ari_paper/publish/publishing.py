@@ -15,7 +15,7 @@ from ari_shared.bundle.visibility import checked_visibility, is_downgrade, times
 from ari_shared.clearance import require_clearance
 from ari_shared.config.process import Settings
 from ari_shared.config.publishing import BackendName
-from ari_shared.contracts.publishing import BundlePaths, PublishRecord
+from ari_shared.contracts.publishing import Backends, BundlePaths, PublishRecord
 from ari_shared.errors import AriError, BadInput, NotFound
 
 LOCAL = "local-tarball"
@@ -26,11 +26,8 @@ def publish(paths: BundlePaths, settings: Settings, name: str | None = None, *, 
     name = name or read_policy(paths.run).backend
     dry_run = dry_run or settings.publishing.dry_run
     backend = _backend(name, paths, settings)
-    if name != LOCAL and not dry_run and not was_asked(paths.run):
-        raise BadInput(
-            f"nothing leaves this machine until you say what may: write {paths.run.file('ear/publish.yaml')} "
-            f"(for all files, `include: ['**']`), curate again, then publish to {name}"
-        )
+    if not dry_run:
+        _require_asked(paths, name)
     require_clearance(paths.run)
     with workroom(paths) as room:
         parcel = _parcel(paths, name, room)
@@ -52,6 +49,28 @@ def publish(paths: BundlePaths, settings: Settings, name: str | None = None, *, 
         elif (standing := paths.read_record()) is None or standing.dry_run:
             files.write_json(paths.record, record)
     return record
+
+
+def _require_asked(paths: BundlePaths, name: str) -> None:
+    if name != LOCAL and not was_asked(paths.run):
+        raise BadInput(
+            f"nothing leaves this machine until you say what may: write {paths.run.file('ear/publish.yaml')} "
+            f"(for all files, `include: ['**']`), curate again, then publish to {name}"
+        )
+
+
+def backends_for(paths: BundlePaths, settings: Settings) -> Backends:
+    def refusal(name: str) -> str:
+        try:
+            _backend(name, paths, settings).require_ready()
+            _require_asked(paths, name)
+        except AriError as error:
+            return str(error)
+        return ""
+
+    return Backends(
+        default=read_policy(paths.run).backend, refusals={name: refusal(name) for name in get_args(BackendName)}
+    )
 
 
 def promote(paths: BundlePaths, settings: Settings, target: str | None = None) -> PublishRecord:

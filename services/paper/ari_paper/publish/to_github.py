@@ -21,6 +21,10 @@ _NO_IDENTITY = ("-c", "user.name=ARI", "-c", "user.email=ari@localhost")
 
 
 class GitHub(Destination):
+    def require_ready(self) -> None:
+        self._repo()
+        self._check_ready()
+
     def rehearse(self, parcel: Parcel) -> Placed:
         if self.settings.publishing.gh_mode == "commit":
             return Placed(f"gh:{self._repo()}", {"gh_mode": "commit"})

@@ -7,6 +7,7 @@ from ari_paper.publish.api import Api
 from ari_paper.publish.backend import Destination, Parcel, Placed
 from ari_shared.bundle.registries import Registry, configured_registries, pick_registry
 from ari_shared.bundle.visibility import in_effect
+from ari_shared.bundle.web import check_reachable
 from ari_shared.contracts.publishing import PublishRecord
 from ari_shared.errors import AriError, BadInput, NotFound
 
@@ -19,6 +20,10 @@ class _LargeReads(io.FileIO):
 
 
 class AriRegistry(Destination):
+    def require_ready(self) -> None:
+        registry = pick_registry(self._registries(), self.settings.publishing.registry_name)
+        check_reachable(registry.url, offline=self._api(registry).offline)
+
     def rehearse(self, parcel: Parcel) -> Placed:
         artifact_id = parcel.manifest.bundle_sha256[:16]
         return Placed(f"ari://{artifact_id}", {"id": artifact_id, "visibility": "staged"})

@@ -10,7 +10,7 @@ from ari_paper.publish.api import Api
 from ari_paper.publish.backend import Destination, Parcel, Placed
 from ari_shared import files
 from ari_shared.bundle.visibility import embargo_date, in_effect
-from ari_shared.bundle.web import Credential
+from ari_shared.bundle.web import Credential, check_reachable
 from ari_shared.config.publishing import reveal
 from ari_shared.contracts.publishing import PublishRecord
 from ari_shared.errors import AriError, BadInput, NotFound, Unavailable
@@ -18,6 +18,9 @@ from ari_shared.workspace import digest
 
 
 class Zenodo(Destination):
+    def require_ready(self) -> None:
+        check_reachable(self._depositions, offline=self._api.offline)
+
     def rehearse(self, parcel: Parcel) -> Placed:
         return Placed(f"doi:(dryrun)/{parcel.tarball_sha256[:16]}", self._extra(None, None) | {"dryrun": True})
 
