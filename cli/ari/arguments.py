@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -25,6 +26,10 @@ def finite(amount: float | None) -> float | None:
 
 RunArgument = Annotated[
     str, typer.Argument(metavar="RUN", help="A checkpoint directory, a run id, or its start.", autocompletion=_run_ids)
+]
+FolderOption = Annotated[
+    Path | None,
+    typer.Option("--checkpoints-dir", "--checkpoints", help="The folder of checkpoints. [default: the workspace's]"),
 ]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 DetachOption = Annotated[bool, typer.Option("--detach", "-d", help="Print the run's id, and let it go on by itself.")]

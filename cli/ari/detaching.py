@@ -1,14 +1,13 @@
 """Handing a run to a process of its own, which outlives the terminal."""
 
 import os
-import shlex
 import subprocess
 import sys
 import time
 
 import typer
 
-from ari.display import say
+from ari import display
 from ari_orchestrator.lease import last_owner
 from ari_orchestrator.summary import summarise
 from ari_shared.config.process import Settings
@@ -22,15 +21,8 @@ LOG = "detached.log"
 def detach(run: Run, settings: Settings, *, paper_only: bool = False, as_json: bool = False) -> None:
     """Returns once the new process holds the run. Only the run's id, or its summary, goes to standard output."""
     key = {"ARI_LLM_API_KEY": settings.llm_api_key.get_secret_value()} if settings.llm_api_key else {}
-    command = [
-        sys.executable,
-        "-P",
-        "-m",
-        "ari",
-        "paper" if paper_only else "resume",
-        str(run.checkpoint),
-        "--as-saved",
-    ]
+    verb = "paper" if paper_only else "resume"
+    command = [sys.executable, "-P", "-m", "ari", verb, str(run.checkpoint), "--as-saved"]
     before = last_owner(run)
     with run.file(LOG).open("wb") as log:
         process = subprocess.Popen(
@@ -45,6 +37,7 @@ def detach(run: Run, settings: Settings, *, paper_only: bool = False, as_json: b
             last = one_line(read_text(run.file(LOG)).strip().rpartition("\n")[2], 400).removeprefix("error: ")
             raise AriError(f"{run.id} did not start in the background: {last}")
         time.sleep(0.1)
-    name = shlex.quote(run.id if run.checkpoint.parent.parent == settings.workspace.absolute() else str(run.checkpoint))
-    say(f"It goes on in the background.\n  watch it:  ari logs -f {name}\n  end it:    ari stop {name}")
+    name = run.id if run.checkpoint.parent.parent == settings.workspace.absolute() else run.checkpoint
+    watch, end = display.command("logs", "-f", name), display.command("stop", name)
+    display.say(f"It goes on in the background.\n  watch it:  {watch}\n  end it:    {end}")
     typer.echo(summarise(run).model_dump_json(indent=2) if as_json else run.id)

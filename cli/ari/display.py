@@ -6,7 +6,6 @@ import shutil
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from datetime import datetime
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from rich.cells import cell_len, set_cell_size
@@ -15,29 +14,18 @@ from rich.text import Text
 
 from ari_orchestrator.state import RunState
 from ari_shared.contracts import events
-from ari_shared.contracts.nodes import Measurement
-from ari_shared.contracts.runs import REPLAY_FILE, Figure, GateVerdict, OrsVerdict, Replay, RunSummary
+from ari_shared.contracts.runs import RunSummary
 from ari_shared.model.budget import CostSummary
 from ari_shared.text import one_line
-from ari_shared.workspace import Run
 
 if TYPE_CHECKING:
     from ari_shared.contracts.checks import Check
 
-EXIT_CODES = {"done": 0, "blocked": 3}
-"""By a run's last status. Any other gives 1."""
-INTERRUPTED = 130
-RESUMABLE = ("interrupted", "stopped", "failed")
 _MARKS = {
     "ok": ("✓", "green"), "done": ("✓", "green"), "success": ("✓", "green"),
     "warning": ("!", "yellow"), "skipped": ("–", "dim"), "running": ("…", "cyan"),
     "failed": ("✗", "red"), "blocked": ("✗", "red"),
 }  # fmt: skip
-_ORIGINS = {
-    "supplied": "supplied results, not measured by ARI",
-    "replay": "a replay of {}; the other stages, the results and the paper are that run's",
-    "ari_0_9": "made by ARI 0.9; its values have no receipts",
-}
 
 
 def console(*, stderr: bool = False) -> Console:
@@ -146,41 +134,6 @@ def log_line(event: events.Event, metric: str) -> str:
     return f"{datetime.fromisoformat(event.ts).astimezone():%m-%d %H:%M:%S} {line.plain}".rstrip()
 
 
-def replay_text(replay: Replay, summary: RunSummary, run: Run) -> Text:
-    rows = []
-    for node in replay.nodes:
-        names = dict.fromkeys([replay.metric, *node.old.measurements, *node.new.measurements])
-        for place, name in enumerate(names):
-            rows.append(["" if place else short_id(node.node_id), name, *_compared(node.old, node.new, name)])
-    head = f"This is a replay of {replay.replay_of}:\nthe same commands, files and seeds, run again here with no model."
-    foot = f"Replayed {len(replay.nodes)} nodes."
-    if replay.broken:
-        foot = f"{len(replay.broken)} of {len(replay.nodes)} nodes no longer measure."
-    elif any(row[-1] != "same" for row in rows):
-        foot += " Timings, and programs that stop by the clock, vary with the machine and its load."
-    original = {"Goal": summary.title, **_findings(summary), "Cost": _cost(replay.original_cost, summary.model)}
-    parts = [
-        Text(head),
-        table(["Node", "Measurement", "Old", "New", "Change"], rows),
-        Text(foot),
-        Text("The tree, the paper and these findings are the original's:\n") + _labelled(original),
-        _labelled({"Values": str(run.file(REPLAY_FILE))} | whereabouts(summary, run)),
-    ]
-    return Text("\n\n").join(parts)
-
-
-def _compared(old: Measurement, new: Measurement, name: str) -> list[str]:
-    before, after = (taken.measurements.get(name) for taken in (old, new))
-    if isinstance(before, float) and isinstance(after, float) and before and before != after:
-        percent = (after - before) / abs(before) * 100
-        change = f"{percent:+.3g}%" if abs(percent) < 100 else f"{percent:+,.0f}%"
-        change = "under 0.001%" if abs(percent) < 0.001 else change
-    else:
-        change = "same" if before == after else "differs"
-    shown = [f"{len(one)} values" if isinstance(one, list) else number(one) for one in (before, after)]
-    return [*shown, f"failed{' again' * bool(old.problem)}: {new.problem}" if new.problem else change]
-
-
 def activity(state: RunState) -> str:
     stages = [name for name, stage in state.stages.items() if stage.status == "running"]
     running = len(state.nodes) - len(state.finished)
@@ -188,81 +141,7 @@ def activity(state: RunState) -> str:
     return f"{', '.join(stages) or state.status}{nodes}"
 
 
-def _figure(figure: Figure, summary: RunSummary) -> str:
-    value = f"{figure.value:.4g} {summary.unit}".strip()
-    if figure.confirmed is None:
-        return value if summary.origin == "supplied" else f"{value} (one run)"
-    return (
-        f"{value} (95% interval {figure.confirmed.low:.4g} to {figure.confirmed.high:.4g}, {figure.confirmed.n} reruns)"
-    )
-
-
-def _gate(gate: GateVerdict) -> str:
-    if gate.status == "outdated":
-        return "the manuscript has changed since it was checked"
-    counts = {"numbers verified": gate.verified, "unverified": gate.unverified, "other errors": gate.other_errors}
-    found = ", ".join(f"{count} {what}" for what, count in counts.items() if count) or "no number to check"
-    return f"{'warnings' if gate.status == 'warn' else gate.status}: {found} (mode {gate.mode})"
-
-
-def _ors(ors: OrsVerdict) -> str:
-    score = f"no score: {ors.ors_note}" if ors.ors_score is None else f"score {ors.ors_score:.2f}"
-    verdict = one_line(f"{ors.verdict.lower().replace('_', ' ')}, {score.removesuffix(': ')}", 160)
-    return f"{verdict} ({one_line(ors.reason, 300)})" if ors.reason else verdict
-
-
-def _findings(summary: RunSummary) -> dict[str, str]:
-    rows = {}
-    if summary.baseline and summary.best:
-        rows["Metric"] = f"{summary.metric} ({'higher' if summary.higher_is_better else 'lower'} is better)"
-        rows["Baseline"] = _figure(summary.baseline, summary)
-        if summary.gain is False and summary.best.node_id == summary.baseline.node_id:
-            rows["Best"] = "no gain: on rerun, nothing beat the baseline by more than noise"
-        else:
-            rows["Best"] = f"{_figure(summary.best, summary)}, {summary.best.node_id}"
-    if summary.gate:
-        rows["Gate"] = _gate(summary.gate)
-    if summary.ors:
-        rows["ORS"] = _ors(summary.ors)
-    return rows
-
-
-def _cost(cost: CostSummary, model: str | None) -> str:
-    priced = f"${cost.total_cost_usd:.2f}, " if cost.total_cost_usd or not cost.unpriced_tokens else ""
-    to = f" to {model}" if model and cost.call_count else ""
-    return f"{priced}{cost.total_tokens:,} tokens in {cost.call_count} calls{to}"
-
-
-def _labelled(rows: Mapping[str, str]) -> Text:
-    return Text("\n").join(Text.assemble((f"{name:<9} ", "bold"), printable(value)) for name, value in rows.items())
-
-
 def command(*words: object) -> str:
     """A command to copy. After `make run`, `ari` is not on the PATH, so it is spelt as it was started."""
     found = shutil.which("ari") or os.path.basename(sys.argv[0]) != "ari"
     return shlex.join(["ari" if found else sys.argv[0], *map(str, words)])
-
-
-def whereabouts(summary: RunSummary, run: Run) -> dict[str, str]:
-    """Where a local run's results are, and what to do next."""
-    folder = run.checkpoint.relative_to(Path.cwd()) if run.checkpoint.is_relative_to(Path.cwd()) else run.checkpoint
-    rows = {"Paper": str(run.file("full_paper.pdf"))} if summary.has_pdf else {"Folder": str(run.checkpoint)}
-    if run.file("report.html").exists():
-        rows["Report"] = str(run.file("report.html"))
-    rows["Dashboard"] = command("viz", folder)
-    if summary.status in RESUMABLE:
-        rows["Resume"] = command("resume", run.checkpoint)
-    elif summary.status == "created" and summary.origin == "supplied":
-        rows["Next"] = command("paper", run.checkpoint)
-    return rows
-
-
-def summary_text(summary: RunSummary, where: Mapping[str, str]) -> Text:
-    rows = {
-        "Run": summary.run_id,
-        "Status": f"{summary.status}: {one_line(summary.message, 600)}" if summary.message else summary.status,
-        "Nodes": f"{summary.nodes_finished} of {summary.nodes_planned} finished, {summary.nodes_valid} valid",
-    }
-    if summary.origin != "measured":
-        rows["Origin"] = _ORIGINS[summary.origin].format(summary.replay_of)
-    return _labelled({**rows, **_findings(summary), "Cost": _cost(summary.cost, summary.model), **where})

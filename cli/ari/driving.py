@@ -7,7 +7,7 @@ import uuid
 from rich.console import Console
 from rich.text import Text
 
-from ari import display
+from ari import display, summaries
 from ari_orchestrator.journal import JournalReader
 from ari_orchestrator.lease import last_owner
 from ari_orchestrator.state import RunState
@@ -71,11 +71,11 @@ async def drive(runtime: Runtime, run: Run, *, paper_only: bool = False, as_json
     for number in (signal.SIGINT, signal.SIGTERM):
         loop.add_signal_handler(number, interrupt, number)
     await progress.follow(driving)
-    code = display.INTERRUPTED if driving.cancelled() else display.EXIT_CODES.get(driving.result().status, 1)
+    code = summaries.INTERRUPTED if driving.cancelled() else summaries.EXIT_CODES.get(driving.result().status, 1)
     summary, replay = summarise(run, progress.state), run.read_optional(REPLAY_FILE, Replay)
     if replay and replay.nodes:
-        text = display.replay_text(replay, summary, run)
+        text = summaries.replay_text(replay, summary, run)
     else:
-        replay, text = None, display.summary_text(summary, display.whereabouts(summary, run))
+        replay, text = None, summaries.summary_text(summary, summaries.whereabouts(summary, run))
     display.console().print((replay or summary).model_dump_json(indent=2) if as_json else Text("\n") + text)
     return code

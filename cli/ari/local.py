@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
-from ari import display
+from ari import display, summaries
 from ari_orchestrator import old_runs
 from ari_orchestrator.journal import JournalReader, read_state
 from ari_orchestrator.lease import last_owner
@@ -31,7 +31,7 @@ class LocalRun:
         return summarise(self.run)
 
     def whereabouts(self, summary: RunSummary) -> dict[str, str]:
-        return display.whereabouts(summary, self.run)
+        return summaries.whereabouts(summary, self.run)
 
     def command(self, verb: str) -> str:
         return display.command(verb, self.run.checkpoint)

@@ -7,7 +7,7 @@ from typing import Any, NoReturn
 
 import typer
 
-from ari import display
+from ari import display, summaries
 from ari.arguments import Manner
 from ari.client import Client
 from ari_shared import files
@@ -42,7 +42,7 @@ class RemoteRun:
     def whereabouts(self, summary: RunSummary) -> dict[str, str]:
         rows = {"Paper": self.command("get", "full_paper.pdf")} if summary.has_pdf else {}
         rows["Dashboard"] = f"{self.client.url}/#/runs/{self.id}"
-        if summary.status in display.RESUMABLE and not (isinstance(summary, RunInfo) and summary.active):
+        if summary.status in summaries.RESUMABLE and not (isinstance(summary, RunInfo) and summary.active):
             rows["Resume"] = self.command("resume")
         return rows
 
@@ -87,8 +87,8 @@ class RemoteRun:
                     out.print(line)
         except KeyboardInterrupt:
             display.say(f"\nThe run goes on. To end it: {self.command('stop')}")
-            raise typer.Exit(display.INTERRUPTED) from None
+            raise typer.Exit(summaries.INTERRUPTED) from None
         ended = self.summary()
-        text = display.summary_text(ended, self.whereabouts(ended))
+        text = summaries.summary_text(ended, self.whereabouts(ended))
         display.console().print(ended.model_dump_json(indent=2) if manner.as_json else text)
-        raise typer.Exit(display.EXIT_CODES.get(ended.status, 1))
+        raise typer.Exit(summaries.EXIT_CODES.get(ended.status, 1))

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from ari.summaries import summary_text
 from ari_orchestrator import webhook
 from ari_orchestrator.journal import Journal, read_state
 from ari_orchestrator.lease import Lease, last_owner
@@ -16,7 +17,7 @@ from ari_orchestrator.steering import give_order
 from ari_shared.config.process import Settings
 from ari_shared.config.run import RunConfig, save_run_config
 from ari_shared.contracts.events import Steering
-from ari_shared.contracts.runs import Replay
+from ari_shared.contracts.runs import Replay, RunSummary
 from ari_shared.model.budget import ledger_of
 from ari_shared.study import Study
 from ari_shared.workspace import Workspace
@@ -110,6 +111,26 @@ def test_a_local_bundle_is_found_after_its_checkpoint_has_moved(ari, bare):
     record = {"backend": "local-tarball", "ref": "file:///gone/bundle.tar.gz", "bundle_sha256": "0"}
     bare.file("publish_record.json").write_text(json.dumps(record))
     assert f"ari clone file://{bare.file('bundle.tar.gz')} " in ari("ear", "status", bare.id).out
+
+
+@pytest.mark.parametrize(
+    ("spread", "shown"),
+    [(0.1, "2.636 (95% interval 2.536 to 2.736"), (2e-5, "2.635983 (95% interval 2.635963 to"), (0, "2.636 (in all 7")],
+)
+def test_the_summary_has_the_digits_that_tell_values_apart(spread, shown):
+    reruns = {"mean": 2.635983, "sd": spread, "low": 2.635983 - spread, "high": 2.635983 + spread, "n": 7}
+    figures = {
+        "baseline": {"node_id": "a", "value": 2.1},
+        "best": {"node_id": "b", "value": 2.635983, "confirmed": reruns},
+    }
+    summary = RunSummary(run_id="r", title="t", status="done", cost={}, **figures)
+    assert shown in summary_text(summary, {}).plain
+
+
+def test_doctor_finds_a_mistake_in_a_stage(ari):
+    Path("own.yaml").write_text("extra_stages: [{stage: check, tool: list_rubric}]\n")
+    os.environ["ARI_MODEL"] = "embedded"
+    assert "own.yaml:1: stage check" in ari("doctor", "--config", "own.yaml", code=2).err
 
 
 def test_what_needs_a_server_says_so(ari, bare):

@@ -48,6 +48,11 @@ a = {1 % 2
     ]
 
 
+def test_a_whole_power_is_raised():
+    (block,), _ = latex.blocks_of(r"$2.5\times10^{-8}$, $n^2$ and $x^{0.5}$")
+    assert "".join(span.text for span in block.spans) == "2.5×10⁻⁸, n² and x^0.5"
+
+
 def test_a_mark_may_start_in_a_formula_and_end_outside_it():
     assert read("It is $x = " + latex.marked("2$ ms", 0) + " long.") == [("paragraph", "It is x = <2 ms> long.")]
 

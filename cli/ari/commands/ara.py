@@ -7,6 +7,7 @@ from typing import Annotated
 
 import typer
 
+from ari.arguments import JsonOption, RunArgument
 from ari_paper.ara.check.validate import Validation, validate
 from ari_shared.contracts.artifacts import EXPORT_ARA, ExportAra, Generated
 from ari_shared.errors import BadInput
@@ -16,16 +17,14 @@ app = typer.Typer()
 group = typer.Typer(help="Export a run as a research artifact for agents, or check one.", no_args_is_help=True)
 app.add_typer(group, name="ara")
 
-AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
-
 
 @group.command()
 def export(
-    checkpoint: Annotated[str, typer.Argument(help="A checkpoint directory or a run id.")],
+    checkpoint: RunArgument,
     no_model: Annotated[
         bool, typer.Option("--no-model", help="Ask no model; keep prose that it wrote before.")
     ] = False,
-    as_json: AsJson = False,
+    as_json: JsonOption = False,
 ) -> None:
     """Write the run's ara/ from its records. `ari ear publish --artifact ara` publishes it."""
     from ari.context import connect, find_run, load_settings
@@ -48,7 +47,7 @@ def export(
 def validate_folder(
     folder: Annotated[Path, typer.Argument(metavar="DIR", help="The folder that holds PAPER.md.")],
     strict: Annotated[bool, typer.Option("--strict", help="Fail on warnings too.")] = False,
-    as_json: AsJson = False,
+    as_json: JsonOption = False,
 ) -> None:
     """Check an ARA against the schema. Exits with 2 on errors. Changes no file."""
     if not (folder / "PAPER.md").exists() and (folder / "ara/PAPER.md").exists():

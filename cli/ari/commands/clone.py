@@ -11,6 +11,7 @@ from typing import Annotated
 
 import typer
 
+from ari.arguments import JsonOption
 from ari.context import load_settings
 from ari_shared.bundle.clone import clone as clone_bundle
 
@@ -45,7 +46,7 @@ def clone(
     no_extract: Annotated[bool, typer.Option("--no-extract", help="Verify, but keep the archive packed.")] = False,
     registry: Annotated[str | None, typer.Option(help="A configured registry's name, or an address.")] = None,
     token: Annotated[str | None, typer.Option(help="A token, or the variable that holds it.")] = None,
-    as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
+    as_json: JsonOption = False,
 ) -> None:
     """Fetch a bundle. DEST appears whole and verified, or not at all; nothing in it is run."""
     settings = load_settings()

@@ -6,8 +6,7 @@ from typing import Annotated
 
 import typer
 
-from ari.arguments import RunArgument
-from ari.commands.status import FolderOption
+from ari.arguments import FolderOption, RunArgument
 from ari.context import connect, find_run, load_settings
 from ari_orchestrator import old_runs
 from ari_orchestrator.accounts.retention import KEEP_FILE, StillHeld, delete_run, dependants

@@ -9,6 +9,7 @@ from ari.arguments import JsonOption
 from ari.configuring import ConfigOption, TargetOption
 from ari.context import connect, load_settings
 from ari.find_model import EMBEDDED, choose_model
+from ari_orchestrator import workflow
 from ari_orchestrator.launch import preflight
 from ari_shared.config.run import RunConfig
 from ari_shared.contracts.checks import Check, Checks
@@ -25,7 +26,7 @@ def doctor(config: ConfigOption = None, target: TargetOption = None, as_json: Js
 
     async def check(chosen: RunConfig, *, model: bool) -> list[Check]:
         async with connect(settings, config=chosen) as runtime:
-            return await preflight(runtime, chosen, model=model)
+            return await preflight(runtime, chosen, model=model, workflow_text=workflow.prepare(config, chosen))
 
     chosen, untried = configure({}), []
     try:

@@ -5,6 +5,7 @@ from typing import Annotated, Any
 
 import typer
 
+from ari.arguments import JsonOption, RunArgument
 from ari.context import find_run, load_settings
 from ari_paper.publish import publishing
 from ari_paper.publish.curate import curate as curate_bundle
@@ -17,9 +18,7 @@ app = typer.Typer()
 group = typer.Typer(help="Curate, publish and promote a run's bundle.", no_args_is_help=True)
 app.add_typer(group, name="ear")
 
-RunName = Annotated[str, typer.Argument(metavar="RUN", help="A checkpoint directory or a run id.")]
 Which = Annotated[Artifact, typer.Option(help="The code and data (ear), or the research artifact (ara).")]
-AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 
 
 def _print_json(value: Any) -> None:
@@ -43,10 +42,10 @@ def _show(record: PublishRecord) -> None:
 
 @group.command()
 def curate(
-    run: RunName,
+    run: RunArgument,
     show_files: Annotated[bool, typer.Option("--show-files", help="List the selected files.")] = False,
     artifact: Which = "ear",
-    as_json: AsJson = False,
+    as_json: JsonOption = False,
 ) -> None:
     """Select the files to publish, scan them for secrets, and fix their digest."""
     paths = BundlePaths(find_run(run)[0], artifact)
@@ -73,7 +72,7 @@ def curate(
 
 
 @group.command()
-def status(run: RunName, artifact: Which = "ear", as_json: AsJson = False) -> None:
+def status(run: RunArgument, artifact: Which = "ear", as_json: JsonOption = False) -> None:
     """Show what is curated and what is published."""
     paths = BundlePaths(find_run(run)[0], artifact)
     manifest = read_manifest(paths) if paths.manifest.exists() else None
@@ -97,12 +96,12 @@ def status(run: RunName, artifact: Which = "ear", as_json: AsJson = False) -> No
 
 @group.command()
 def publish(
-    run: RunName,
+    run: RunArgument,
     backend: Annotated[BackendName | None, typer.Option(help="Default: the one in publish.yaml.")] = None,
     visibility: Annotated[str | None, typer.Option(hidden=True)] = None,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Pack, but send nothing.")] = False,
     artifact: Which = "ear",
-    as_json: AsJson = False,
+    as_json: JsonOption = False,
 ) -> None:
     """Publish the curated bundle, staged: only you can fetch it. Curates first if that was never done."""
     paths = BundlePaths(find_run(run)[0], artifact)
@@ -116,7 +115,7 @@ def publish(
 
 @group.command()
 def promote(
-    run: RunName,
+    run: RunArgument,
     target: Annotated[
         str | None,
         typer.Option(
@@ -125,7 +124,7 @@ def promote(
         ),
     ] = None,
     artifact: Which = "ear",
-    as_json: AsJson = False,
+    as_json: JsonOption = False,
 ) -> None:
     """Make a staged bundle visible to others. Going public cannot be undone."""
     paths = BundlePaths(find_run(run)[0], artifact)

@@ -6,6 +6,7 @@ from typing import Annotated
 
 import typer
 
+from ari.arguments import RunArgument
 from ari.context import find_run, load_settings
 from ari_evaluator.gate.check import check_paper, run_reader
 from ari_evaluator.gate.evidence import Evidence
@@ -22,7 +23,7 @@ app = typer.Typer()
 
 @app.command()
 def gate(
-    checkpoint: Annotated[str, typer.Argument(help="A checkpoint directory or a run id.")],
+    checkpoint: RunArgument,
     paper: Annotated[Path | None, typer.Option(help="A LaTeX file to check instead of the run's manuscript.")] = None,
     mode: Annotated[str | None, typer.Option(help="off, warn or strict. Default: the run's policy.")] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print the whole report as JSON.")] = False,

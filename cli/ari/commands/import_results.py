@@ -2,7 +2,6 @@
 
 import json
 import os
-import shlex
 from pathlib import Path
 from typing import Annotated
 
@@ -90,7 +89,7 @@ def _print(supplied: Supplied, run: Run | None) -> None:
         out.print(display.marked("warning", "note", notice))
     out.print(f"\nRanked by {contract.key}; {'higher' if contract.higher_is_better else 'lower'} is better.")
     if run:
-        out.print(f"Imported as supplied results, not measured by ARI. Next: ari paper {shlex.quote(run.id)}")
+        out.print(f"Imported as supplied results, not measured by ARI. Next: {display.command('paper', run.id)}")
 
 
 @migrate.command("node-reports")

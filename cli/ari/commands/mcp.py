@@ -2,7 +2,6 @@
 
 import asyncio
 import os
-import signal
 from typing import Annotated
 
 import typer
@@ -43,13 +42,8 @@ async def _serve(settings: Settings, config: RunConfig, port: int | None) -> Non
 
 async def _serve_http(runtime: Runtime, port: int) -> None:
     from ari_orchestrator.api.app import create_app
-    from ari_orchestrator.api.serving import listen, serve_app
+    from ari_orchestrator.api.serving import listen, serve_until_signalled
 
     with listen(runtime.settings.api.host, port) as listener:
-        display.say("MCP is served at http://{}:{}/mcp".format(*listener.getsockname()))
-        serving = asyncio.create_task(serve_app(create_app(runtime), listener))
-        for number in (signal.SIGINT, signal.SIGTERM):
-            asyncio.get_running_loop().add_signal_handler(number, serving.cancel)
-        await asyncio.wait([serving])
-        if not serving.cancelled():
-            serving.result()
+        where = "MCP is served at http://{}:{}/mcp".format(*listener.getsockname())
+        await serve_until_signalled(create_app(runtime), listener, lambda: display.say(where))

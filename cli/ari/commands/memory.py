@@ -8,6 +8,7 @@ from typing import Annotated
 
 import typer
 
+from ari.arguments import JsonOption
 from ari.context import connect, find_run, load_settings
 from ari.letta_server import LettaServer, Way
 from ari_shared import files
@@ -23,7 +24,6 @@ from ari_shared.workspace import Run, Workspace
 app, group = typer.Typer(), typer.Typer(no_args_is_help=True, rich_markup_mode=None)
 app.add_typer(group, name="memory", help="Search, back up and restore what a run's nodes remember.")
 Checkpoint = Annotated[str, typer.Option(envvar="ARI_CHECKPOINT_DIR", help="A checkpoint directory or a run id.")]
-AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 
 
 class _ExportedNode(Data):
@@ -60,7 +60,7 @@ def search(
     checkpoint: Checkpoint,
     node: Annotated[str, typer.Option(help="Search what this node can read.")],
     limit: Annotated[int, typer.Option(min=1, max=100)] = 10,
-    as_json: AsJson = False,
+    as_json: JsonOption = False,
 ) -> None:
     """Search a node's memory and its ancestors'."""
     found = _call(find_run(checkpoint)[0], RECALL, Recall(query=query, limit=limit), node)
@@ -69,7 +69,7 @@ def search(
 
 
 @group.command()
-def health(checkpoint: Checkpoint, as_json: AsJson = False) -> None:
+def health(checkpoint: Checkpoint, as_json: JsonOption = False) -> None:
     """Count a run's entries, and try its backend."""
     found = _call(find_run(checkpoint)[0], MEMORY_HEALTH, Nothing())
     line = f"{found.backend}: {found.entries} entries of {found.nodes} nodes{f'; {found.detail}' if found.ok else ''}"

@@ -9,6 +9,7 @@ from typing import Annotated
 
 import typer
 
+from ari.arguments import JsonOption
 from ari.context import load_settings
 from ari_registry.tokens import Scope, Tokens
 from ari_shared.config.publishing import RegistrySettings
@@ -22,7 +23,6 @@ app.add_typer(group, name="registry")
 group.add_typer(token_group, name="token")
 
 DataDir = Annotated[Path | None, typer.Option(help="The store. Default: ARI_REGISTRY_DATA, else ~/.ari/registry-data.")]
-AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 _UNITS = {"s": 1, "m": 60, "h": 3600, "d": 86400}
 
 
@@ -50,7 +50,7 @@ def serve(
 
 
 @group.command()
-def verify(data_dir: DataDir = None, as_json: AsJson = False) -> None:
+def verify(data_dir: DataDir = None, as_json: JsonOption = False) -> None:
     """Hash every stored artifact again. Exits with 2 if any is damaged."""
     from ari_registry.checks import limits_of, problem_with
     from ari_registry.store import Store
@@ -89,7 +89,7 @@ def issue(
     expires: Annotated[str | None, typer.Option(help="A span (90d, 12h) or a UTC date. Default: never.")] = None,
     scope: Annotated[Scope, typer.Option(help="A read token cannot upload, promote or delete.")] = "write",
     data_dir: DataDir = None,
-    as_json: AsJson = False,
+    as_json: JsonOption = False,
 ) -> None:
     """Make a token. Its secret is printed this once."""
     token, secret = Tokens(_data(data_dir)).issue(user, expires=_expiry(expires) if expires else None, scope=scope)
@@ -111,7 +111,7 @@ def revoke(token_id: str, data_dir: DataDir = None) -> None:
 
 
 @token_group.command("list")
-def list_tokens(data_dir: DataDir = None, as_json: AsJson = False) -> None:
+def list_tokens(data_dir: DataDir = None, as_json: JsonOption = False) -> None:
     """Show every token, without its secret."""
     rows = [token.model_dump() | {"state": token.state} for token in Tokens(_data(data_dir)).all()]
     if as_json or not rows:

@@ -1,14 +1,14 @@
 """`ari skills-list`: the tools that a configuration offers."""
 
 import asyncio
-import os
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from ari import configuring
+from ari.arguments import JsonOption
 from ari.context import connect, load_settings
-from ari_orchestrator.configuration import build_config, read_config_file
 from ari_shared.contracts.checks import CheckSetup
 from ari_shared.contracts.skills import LIST_SKILLS, SkillList, SkillListing, SkillTool
 from ari_shared.operations import SERVICES, catalogue
@@ -19,11 +19,11 @@ app = typer.Typer()
 @app.command("skills-list")
 def skills_list(
     config: Annotated[Path | None, typer.Option(help="A workflow.yaml that names your skills.")] = None,
-    as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
+    as_json: JsonOption = False,
 ) -> None:
     """List ARI's own operations, then start each of your skills and list its tools. Exits 1 if one does not start."""
-    settings = load_settings()
-    chosen = build_config(read_config_file(config, os.environ), None, os.environ, {})
+    file, settings = configuring.read_file(config, load_settings())
+    chosen = configuring.new_config(file, None, {})({})
 
     async def ask() -> SkillList:
         async with connect(settings) as runtime:

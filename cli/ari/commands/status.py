@@ -7,8 +7,8 @@ from typing import Annotated
 
 import typer
 
-from ari import display
-from ari.arguments import JsonOption, RunArgument
+from ari import display, summaries
+from ari.arguments import FolderOption, JsonOption, RunArgument
 from ari.context import client_of, is_checkpoint, known_runs, open_run
 from ari_orchestrator.summary import summarise
 from ari_shared.contracts.nodes import Node
@@ -17,10 +17,6 @@ from ari_shared.errors import AriError
 from ari_shared.text import one_line
 
 app = typer.Typer()
-FolderOption = Annotated[
-    Path | None,
-    typer.Option("--checkpoints-dir", "--checkpoints", help="The folder of checkpoints. [default: the workspace's]"),
-]
 _OUTPUTS = (
     "full_paper.pdf", "paper/full_paper.tex", "report.html", "idea.json", "review_report.json", "bundle.tar.gz",
     "replay.json", "ari.log",
@@ -37,7 +33,7 @@ def status(context: typer.Context, name: RunArgument, as_json: JsonOption = Fals
         return
     lines = [display.marked(stage.status, stage.stage, one_line(stage.message, 300)) for stage in summary.stages]
     lines += [display.marked("warning", "note", notice) for notice in summary.notices]
-    text = display.summary_text(summary, run.whereabouts(summary))
+    text = summaries.summary_text(summary, run.whereabouts(summary))
     display.console().print(*lines, *[""] * bool(lines), text, sep="\n")
 
 
@@ -55,7 +51,7 @@ def show(context: typer.Context, name: RunArgument, folder: FolderOption = None,
     headings = ["Node", "Status", summary.metric or "Results", "What it tried"]
     out.print(display.table(headings, [_node_row(stem, node, summary) for stem, node in _tree(nodes)]), end="\n\n")
     listed_files = {"Files": ", ".join(outputs)} if outputs else {}
-    out.print(display.summary_text(summary, run.whereabouts(summary) | listed_files))
+    out.print(summaries.summary_text(summary, run.whereabouts(summary) | listed_files))
 
 
 def _tree(nodes: list[Node]) -> Iterator[tuple[str, Node]]:
@@ -91,13 +87,13 @@ def _node_row(stem: str, node: Node, summary: RunSummary) -> list[str]:
 def projects(context: typer.Context, folder: FolderOption = None, as_json: JsonOption = False) -> None:
     """List the runs, oldest first."""
     remote = client_of(context).runs()[::-1] if context.obj else []
-    summaries: Sequence[RunSummary] = remote if context.obj else list(_local_summaries(folder))
-    headings, rows = ["Run", "Status", "Nodes", "Cost", "Best"], [_project_row(one) for one in summaries]
+    listed: Sequence[RunSummary] = remote if context.obj else list(_local_summaries(folder))
+    headings, rows = ["Run", "Status", "Nodes", "Cost", "Best"], [_project_row(one) for one in listed]
     if remote:
         headings, rows = ["Owner", *headings], [[one.owner or "", *row] for one, row in zip(remote, rows, strict=True)]
     if as_json:
-        typer.echo(json.dumps([one.model_dump(mode="json") for one in summaries], indent=2))
-    elif summaries:
+        typer.echo(json.dumps([one.model_dump(mode="json") for one in listed], indent=2))
+    elif listed:
         display.console().print(display.table(headings, rows))
     else:
         typer.echo("There are no runs here yet. `ari init` writes a goal to start from.")
@@ -137,4 +133,4 @@ def logs(
             typer.echo(event.model_dump_json(by_alias=True) if as_json else display.log_line(event, metric))
     if follow and not as_json:
         summary = run.summary()
-        display.console().print("", display.summary_text(summary, run.whereabouts(summary)), sep="\n")
+        display.console().print("", summaries.summary_text(summary, run.whereabouts(summary)), sep="\n")

@@ -2,7 +2,6 @@
 
 import asyncio
 import json
-import signal
 import socket
 import threading
 from contextlib import ExitStack
@@ -12,7 +11,7 @@ from typing import Annotated, Any
 import typer
 
 from ari import display
-from ari.arguments import JsonOption
+from ari.arguments import JsonOption, RunArgument
 from ari.context import connect, find_run, load_settings
 from ari_shared.config.model import LlmConfig
 from ari_shared.config.process import Settings
@@ -21,7 +20,6 @@ from ari_shared.workspace import Workspace
 
 app = typer.Typer()
 HOST = "127.0.0.1"
-WHICH = "A checkpoint directory, a run id, or its start."
 
 
 class LazyModels:
@@ -48,7 +46,7 @@ class LazyModels:
 
 @app.command()
 def viz(
-    name: Annotated[str | None, typer.Argument(metavar="[RUN]", help=WHICH)] = None,
+    name: Annotated[str | None, typer.Argument(metavar="[RUN]", help="The run to open. [default: the list]")] = None,
     port: Annotated[int, typer.Option(min=0, max=65535, help="On 127.0.0.1. 0: any free one.")] = 8765,
 ) -> None:
     """Serve the dashboard on this machine until Ctrl-C."""
@@ -69,25 +67,21 @@ async def _serve(
     settings: Settings, workspace: Workspace | None, listener: socket.socket, models: LazyModels, address: str
 ) -> None:
     from ari_orchestrator.api.app import create_app
-    from ari_orchestrator.api.serving import serve_app
+    from ari_orchestrator.api.serving import serve_until_signalled
+
+    def ready() -> None:
+        typer.echo(f"The dashboard is at {address}")
+        display.say("Ctrl-C ends it, and interrupts any run that it drives; `ari resume` carries on with those.")
 
     async with connect(settings, workspace) as runtime:
         application = create_app(runtime, host=HOST)
-        desk = application.state.desk
-        desk.find_model = models
-        serving = asyncio.create_task(serve_app(application, listener))
-        for number in (signal.SIGINT, signal.SIGTERM):
-            asyncio.get_running_loop().add_signal_handler(number, serving.cancel)
-        typer.echo(f"The dashboard is at {address}")
-        display.say("Ctrl-C ends it, and interrupts any run that it drives; `ari resume` carries on with those.")
-        await asyncio.wait([serving])
-        if not serving.cancelled():
-            serving.result()
+        application.state.desk.find_model = models
+        await serve_until_signalled(application, listener, ready)
 
 
 @app.command()
 def report(
-    name: Annotated[str, typer.Argument(metavar="RUN", help=WHICH)],
+    name: RunArgument,
     output: Annotated[Path | None, typer.Option("--output", "-o", help="[default: report.html in the run]")] = None,
     as_json: JsonOption = False,
 ) -> None:

@@ -2,8 +2,9 @@
 
 import asyncio
 import logging
+import signal
 import socket
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 import uvicorn
@@ -28,6 +29,17 @@ def listen(host: str, port: int) -> socket.socket:
         raise BadInput(f"cannot listen on {host}:{port}: {error.strerror}; choose another with ARI_API_PORT") from error
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     return listener
+
+
+async def serve_until_signalled(app: FastAPI, listener: socket.socket, ready: Callable[[], None]) -> None:
+    """For a command that does nothing else. `ready` is called once SIGINT and SIGTERM end it in good order."""
+    serving = asyncio.create_task(serve_app(app, listener))
+    for number in (signal.SIGINT, signal.SIGTERM):
+        asyncio.get_running_loop().add_signal_handler(number, serving.cancel)
+    ready()
+    await asyncio.wait([serving])
+    if not serving.cancelled():
+        serving.result()
 
 
 async def serve_app(app: FastAPI, listener: socket.socket) -> None:

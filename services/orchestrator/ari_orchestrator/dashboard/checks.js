@@ -41,7 +41,7 @@ function reproductionCard({ reproduction, grade, rubric }) {
     h(".row", badge(reproduction.verdict), h("span.grow", sentence(reproduction.reason))),
     facts([
       ["Tested", reproduction.what_was_tested],
-      [grade?.paper_audit ? "Paper audit" : "ORS", grade?.ors_score != null && `${percent(grade.ors_score)}, from ${count(grade.n_runs, "run")} of the judge ${grade.judge_model}, ${percent(grade.spread)} apart`],
+      [grade?.paper_audit ? "Paper audit" : "ORS", grade?.ors_score != null && `${percent(grade.ors_score)}, from ${count(grade.n_runs, "run")} of the judge ${grade.judge_model}${grade.n_runs > 1 ? `, ${percent(grade.spread)} apart` : ""}`],
       ["Note", reproduction.ors_note],
       ["Control", control && `An empty submission scores ${percent(control.empty)} and boilerplate ${percent(control.boilerplate)}: the judge ${control.passed ? "passes" : "fails"}.`],
     ]),

@@ -10,10 +10,12 @@ export function number(value, digits = 3) {
   return value.toLocaleString("en-US", whole ? { maximumFractionDigits: 0 } : { maximumSignificantDigits: digits });
 }
 
-/** Enough digits to tell a run's baseline from its best. */
-export function digitsFor({ baseline, best }) {
-  const gap = baseline && best ? Math.abs((best.value - baseline.value) / baseline.value) : 0;
-  return gap ? Math.min(8, Math.max(3, 2 - Math.floor(Math.log10(gap)))) : 3;
+const digitsBetween = (a, b) => (a && b != null && a !== b ? 2 - Math.floor(Math.log10(Math.abs((b - a) / a))) : 3);
+
+/** Enough digits to tell a run's best from its baseline, and from the `near` values that come closest to it. */
+export function digitsFor({ baseline, best, near = [] }) {
+  const close = [best?.confirmed?.low, ...near].map((value) => Math.min(7, digitsBetween(best?.value, value) - 1));
+  return Math.min(8, Math.max(3, digitsBetween(baseline?.value, best?.value), ...close));
 }
 
 export const quantity = (value, info) => `${number(value, digitsFor(info))}${info.unit && value != null ? ` ${info.unit}` : ""}`;
@@ -58,7 +60,7 @@ export function change({ baseline, best }) {
 export const ORIGINS = {
   ari_0_9: "ARI 0.9 made this run. It is shown as far as its tree.json goes.",
   supplied: "These results were supplied, not measured by ARI.",
-  replay: "This is a replay. Each node was measured again, with no model; the tree, the paper and their checks are the original run's.",
+  replay: "This is a replay. Each node was measured again, with no model; the tree, the paper, its checks and the other stages are the original run's.",
 };
 
 export const isLive = (info) => ["running", "paused", "waiting"].includes(info.status);

@@ -4,11 +4,11 @@ import { saved } from "./api.js";
 import { codeBlock, diffBlock, sourceFiles } from "./code.js";
 import { order } from "./controls.js";
 import { action, badge, banner, facts, fold, h, meter, table, tabs } from "./dom.js";
-import { duration, number, pValue, quantity, sentence, shortId } from "./format.js";
+import { digitsFor, duration, number, pValue, quantity, sentence, shortId } from "./format.js";
 import { jobPanel } from "./job.js";
 
 const none = (text) => h("p.muted", text);
-const pairs = (values) => Object.entries(values ?? {}).filter(([name]) => !name.startsWith("_")).map(([name, value]) => [name, number(value, 6)]);
+const pairs = (values) => Object.entries(values ?? {}).filter(([name]) => !name.startsWith("_")).map(([name, value]) => [name, number(value, 7)]);
 
 function results({ node, reason, reruns }, info) {
   const estimate = reruns?.estimates[info.metric];
@@ -19,7 +19,7 @@ function results({ node, reason, reruns }, info) {
     node.status === "running" && none("It is at work. Its transcript grows as it goes."),
     facts([
       ...pairs(node.measurement?.measurements ?? node.metrics),
-      ["Reruns", estimate && `${quantity(estimate.mean, info)}, 95% interval ${number(estimate.low)} to ${number(estimate.high)}, n = ${estimate.n}${test}`],
+      ["Reruns", estimate && `${quantity(estimate.mean, info)}, 95% interval ${number(estimate.low, digitsFor(info))} to ${number(estimate.high, digitsFor(info))}, n = ${estimate.n}${test}`],
       ["Parameters", pairs(node.measurement?.params).map((pair) => pair.join(" = ")).join(", ")],
       ["Measured by", node.measurement && h("code", node.measurement.recipe.command)],
       ["Evaluator", node.status !== "running" && reason !== node.error_log && reason],

@@ -30,12 +30,12 @@ function found(run, { run: info, nodes, reruns }) {
 function replayed(run, { run: info, nodes, replay }) {
   if (!replay.nodes.length) return h("p.muted", isLive(info) ? "The nodes are being measured again." : "The replay did not reach its end.");
   const difference = (one) => one.problem || (one.old === one.new ? "same" : one.old && one.new != null ? signedPercent((one.new - one.old) / Math.abs(one.old)) : "differs");
-  const row = (one) => [h("a", { href: run.link("tree", one.node_id) }, shortId(one.node_id)), h("span.clamp", nodes.find((node) => node.id === one.node_id)?.name), number(one.old, 6), number(one.new, 6), difference(one)];
+  const row = (one) => [h("a", { href: run.link("tree", one.node_id) }, shortId(one.node_id)), h("span.clamp.one", nodes.find((node) => node.id === one.node_id)?.name), number(one.old, 6), number(one.new, 6), difference(one)];
   return table(["Node", "What it tried", "#Old", "#New", "#Change"], replay.nodes.map(row));
 }
 
 function cost({ run: info, working_seconds, stages, replay }) {
-  if (replay) return [h("p.muted", "The replay called no model. The original run spent:"), cost({ run: { ...info, cost: replay.original_cost, budget_usd: null }, stages: [] })];
+  if (replay) return [h("p.muted", "Nothing. The original run spent:"), cost({ run: { ...info, cost: replay.original_cost, budget_usd: null }, stages: [] })];
   const { total_cost_usd: usd, total_tokens, unpriced_tokens, call_count, by_phase } = info.cost;
   const phases = Object.entries(by_phase).sort(([, a], [, b]) => b.cost_usd - a.cost_usd || b.tokens - a.tokens);
   const running = stages.filter((stage) => stage.status === "running").map((stage) => stageName(stage.name));
@@ -69,7 +69,10 @@ export function overviewPage(run) {
   function drawChart() {
     const against = (name) => () => progressChart(run, overview, name);
     const any = overview.nodes.some((node) => node.value != null);
-    put(chart, any ? tabs({ "By time": against("time"), ...(overview.run.cost.call_count > 0 && { "By cost": against("cost") }), "By node": against("node") }, axis) : h("p.muted", "There is no measurement to plot."));
+    const { origin, cost: spending } = overview.run;
+    const axes = { "By time": origin !== "supplied" && "time", "By cost": origin !== "supplied" && spending.call_count > 0 && "cost", "By node": "node" };
+    const panels = Object.entries(axes).filter(([, name]) => name).map(([label, name]) => [label, against(name)]);
+    put(chart, any ? tabs(Object.fromEntries(panels), axis) : h("p.muted", "There is no measurement to plot."));
   }
   function drawMore() {
     const { goal, advice, run: info } = overview;

@@ -15,9 +15,14 @@ function article(run, { blocks, marks }, choose) {
     const onclick = (event) => choose(event.currentTarget, marks[mark]);
     return h(`button.mark.${verified ? "good" : "bad"}`, { onclick, "aria-pressed": "false", title: verified ? "Show where this comes from" : finding.message }, text);
   }
+  /** A line may break after a button, which would strand the punctuation that follows a number. */
+  function line(spans) {
+    const tail = (at) => (spans[at - 1]?.mark != null && spans[at]?.mark === null && spans[at].text.match(/^[,.;:)\]×%]+/)?.[0]) || "";
+    return spans.map((one, at) => (tail(at + 1) ? h("span.nowrap", span(one), tail(at + 1)) : span({ ...one, text: one.text.slice(tail(at).length) })));
+  }
   function block({ kind, spans, rows, file }) {
-    if (kind === "table") return h(".scroll", h("table", rows.map((row, at) => h("tr", row.map((cell) => h(at || rows.length < 2 ? "td" : "th", cell.map(span)))))));
-    if (kind !== "image") return h(TAGS[kind] ?? "p", spans.map(span));
+    if (kind === "table") return h(".scroll", h("table", rows.map((row, at) => h("tr", row.map((cell) => h(at || rows.length < 2 ? "td" : "th", line(cell)))))));
+    if (kind !== "image") return h(TAGS[kind] ?? "p", line(spans));
     return file && run.file(file) ? h("img", { src: run.file(file), alt: "A figure; its caption follows." }) : h("p.caption", "This figure is only in the PDF.");
   }
   return h("article.card.paper", blocks.map(block));

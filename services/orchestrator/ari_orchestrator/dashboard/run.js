@@ -67,6 +67,7 @@ export function runPage(id, signal) {
     try {
       const first = !overview;
       overview = await run.get("overview");
+      overview.run.near = overview.reruns.map((arm) => arm.mean);
       put(errors);
       draw(first);
       return isLive(overview.run) || overview.run.active ? 1 + overview.nodes.length / 200 : 10;

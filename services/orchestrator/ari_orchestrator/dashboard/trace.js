@@ -1,8 +1,8 @@
 // From a number in the paper to its measurement, its receipt and its code.
 
 import { sourceFiles } from "./code.js";
-import { badge, facts, h, loaded, put, tabs } from "./dom.js";
-import { number, sentence, shortId, words } from "./format.js";
+import { badge, facts, fold, h, loaded, put, tabs } from "./dom.js";
+import { digitsFor, number, sentence, shortId, words } from "./format.js";
 import { jobPanel } from "./job.js";
 
 const FORMULAS = {
@@ -23,14 +23,16 @@ function meaning(path) {
 }
 
 /** Each job as a button with the value that it gave, over the chosen one's receipt. */
-function receipts(run, operand, metric, detail) {
+function receipts(run, operand, metric, detail, digits) {
   const measurements = [detail?.node.measurement, ...(detail?.reruns?.reruns ?? [])].filter(Boolean);
-  const valueOf = (id) => measurements.find((one) => (one.scorer_job_id ?? one.job_id) === id)?.measurements[metric];
-  const receipt = h("div");
-  const buttons = operand.job_ids.map((id) => h("button.chip", { title: id, onclick: () => pick(id) }, typeof valueOf(id) === "number" ? number(valueOf(id), 4) : shortId(id)));
+  const takenBy = (id) => measurements.find((one) => (one.scorer_job_id ?? one.job_id) === id);
+  const valueOf = (id) => takenBy(id)?.measurements[metric];
+  const receipt = h(".stack.tight");
+  const buttons = operand.job_ids.map((id) => h("button.chip", { title: id, onclick: () => pick(id) }, typeof valueOf(id) === "number" ? number(valueOf(id), digits) : shortId(id)));
   function pick(id) {
     buttons.forEach((button) => button.setAttribute("aria-pressed", button.title === id));
-    put(receipt, jobPanel(run, id));
+    const scored = takenBy(id)?.scorer_job_id && takenBy(id).job_id;
+    put(receipt, jobPanel(run, id), scored && fold("scored", "That is your scorer. The job whose output it scored", () => jobPanel(run, scored)));
   }
   pick(operand.job_ids[0]);
   return [buttons.length > 1 && [h("small", `One job for each of its ${buttons.length} values:`), h(".row.chips", buttons)], receipt];
@@ -42,13 +44,13 @@ function operandPanel(run, overview, operand, metric) {
     const detail = await run.get("nodes", operand.node_id);
     return [
       h("h3", "Receipt"),
-      operand.job_ids.length ? receipts(run, operand, metric, detail) : h("p.muted", "There is none: this value was supplied, not measured by ARI."),
+      operand.job_ids.length ? receipts(run, operand, metric, detail, Math.max(4, digitsFor(overview.run))) : h("p.muted", "There is none: this value was supplied, not measured by ARI."),
       h("h3", "Code that was measured"),
       sourceFiles(detail),
     ];
   }, h(".stack.tight"));
   const node = [h("a", { href: run.link("tree", operand.node_id) }, shortId(operand.node_id)), " ", brief?.name];
-  return h(".stack.tight", h("h3", "Measurement"), facts([["Value", h("b", number(operand.value, 6))], ["It is", meaning(operand.metric_path)], ["Node", node]]), details);
+  return h(".stack.tight", h("h3", "Measurement"), facts([["Value", h("b", number(operand.value, 8))], ["It is", meaning(operand.metric_path)], ["Node", node]]), details);
 }
 
 export function trace(run, overview, { verified, finding }) {
@@ -61,7 +63,7 @@ export function trace(run, overview, { verified, finding }) {
   }
   const panel = (operand) => () => operandPanel(run, overview, operand, verified.metric);
   const panels = Object.fromEntries(verified.operands.map((operand) => [`${sentence(operand.role)}: ${number(operand.value)}`, panel(operand)]));
-  const formula = verified.formula !== "identity" && h("p", `${FORMULAS[verified.formula] ?? words(verified.formula)} = `, h("b", number(verified.recomputed, 6)));
+  const formula = verified.formula !== "identity" && h("p", `${FORMULAS[verified.formula] ?? words(verified.formula)} = `, h("b", number(verified.recomputed, 8)));
   return [
     h(".row", h("p.headline", verified.printed), badge("verified", "good")),
     formula,

@@ -83,7 +83,7 @@ export function treePage(run) {
 
   function draw() {
     chosen ??= overview.run.best?.node_id ?? overview.nodes[0]?.id;
-    drawTree(overview.nodes, overview.run.best, overview.run.baseline);
+    drawTree(overview.nodes, overview.run.near, overview.run.best, overview.run.baseline);
     const node = overview.nodes.find((one) => one.id === chosen);
     drawDetail(chosen, node, overview.reruns, node?.status === "running" && overview.run.cost.call_count);
   }

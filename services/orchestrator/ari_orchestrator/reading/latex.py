@@ -19,6 +19,8 @@ MAX_MARKS = 0xFFF0
 _FIRST, _END = 0xF0000, chr(0xF0000 + MAX_MARKS)
 _MARKER = re.compile(f"([{chr(_FIRST)}-{_END}])")
 _REFERENCE = re.compile("\0([^\0]*)\0")
+_POWER = re.compile(r"\^(?:\{([-+]?[0-9]+)\}|([0-9]))")
+_RAISED = str.maketrans("+-0123456789", "⁺⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 
 _STYLES = {"textbf": "bold", "emph": "italic", "textit": "italic", "texttt": "code", "url": "code", "path": "code"}
 _BLOCKS = {"title": "title", "section": "heading", "chapter": "heading", "caption": "caption"}
@@ -229,7 +231,8 @@ class _Reader:
     def _formula(self, nodes: list[Any], *, apart: bool) -> None:
         if apart:
             self._open("formula")
-        text = plain("".join(node.latex_verbatim() for node in nodes if node))
+        source = "".join(node.latex_verbatim() for node in nodes if node)
+        text = plain(_POWER.sub(lambda power: (power[1] or power[2]).translate(_RAISED), source))
         self._write(re.sub(r"(?<=\S)(?=[=<>≤≥] )", " ", text), "math")  # TeX eats the space after a macro
         if apart:
             self._close()
