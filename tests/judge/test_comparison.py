@@ -84,10 +84,38 @@ def test_a_rerun_that_is_no_better_than_a_beaten_finalist_confirms_nothing():
 
 
 @pytest.mark.parametrize(
-    ("best", "base", "verdict"), [(130, 260, "reproduced"), (130, 200, "inconclusive"), (119, 119, "inconclusive")]
+    ("best", "base", "verdict"),
+    [
+        (110, 220, "reproduced"),
+        (130, 260, "partially_reproduced"),
+        (130, 200, "inconclusive"),
+        (119, 119, "inconclusive"),
+    ],
 )
 def test_a_noisy_time_is_read_against_the_baseline_that_ran_beside_it(best, base, verdict):
     fast = claim_of([70, 100, 130], is_timing=True, beaten=(("base", 200),))
     slow = claim_of([150, 200, 250], is_timing=True)
     slow = replace(slow, sources=(replace(slow.sources[0], node_id="base"),), headline=False)
     assert verdict_on(compare([fast, slow], {"n": [{"m": best}], "base": [{"m": base}]}, 0.15))[0] == verdict
+
+
+def simulated_times(noise, drift, factor, trials=300):
+    """Seven runs a side. The second session's machine is faster or slower for both nodes alike."""
+    draw, verdicts = random.Random(1), Counter()
+
+    def sample(mean):
+        return [mean * draw.lognormvariate(0, noise) for _ in range(7)]
+
+    for _ in range(trials):
+        fast, slow = (claim_of(sample(mean), is_timing=True) for mean in (100, 400))
+        slow = replace(slow, sources=(replace(slow.sources[0], node_id="base"),), headline=False)
+        moved = factor * draw.lognormvariate(0, drift)
+        reruns = {node: [{"m": one} for one in sample(mean * moved)] for node, mean in (("n", 100), ("base", 400))}
+        verdicts[verdict_on(compare([fast, slow], reruns, 0.15))[0]] += 1
+    return verdicts
+
+
+def test_a_busy_machine_seldom_sinks_an_honest_time_and_a_quiet_one_exposes_a_false_one():
+    busy = simulated_times(0.15, 0.15, 1)
+    assert busy["reproduced"] + busy["partially_reproduced"] >= 280
+    assert [simulated_times(0.02, 0, factor)["not_reproduced"] for factor in (0.7, 1.3)] == [300, 300]

@@ -16,6 +16,7 @@ LEAST_TOLERANCE = 0.001
 """Room for another machine's floating point."""
 TOO_FAR = 0.2
 """A value that is further off than this is no reproduction, however wide the noise makes the interval."""
+DRIFTED = f"it moved by over {TOO_FAR:.0%}, but so did the other node's, and their ratio holds"
 Reruns = Mapping[str, Sequence[Mapping[str, float]]]
 """By node id, each run's values. A node that the script does not rerun is absent."""
 
@@ -69,11 +70,11 @@ def _doubt(claim: Claim, row: NumberCheck, everything: Sequence[Source], reruns:
         if node := _caught_up(source, reruns):
             return f"the rerun of {source.node_id} is no better than {node}, which the paper's runs put behind it"
     assert row.reproduced is not None
-    if abs(row.reproduced - claim.value) > claim.rounding and any(
-        _is_far(source, everything, reruns) for source in claim.sources
-    ):
+    if (gap := abs(row.reproduced - claim.value)) <= claim.rounding:
+        return ""
+    if any(_is_far(source, everything, reruns) for source in claim.sources):
         return f"its measurements moved by over {TOO_FAR:.0%}, which their noise allows"
-    return ""
+    return DRIFTED if len(claim.sources) == 1 and gap > TOO_FAR * abs(claim.value) + claim.rounding else ""
 
 
 def _caught_up(source: Source, reruns: Reruns) -> str | None:
@@ -109,19 +110,24 @@ def _values(source: Source, reruns: Reruns) -> list[float]:
 
 
 def _margin(source: Source, values: list[float], alpha: float, timing_tolerance: float) -> float:
-    """Half of the prediction interval for the mean of the new runs. Both sides' spreads are pooled."""
+    """A machine drifts between sessions, which no number of repeats averages out. So that comes on top of noise."""
     if source.noise and not source.noise.sd:
         return LEAST_TOLERANCE * abs(source.value)
-    least = abs(source.value) * max(LEAST_TOLERANCE, timing_tolerance if source.is_timing else 0)
+    drift = timing_tolerance * abs(source.value) if source.is_timing else 0
+    return max(LEAST_TOLERANCE * abs(source.value), drift + _noise(source, values, alpha))
+
+
+def _noise(source: Source, values: list[float], alpha: float) -> float:
+    """Half of the prediction interval for the mean of the new runs. Both sides' spreads are pooled."""
     spreads = [(len(values) - 1, statistics.stdev(values))] if len(values) > 1 else []
     spreads += [(source.noise.n - 1, source.noise.sd)] if source.noise else []
     if not spreads:
-        return least
+        return 0
     freedom = sum(count for count, _ in spreads)
     sd = math.sqrt(sum(count * one**2 for count, one in spreads) / freedom)
     from scipy.special import stdtrit
 
-    return max(least, float(stdtrit(freedom, 1 - alpha / 2)) * sd * math.sqrt(1 / source.samples + 1 / len(values)))
+    return float(stdtrit(freedom, 1 - alpha / 2)) * sd * math.sqrt(1 / source.samples + 1 / len(values))
 
 
 def _value(claim: Claim, sources: Sequence[Source]) -> float:
@@ -166,6 +172,8 @@ def verdict_on(rows: Sequence[NumberCheck]) -> tuple[ReproductionVerdict, str]:
     tally = f"{sum(row.status == 'match' for row in checked)} of {len(checked)} numbers that were checked agree"
     if headline := [row for row in wrong if row.headline]:
         return "not_reproduced", f"{tally}; {describe(headline[0])}"
-    if unsure := [row for row in checked if row.headline and row.status == "inconclusive"]:
+    if unsure := [row for row in checked if row.headline and row.status == "inconclusive" and row.note != DRIFTED]:
         return "inconclusive", f"{tally}; {describe(unsure[0])}"
-    return ("partially_reproduced", f"{tally}; {describe(wrong[0])}") if wrong else ("reproduced", tally)
+    if short := wrong + [row for row in checked if row.headline and row.note == DRIFTED]:
+        return "partially_reproduced", f"{tally}; {describe(short[0])}"
+    return "reproduced", tally
