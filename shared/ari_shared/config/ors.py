@@ -38,7 +38,7 @@ class OrsConfig(Section):
     repeats: Annotated[int | None, Env("ARI_ORS_REPEATS"), Field(ge=1, le=50)] = None
     """How often `reproduce.sh` takes a noisy measurement. Unset: as the confirmation did, within ten more minutes."""
     timing_tolerance: Annotated[float, Env("ARI_ORS_TIMING_TOLERANCE"), Field(ge=0, le=0.2)] = 0.15
-    """The share by which a time or a rate may differ beyond its noise, since machines drift between one session and the next."""
+    """The share by which a time or a rate may differ beyond its noise, since machines drift between sessions."""
     judge_runs: Annotated[int, Env("ARI_JUDGE_N_RUNS"), Field(ge=1, le=15)] = 3
     """How often each leaf is judged."""
     show_figures: Annotated[bool, Env("ARI_MULTIMODAL_PAPER")] = True
