@@ -112,3 +112,8 @@ async def test_controls_are_put_only_to_leaves_that_earned_something(runtime, mo
     model.script("LeafJudgement", verdict(True))
     result = await grade(runtime, n_runs=1, skip_negative_control=False)
     assert result.negative_control == ors.Controls(empty=0.25, boilerplate=1, passed=False)
+
+
+async def test_a_file_that_is_there_twice_is_shown_once(runtime, model):
+    await grade(runtime, {"files": dict.fromkeys(["baseline/timer.c", "code/timer.c"], "tick();\n" * 40)}, n_runs=1)
+    assert model.prompts[0].text.count("tick") == 40 and "(the same as baseline/timer.c)" in model.prompts[0].text

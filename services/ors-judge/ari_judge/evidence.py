@@ -4,7 +4,7 @@ A prompt runs from the most widely shared part to the least: the paper, the cate
 """
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from fnmatch import fnmatchcase
 from functools import cached_property
 from pathlib import PurePosixPath
@@ -119,7 +119,7 @@ class Evidence:
             parts.append(_section("the log of running it", shorten(dossier.log, room // 4) or "(empty)"))
         self._room = room - sum(map(len, parts))
         self._candidates = _candidates(dossier, category)
-        whole = [_section(name, text) for name, text in self._candidates.items()]
+        whole = [_section(name, text) for name, text in _once_each(self._candidates)]
         self._all_fit = sum(map(len, whole)) <= self._room
         body = "\n\n".join(parts + whole if self._all_fit else parts)
         return render("evidence.md", facts=facts, body=body, code=self._code)
@@ -167,6 +167,14 @@ def _candidates(dossier: Dossier, category: Category) -> dict[str, str]:
         for name, text in dossier.files.items()
         if not (name == SCRIPT or node_files.is_output(name) or is_packaging(name))
     }
+
+
+def _once_each(texts: Mapping[str, str]) -> Iterator[tuple[str, str]]:
+    """A baseline and its successor often share their harness."""
+    first: dict[str, str] = {}
+    for name, text in texts.items():
+        original = first.setdefault(text, name)
+        yield name, text if original == name or len(text) < 200 else f"(the same as {original})"
 
 
 def _listing(dossier: Dossier, category: Category) -> str:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from ari_judge import comparison, papers, report, sandbox, tree
 from ari_judge.evidence import EARLIER_RUNS, SCRIPT, is_noise, read_texts, results_among
+from ari_judge.sandbox import LOG
 from ari_judge.vocabulary import EXECUTION, RESULTS
 from ari_shared.contracts.ors import (
     PHASE1_FILE,
@@ -84,6 +85,8 @@ def of_run(run: Run, paper: str) -> Case:
         dossier.outputs = read_texts(store, {name: after[name] for name in results}, binary)
         dossier.outputs |= {name: f"(not shown: {after[name].size:,} bytes)" for name in binary[:200]}
         dossier.log = job_output(run, phase1.job_id, limit=2**19)
+        copies = [name for name, text in dossier.outputs.items() if name.endswith(f"/{LOG}") and text in dossier.log]
+        dossier.outputs |= dict.fromkeys(copies, "(a part of the log)")
         dossier.facts = _facts(phase1)
 
     checked = run.read_optional(REPORT_FILE, ReproducibilityReport)
@@ -100,7 +103,9 @@ def of_run(run: Run, paper: str) -> Case:
             dossier.facts.append(
                 "The script cannot score its outputs. The study's own scorer did, giving the values below."
             )
-        dossier.facts += [f"Compared without a model, {comparison.describe(row)}." for row in rows[:MAX_FACTS]]
+        dossier.facts += [
+            f"Compared without a model, {comparison.describe(row)}: {row.status}." for row in rows[:MAX_FACTS]
+        ]
     return case
 
 
