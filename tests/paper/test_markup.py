@@ -85,6 +85,8 @@ def test_typed_results_are_found_and_settings_are_not(layout, text, unsupported)
 def test_only_the_offending_sentence_is_dropped(layout):
     text = "It skips evens, e.g. these. It gains 94.2%. It is exact."
     assert layout.settings.without_unsupported(text) == "It skips evens, e.g. these. It is exact."
+    steps = "1. It gains 94.2%.\n2. It gains 94.2%. It sieves.\n3. It counts."
+    assert layout.settings.without_unsupported(steps) == "2. It sieves.\n3. It counts."
 
 
 def test_a_true_setting_goes_back_with_the_way_to_write_it(layout):

@@ -15,6 +15,8 @@ from ari_shared.contracts.paper import (
     REVIEW_SECTION,
     REVISE_SECTION,
     WRITE_PAPER,
+    Figure,
+    FiguresManifest,
     ReviewSection,
     ReviseSection,
     SectionRequest,
@@ -86,6 +88,7 @@ async def test_a_typed_number_goes_back_to_the_writer_though_the_reviewer_approv
     written = await runtime.call(WRITE_PAPER, WritePaper(), run_id=run.id)
     assert written.notices == []
     assert "It gains\n92.8\\%% CLAIM:C2:NC2" in tex_of(run) and "94.2" not in tex_of(run)
+    assert [section_of(one) for one in model.asked("SectionReview")].count("results") == 1
 
 
 async def test_in_strict_mode_the_refiner_drops_what_the_writer_will_not(runtime, model):
@@ -93,8 +96,19 @@ async def test_in_strict_mode_the_refiner_drops_what_the_writer_will_not(runtime
     run = invented_run(runtime, claim_gate_policy={"mode": "strict"})
     await runtime.call(WRITE_PAPER, WritePaper(), run_id=run.id)
     assert "94.2" in tex_of(run) and "invented" not in tex_of(run) + run.file("refs.bib").read_text()
-    await runtime.call(PAPER_REFINE, Nothing(), run_id=run.id)
+    refined = await runtime.call(PAPER_REFINE, Nothing(), run_id=run.id)
     assert "94.2" not in tex_of(run) and "It is exact." in tex_of(run)
+    assert "results: 94.2%" in refined.notices[0]
+
+
+async def test_a_setting_that_a_revision_types_is_sent_back_to_be_declared(runtime, model):
+    run = invented_run(runtime)
+    await runtime.call(WRITE_PAPER, WritePaper(), run_id=run.id)
+    asked = Revision(section="Method", instruction="Say where it starts.")
+    files.write_json(run.file("review_merge_log.json"), MergedReviews(suggested_revisions=[asked]))
+    model.script(REVISE, lambda prompt: "From [[setting: 3]]." if "If 3 is a setting" in prompt.text else "From 3.")
+    await runtime.call(PAPER_REFINE, Nothing(), run_id=run.id)
+    assert "From 3% SETTING" in tex_of(run)
 
 
 async def test_the_refiner_changes_the_named_sections_keeps_anchors_and_refuses_new_numbers(runtime, model):
@@ -112,6 +126,23 @@ async def test_the_refiner_changes_the_named_sections_keeps_anchors_and_refuses_
     assert refined.changed_sections == ["discussion"]
     assert "Perhaps it is the cache." in tex_of(run) and "94.2" not in tex_of(run)
     assert tex_of(run).count("% CLAIM") == anchors
+
+
+async def test_a_faulted_caption_is_revised_and_no_section_is(runtime, model):
+    run = invented_run(runtime)
+    drawn = [
+        Figure(id=id, origin="model", caption="Times.", pdf=f"{id}.pdf", png="", source="", job_id="")
+        for id in ("fig_1", "fig_2")
+    ]
+    files.write_json(run.file("figures_manifest.json"), FiguresManifest(figures=drawn))
+    await runtime.call(WRITE_PAPER, WritePaper(), run_id=run.id)
+    asked = Revision(instruction="Figure 1 should name its clock.", source="figure_review")
+    files.write_json(run.file("review_merge_log.json"), MergedReviews(suggested_revisions=[asked]))
+    captions = [{"figure": "fig_1", "caption": "Wall-clock times."}, {"figure": "fig_2", "caption": LIE}]
+    model.script("RevisedCaptions", lambda prompt: {"captions": captions})
+    await runtime.call(PAPER_REFINE, Nothing(), run_id=run.id)
+    assert "\\caption{Wall-clock times.}" in tex_of(run) and "\\caption{Times.}" in tex_of(run)
+    assert model.asked(REVISE) == []
 
 
 async def test_the_writer_sees_each_rerun_and_its_reviewer_what_a_comparison_prints(runtime, model):

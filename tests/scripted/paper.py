@@ -63,6 +63,11 @@ def revise(prompt):
     return draft(prompt) if current == "(none yet)" else current
 
 
+@answers("RevisedCaptions")
+def captions(prompt):
+    return {"captions": []}
+
+
 @answers("text:needs a title")
 def title(prompt):
     return "An Automated Search for a Better Program"

@@ -86,7 +86,7 @@ def _rerun_digits(estimate: Estimate) -> int:
 def _search_digits(context: Context, metric: str, values: list[float]) -> int:
     """No coarser than the headline, which a rounded single run could otherwise seem to beat."""
     if metric != context.metric.key:
-        return digits_for(values)
+        return digits_for(values) if len(values) > 1 else FEWEST
     headline = context.by_id[context.best].estimates.get(metric)
     return max(digits_to_rank(values, context.metric.higher_is_better), _rerun_digits(headline) if headline else 0)
 
@@ -131,7 +131,8 @@ def _confirmed(context: Context, confirmation: Confirmation | None) -> Iterator[
             p = Source(one.node_id, "confirmed.p_value", arm.p_value)
             meaning = f"one-sided Welch p-value of {one.id} against the baseline"
             yield _fact(f"{one.id}.p", meaning, rounded(p.value, 2), "", "p_value", p.value, "identity", {"value": p})
-        yield from (_measured(context, one, other, "mean") for other in context.other_metrics if other in one.estimates)
+        for other in (name for name in context.other_metrics if name in one.estimates):
+            yield from (_measured(context, one, other, statistic) for statistic in ("mean", "low", "high"))
 
 
 def _searched(context: Context) -> Iterator[Fact]:

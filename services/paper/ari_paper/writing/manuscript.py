@@ -7,7 +7,7 @@ from ari_paper.science.context import Context
 from ari_paper.writing.bibliography import bibtex
 from ari_paper.writing.escape import escape, escape_code
 from ari_paper.writing.markup import Renderer, verbatim
-from ari_paper.writing.numbers import Refusal, Settings, sentences
+from ari_paper.writing.numbers import Refusal, Settings, keeping
 from ari_paper.writing.statements import Statements
 from ari_paper.writing.tables import Tables
 from ari_paper.writing.venues import document, find_venue
@@ -29,11 +29,15 @@ class Manuscript(Data):
     title: str = ""
     sections: dict[SectionName, str] = {}
     """Markup. The system's own statements fill in for a section that is missing."""
+    captions: dict[str, str] = {}
+    """By figure, those that were revised after the reviews."""
     brief: bool = False
     """The sections are a small model's few sentences, which add to the system's and do not replace them."""
     broken_math: list[str] = []
     """Formulas that LaTeX refused. They are printed as text."""
     refusals: list[Refusal] = []
+    dropped: list[str] = []
+    """The section and the number, for each sentence that the refiner had to leave out."""
 
 
 class Layout:
@@ -83,7 +87,7 @@ class Layout:
         language, author = self.manuscript.language, escape(" ".join(author.split()))
         tex = document(self.venue, language, renderer.inline(title), author, "\n\n".join(body), bib)
         written = self.renderer()
-        written.blocks("\n\n".join([*self.manuscript.sections.values(), *(one.caption for one in self.figures)]))
+        written.blocks("\n\n".join([*self.manuscript.sections.values(), *map(self._caption, self.figures)]))
         return tex, bib, written.formulas
 
     def _own(self, name: SectionName) -> str:
@@ -95,9 +99,7 @@ class Layout:
             return not any(problem.startswith("[[") for problem in renderer.problems)
 
         lines = self.manuscript.sections.get(name, "").split("\n")
-        return "\n".join(
-            line if printable(line) else " ".join(filter(printable, sentences(line))) for line in lines
-        ).strip()
+        return "\n".join(line if printable(line) else keeping(line, printable) for line in lines).strip()
 
     def _body(self, renderer: Renderer) -> Iterator[str]:
         say, own, brief = self._say, self._own, self.manuscript.brief
@@ -133,6 +135,11 @@ class Layout:
             "statement", say("statement", written_by_model=any(self.manuscript.sections.values())), command="section*"
         )
 
+    def _caption(self, figure: Figure) -> str:
+        caption = self.settings.without_unsupported(self.manuscript.captions.get(figure.id, figure.caption))
+        source = self._say("picture_figure") if figure.kind == "picture" else ""
+        return caption if source in caption else f"{caption} {source}"
+
     def _figure(self, figure: Figure, renderer: Renderer) -> str:
         height = 0.3 if figure.kind == "picture" else 0.4
         width = "\\linewidth" if self.venue.columns == 2 else "0.66\\linewidth"
@@ -141,7 +148,7 @@ class Layout:
                 "\\begin{figure}[!htbp]",
                 "\\centering",
                 f"\\includegraphics[width={width},height={height}\\textheight,keepaspectratio]{{{figure.pdf}}}",
-                f"\\caption{{{renderer.inline(self.settings.without_unsupported(figure.caption))}}}",
+                f"\\caption{{{renderer.inline(self._caption(figure))}}}",
                 f"\\label{{{_label(figure)}}}",
                 "\\end{figure}",
             ]

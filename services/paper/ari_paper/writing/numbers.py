@@ -1,7 +1,8 @@
 """Which typed numbers a writer may keep. This spares the gate work; it is the gate that decides."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 from ari_paper.science.context import Context
@@ -60,6 +61,18 @@ def sentences(paragraph: str) -> list[str]:
     return [sentence for sentence in _SENTENCE_END.split(paragraph) if sentence.strip()]
 
 
+def keeping(line: str, wanted: Callable[[str], bool]) -> str:
+    """The wanted sentences of a paragraph or a list's item. An item keeps its marker as long as it has any."""
+    marker = found[0] if (found := re.match(r"\s*(?:[-*]|\d+[.)]) ", line)) else ""
+    kept = " ".join(filter(wanted, sentences(line.removeprefix(marker))))
+    return kept and marker + kept
+
+
+def undeclared(markup: str) -> Counter[str]:
+    """The numbers that are typed in prose. Whether the gate takes one for a setting depends on the words near it."""
+    return Counter(found[0] for found in NUMBER.finditer(_MATH.sub(" ", _SUPPORTED.sub(" ", SETTING.sub(" ", markup)))))
+
+
 def _value(found: re.Match[str]) -> float:
     return float(f"1e{found['power'].strip('{}')}" if found["power"] else found["number"].replace(",", ""))
 
@@ -112,7 +125,7 @@ class Settings:
         for paragraph in re.split(r"\n\s*\n", text):
             if self._faults(paragraph):
                 lines = re.split(r"\n(?=\s*(?:[-*]|\d+[.)]) )", paragraph)
-                kept = (" ".join(one for one in sentences(line) if not self._faults(one)) for line in lines)
+                kept = (keeping(line, lambda sentence: not self._faults(sentence)) for line in lines)
                 paragraph = "\n".join(filter(None, kept))
             paragraphs.append(paragraph)
         return "\n\n".join(filter(None, paragraphs)).strip()

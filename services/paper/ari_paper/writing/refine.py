@@ -7,7 +7,7 @@ import re
 from ari_paper.build.editing import edited_files
 from ari_paper.writing.handlers import layout_of, save
 from ari_paper.writing.manuscript import MANUSCRIPT_FILE, Layout, Manuscript
-from ari_paper.writing.numbers import Refusal
+from ari_paper.writing.numbers import Refusal, undeclared
 from ari_paper.writing.phrases import phrase
 from ari_paper.writing.sections import Writer
 from ari_shared.clearance import gate_policy, manuscript_digest
@@ -56,7 +56,8 @@ async def paper_refine(task: Task, request: Nothing) -> PaperWritten:
     manuscript = await task.once("revised", Manuscript, lambda: _revised(task, layout, tex))
     await save(task, layout_of(task.run, manuscript))
     changed = [name for name, text in manuscript.sections.items() if text != before.get(name)]
-    return PaperWritten(title=manuscript.title, changed_sections=[*changed])
+    notices = [f"sentences were dropped for their unsupported numbers ({'; '.join(manuscript.dropped)})"]
+    return PaperWritten(title=manuscript.title, changed_sections=[*changed], notices=notices * bool(manuscript.dropped))
 
 
 async def _revised(task: Task, layout: Layout, tex: str) -> Manuscript:
@@ -65,12 +66,16 @@ async def _revised(task: Task, layout: Layout, tex: str) -> Manuscript:
     layout = layout_of(task.run, manuscript)
     if not task.config.llm.small:
         merged = task.run.read_optional("review_merge_log.json", MergedReviews) or MergedReviews()
+        if layout.figures and (asked := [one.instruction for one in merged.suggested_revisions if _is_of_caption(one)]):
+            manuscript.captions |= await Writer(task, layout).captions(asked)
         requests = _by_section(merged.suggested_revisions, manuscript, tex)
         texts = await asyncio.gather(*(_revise(task, layout, name, asked) for name, asked in requests.items()))
         manuscript.sections |= {name: text for name, text in zip(requests, texts, strict=True) if text}
     if task.config.llm.small or gate_policy(task.run).mode == "strict":
         # Losing a sentence is better than losing the paper.
         keep = layout.settings.without_unsupported
+        for name, text in manuscript.sections.items():
+            manuscript.dropped += [f"{name}: {number}" for number in layout.settings.unsupported(text)]
         manuscript.sections = {name: keep(text) for name, text in manuscript.sections.items()}
     return manuscript
 
@@ -78,7 +83,7 @@ async def _revised(task: Task, layout: Layout, tex: str) -> Manuscript:
 async def _revise(task: Task, layout: Layout, name: SectionName, instructions: list[str]) -> str:
     """A revision that holds something unsupported gets one more try. It is turned down if it brought that in."""
     writer, text = Writer(task, layout), layout.manuscript.sections.get(name, "")
-    accepted, known = text, set(layout.problems(text))
+    accepted, known, typed = text, set(layout.problems(text)), undeclared(text)
     for attempt in range(2):
         try:
             text = await writer.revise(name, text, instructions, f"{name}.{attempt}")
@@ -87,6 +92,10 @@ async def _revise(task: Task, layout: Layout, name: SectionName, instructions: l
             break
         instructions = layout.problems(text)
         accepted = text if known.issuperset(instructions) else accepted
+        # The next gate is the final one, whose refusal nothing mends.
+        instructions += [
+            f"If {number} is a setting, write [[setting: {number}]]." for number in undeclared(text) - typed
+        ]
         if not instructions:
             break
     return accepted
@@ -107,9 +116,11 @@ def _addressees(revision: Revision, manuscript: Manuscript, tex: str) -> list[Se
         if re.search(f"{words}|{phrase(manuscript.language, f'name_{name}')}", title, re.IGNORECASE):
             # A neighbour can answer a reviewer, but cannot mend a number that the system printed.
             return [] if revision.line and name != section else [section]
-    if revision.line:
-        return []
-    return ["results"] if revision.source == "figure_review" else list(manuscript.sections)
+    return [] if revision.line or _is_of_caption(revision) else list(manuscript.sections)
+
+
+def _is_of_caption(revision: Revision) -> bool:
+    return revision.source == "figure_review" or "caption" in f"{revision.section} {revision.instruction}".lower()
 
 
 def _heading_above(tex: str, line: int | None) -> str:

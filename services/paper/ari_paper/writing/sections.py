@@ -4,6 +4,8 @@ import logging
 import re
 from collections.abc import Sequence
 
+from pydantic import Field
+
 from ari_paper.science.context import TABLE_ROWS, Configuration, Context
 from ari_paper.writing.manuscript import Layout
 from ari_paper.writing.numbers import sentences
@@ -12,6 +14,7 @@ from ari_shared.contracts.paper import SectionName, SectionReview
 from ari_shared.contracts.review import RUBRIC_FILE, RubricSummary
 from ari_shared.errors import BadReply, BudgetSpent
 from ari_shared.model.messages import user
+from ari_shared.operations import Data
 from ari_shared.prompts import templates
 from ari_shared.task import Task
 
@@ -33,12 +36,24 @@ _A_SMALL_MODELS_CLAIM = re.compile(
 )
 
 
+class _Caption(Data):
+    figure: str
+    """Such as `fig_1`."""
+    caption: str = Field(min_length=1)
+
+
+class RevisedCaptions(Data):
+    captions: list[_Caption]
+
+
 def _facts_by_owner(context: Context, shown: list[Configuration]) -> dict[str, str]:
     """A line for each configuration. Of another metric that was rerun, the mean is enough."""
     lines: dict[str, list[str]] = {one.id: [] for one in shown}
     for fact in context.facts:
         owner = fact.name.partition(".")[0]
-        is_superseded = fact.assertion.metric != context.metric.key and f"{fact.name}.mean" in context.fact
+        is_superseded = fact.assertion.metric != context.metric.key and (
+            f"{fact.name}.mean" in context.fact or fact.name.endswith((".low", ".high"))
+        )
         if owner in lines and not is_superseded:
             lines[owner].append(f"[[{fact.name}]] = {fact.printed}")
     return {owner: "; ".join(facts) for owner, facts in lines.items()}
@@ -57,12 +72,14 @@ class Writer:
         except BadReply as error:
             log.warning("the %s was not written: %s", name, error)
             return ""
+        faults = None
         for round in range(0 if self._model.small else self._task.config.paper.revision_rounds):
             try:
-                review = await self.review(name, text, f"{name}.review{round}")
-                if review.accept:
+                if faults != []:  # a reviewer that has accepted is not asked again over a mended number
+                    faults = await self._faults(name, text, f"{name}.review{round}")
+                if not (issues := [*self._layout.problems(text), *(faults or [])]):
                     break
-                text = await self.revise(name, text, review.issues, f"{name}.revise{round}")
+                text = await self.revise(name, text, issues, f"{name}.revise{round}")
             except (BadReply, BudgetSpent) as error:
                 log.warning("the %s stays as drafted: %s", name, error)
                 break
@@ -73,15 +90,15 @@ class Writer:
             return await self._brief(name)
         return self._unwrapped(await self._model.write(f"{name}.draft", self._prompt("draft.md", name)), name)
 
-    async def review(self, name: SectionName, text: str, step: str = "review") -> SectionReview:
+    async def review(self, name: SectionName, text: str) -> SectionReview:
         """What the system itself finds wrong stands, whatever the reviewer thinks."""
-        problems = self._layout.problems(text)
-        if self._model.small:
-            return SectionReview(accept=not problems, issues=problems)
+        issues = self._layout.problems(text) + ([] if self._model.small else await self._faults(name, text, "review"))
+        return SectionReview(accept=not issues, issues=issues)
+
+    async def _faults(self, name: SectionName, text: str, step: str) -> list[str]:
         prompt = self._prompt("review.md", name, text=text, comparisons=self._comparisons(text))
         review = await self._task.model("review").ask(step, prompt, SectionReview, temperature=0.2)
-        issues = [*problems, *([] if review.accept else review.issues)]
-        return SectionReview(accept=not issues, issues=issues)
+        return [] if review.accept else review.issues
 
     async def revise(self, name: SectionName, text: str, instructions: Sequence[str], step: str = "revise") -> str:
         if self._model.small:
@@ -90,6 +107,18 @@ class Writer:
             "revise.md", name, text=text, comparisons=self._comparisons(text), instructions=instructions
         )
         return self._unwrapped(await self._model.write(step, prompt), name)
+
+    async def captions(self, instructions: Sequence[str]) -> dict[str, str]:
+        """By figure, the captions that were revised and hold nothing unsupported."""
+        prompt = self._prompt("captions.md", "results", instructions=instructions)
+        try:
+            revised = await self._model.ask("captions", prompt, RevisedCaptions)
+        except (BadReply, BudgetSpent) as error:
+            log.warning("the captions were not refined: %s", error)
+            return {}
+        known = {figure.id for figure in self._layout.figures}
+        sound = (one for one in revised.captions if one.figure in known and not self._layout.problems(one.caption))
+        return {one.figure: one.caption for one in sound}
 
     async def title(self) -> str:
         """Empty leaves the goal's own."""

@@ -17,6 +17,7 @@ from ari_shared.text import one_line
 
 LISTED = 6
 LISTING_LINES = 240
+_VERSION = re.compile(r"\d+(?:\.\d+){2,}")
 _NOT_CODE = (".md", ".txt", ".json", ".csv")
 
 
@@ -149,6 +150,12 @@ class Statements:
         return self.joined(one.id for one in self.context.configurations if one.is_control)
 
     @property
+    def has_doubled(self) -> bool:
+        """Then a factor says it better than a percentage."""
+        factor = self.context.fact.get("gain.factor")
+        return bool(factor and self.context.metric.higher_is_better and (factor.assertion.value or 0) >= 2)
+
+    @property
     def has_tests(self) -> bool:
         return any(f"{one.id}.p" in self.context.fact for one in self.context.confirmed)
 
@@ -209,4 +216,11 @@ class Statements:
     def _machine(self, hardware: Hardware) -> str:
         cpu = re.sub(r"\((?:R|TM)\)", "", hardware.cpu_model) or hardware.arch
         gpus = self.joined(literal(gpu) for gpu in dict.fromkeys(hardware.gpus))
-        return self.say("machine", cpu=literal(cpu), threads=hardware.threads, gpus=gpus, system=literal(hardware.os))
+        used = " ".join([self.context.command, *self.code.values()])
+        tools = (
+            f"{name} {version[0]}"
+            for name, text in hardware.compilers.items()
+            if re.search(rf"(?<![\w.-]){re.escape(name)}(?![\w+])", used) and (version := _VERSION.search(text))
+        )
+        system = literal(", ".join(filter(None, [hardware.os, *tools])))
+        return self.say("machine", cpu=literal(cpu), threads=hardware.threads, gpus=gpus, system=system)

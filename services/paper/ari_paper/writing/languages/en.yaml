@@ -65,7 +65,8 @@ finding: |
   {% if c.outcome == "gain" %}
   In fresh reruns, the mean of {{ s.metric }} for the selected configuration was [[best]]
   {{ s.spread(c.best) }}, against [[baseline]] for the baseline
-  {%- if "gain.percent" in c.fact %},
+  {%- if s.has_doubled %}, an increase by a factor of [[gain.factor]]
+  {%- elif "gain.percent" in c.fact %},
   {{ "an increase" if c.metric.higher_is_better else "a reduction" }} of [[gain.percent]]{% endif %}.
   {% elif c.outcome == "no_gain" %}
   We found no improvement: in fresh reruns, no candidate beat the baseline by more than the measurement noise.
@@ -139,7 +140,8 @@ results: |
   [[table.confirmation]] gives the reruns of {{ s.metric }}. The selected configuration, {{ c.best }}, had a mean of [[best]]
   {{ s.spread(c.best) }}. The baseline, {{ c.baseline }}, had a mean of [[baseline]]
   {{ s.spread(c.baseline) }}.
-  {% if "gain.percent" in c.fact %}That is {{ "an increase" if c.metric.higher_is_better else "a reduction" }} of
+  {% if s.has_doubled %}That is an increase by a factor of [[gain.factor]].
+  {% elif "gain.percent" in c.fact %}That is {{ "an increase" if c.metric.higher_is_better else "a reduction" }} of
   [[gain.percent]], or a factor of [[gain.factor]].{% else %}The means differ by [[gain.difference]].{% endif %}
   {% if c.best ~ ".p" in c.fact %}The difference exceeds the measurement noise ($p =$ [[{{ c.best }}.p]]).
   {% else %}Neither varied between reruns, so the difference needs no statistical test.{% endif %}
