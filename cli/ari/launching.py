@@ -14,6 +14,7 @@ from ari.arguments import Manner
 from ari.context import connect, find_run, load_settings
 from ari.detaching import detach
 from ari.driving import drive
+from ari.services import load_service
 from ari_orchestrator import launch, old_runs, workflow
 from ari_orchestrator.batch_target import with_goal_hints
 from ari_orchestrator.configuration import ConfigFile, Profile
@@ -100,6 +101,8 @@ async def _preflight(runtime: Runtime, config: RunConfig, notices: list[str], wo
     for notice in notices:
         out.print(display.marked("warning", "note", notice))
     with out.status("preflight"):
+        if not runtime.settings.nats.url:
+            load_service("orchestrator")  # before litellm: reading fields' docstrings looks at every loaded module
         checks = await launch.preflight(runtime, config, workflow_text=workflow_text)
     for check in checks:
         if check.status != "failed":
