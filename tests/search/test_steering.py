@@ -94,7 +94,8 @@ async def test_a_stop_holds_when_jobs_cannot_be_cancelled_and_a_second_one_waits
     assert [json.loads(path.read_text())["action"] for path in run.file("steering").iterdir()] == ["approve"]
 
 
-async def test_stagnation_starts_a_child_run_on_the_shared_budget(runtime, model):
+async def test_stagnation_starts_a_child_run_on_the_shared_budget(runtime, model, monkeypatch):
+    monkeypatch.setattr("ari_orchestrator.search.ViewWriter.refresh", lambda _: None)  # views that lag
     model.script("tool:emit_results", lambda prompt: measuring(printing(f"1 / (3 + {attempt_of(prompt)})")))
     sizes = {
         "bfts": {"max_total_nodes": 9, "max_parallel_nodes": 1},
@@ -107,6 +108,7 @@ async def test_stagnation_starts_a_child_run_on_the_shared_budget(runtime, model
     assert (child_study.meta.parent_run_id, child_study.meta.recursion_depth) == (run.id, 1)
     assert [idea.title for idea in child_study.ideas.ideas] == [parent_study.ideas.ideas[1].title]
     assert child_study.contract == parent_study.contract
+    assert child_study.meta.parent_node_id in child.file("memory/inherited.json").read_text()
     assert ledger_of(run).summary().call_count == len(model.prompts) > ledger_of(child).summary().call_count > 0
     lines = [json.loads(line) for line in run.file("lineage_decisions.jsonl").read_text().splitlines()]
     pivot = next(line for line in lines if line["trigger"] == "stagnation_rule")

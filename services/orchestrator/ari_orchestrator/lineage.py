@@ -10,6 +10,7 @@ from ari_orchestrator.child_runs import create_child
 from ari_orchestrator.journal import Journal
 from ari_orchestrator.lease import last_owner
 from ari_orchestrator.state import RunState
+from ari_orchestrator.views import write_views
 from ari_shared import files
 from ari_shared.config.search import LineageConfig
 from ari_shared.contracts.evaluation import MetricContract
@@ -151,6 +152,7 @@ class Lineage:
         if decision.action in ("switch_to_idea", "fanout") and (index := decision.target_idea_index):
             nodes, best = self.nodes_left // 2, ranked(self._state.nodes.values(), study.contract)[:1]
             try:
+                write_views(run, self._state, searching=True)  # the child finds its ancestors in tree.json
                 child = create_child(
                     self._task,
                     index,

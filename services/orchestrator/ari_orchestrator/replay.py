@@ -37,7 +37,7 @@ def require_replayable(run: Run) -> None:
         raise BadInput(f"{run.id} has no measuring commands to replay: its results were not measured by this ARI")
     if (owner := last_owner(run)) and owner.alive:
         raise Conflict(f"{run.id} is still running; replay it when it has ended")
-    if not run.file("tree.json").exists() or not any(node.measurement for node in Study(run).nodes.values()):
+    if not any(node.measurement for node in read_state(run).nodes.values()):
         raise BadInput(f"no node of {run.id} measured anything, so there is nothing to replay")
 
 
@@ -47,7 +47,7 @@ def create_replay(workspace: Workspace, original: Run, config: RunConfig) -> Run
     run = launch.new_run(workspace, f"replay {study.inputs.goal.title}")
     _copy(original.checkpoint, run.checkpoint, _OF_THE_ORIGINAL)
     _copy(original.experiments, run.experiments, (".*",))
-    for node_id in study.nodes:
+    for node_id in read_state(original).nodes:
         _copy(original.records(node_id), run.records(node_id))
     start_journal(run, _history(original))
     of = study.meta.replay_of or study.meta.run_id

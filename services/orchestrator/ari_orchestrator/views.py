@@ -13,8 +13,6 @@ from ari_shared.study import Study
 from ari_shared.workspace import Run
 
 _RESULT_FIELDS = {"artifacts", "metrics", "has_real_data", "eval_summary", "status", "error_log"}
-LAG_PER_NODE = 0.2
-"""Seconds by which the views may trail a live search."""
 
 
 def write_views(run: Run, state: RunState, *, searching: bool) -> None:
@@ -46,6 +44,11 @@ def _with_memory(run: Run, nodes: list[Node]) -> list[dict[str, object]]:
     return [node.model_dump(by_alias=True) | {"memory": memory.exported(node.id)} for node in nodes]
 
 
+def _lag_seconds(nodes: int) -> float:
+    """1 s up to 15 nodes, 10 s at 50, and 10 minutes from 400. Whatever must be current reads the journal."""
+    return min(max(1, nodes**2 / 250), 600)
+
+
 class ViewWriter:
     """Rewrites the views during a search: less often as the tree grows, so that a node's cost does not grow."""
 
@@ -58,8 +61,8 @@ class ViewWriter:
         events, wait = self._state.event_count, self._due - time.monotonic()
         if events == self._events_shown:
             return None
-        if wait > 0 and events < 2 * self._events_shown:
+        if wait > 0:
             return wait
         write_views(self._run, self._state, searching=True)
-        self._events_shown, self._due = events, time.monotonic() + max(1, len(self._state.nodes) * LAG_PER_NODE)
+        self._events_shown, self._due = events, time.monotonic() + _lag_seconds(len(self._state.nodes))
         return None
