@@ -158,8 +158,9 @@ def bytes_in(folder: Path) -> int:
 
 def abandoned_attempts(own: Folder) -> list[Path]:
     """What killed gateways left of the same job. A live one holds its lock, or is removing its folder just now."""
-    found = []
-    for root in own.root.parent.glob(f"{own.root.stem}.*"):
+    scratch, prefix, found = own.root.parent, f"{own.root.stem}.", []
+    # Not glob, which would compile a new pattern for every job.
+    for root in (scratch / name for name in os.listdir(scratch) if name.startswith(prefix)):
         with suppress(FileExistsError, FileNotFoundError):
             if (descriptor := try_lock(root / _IN_USE)) is not None:
                 os.close(descriptor)
