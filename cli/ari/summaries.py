@@ -10,6 +10,7 @@ from ari.display import command, number, printable, short_id, table
 from ari_shared.contracts.nodes import Measurement
 from ari_shared.contracts.runs import REPLAY_FILE, Figure, GateVerdict, OrsVerdict, Replay, RunSummary
 from ari_shared.model.budget import CostSummary
+from ari_shared.study import Study
 from ari_shared.text import one_line
 from ari_shared.workspace import Run
 
@@ -59,7 +60,7 @@ def _gate(gate: GateVerdict) -> str:
 def _ors(ors: OrsVerdict) -> str:
     score = f"no score: {ors.ors_note}" if ors.ors_score is None else f"score {ors.ors_score:.2f}"
     verdict = one_line(f"{ors.verdict.lower().replace('_', ' ')}, {score.removesuffix(': ')}", 160)
-    return f"{verdict} ({one_line(ors.reason, 300)})" if ors.reason else verdict
+    return f"{verdict}; {one_line(ors.reason, 300)}" if ors.reason and ors.verdict != "reproduced" else verdict
 
 
 def _findings(summary: RunSummary) -> dict[str, str]:
@@ -114,26 +115,34 @@ def summary_text(summary: RunSummary, where: Mapping[str, str]) -> Text:
 
 
 def replay_text(replay: Replay, summary: RunSummary, run: Run) -> Text:
-    rows = []
+    """The metric's table comes last, so that it is still on the screen when there are many other measurements."""
+    main, others = [], []
     for node in replay.nodes:
-        names = dict.fromkeys([replay.metric, *node.old.measurements, *node.new.measurements])
-        for place, name in enumerate(names):
-            rows.append(["" if place else short_id(node.node_id), name, *_compared(node.old, node.new, name)])
+        main.append([short_id(node.node_id), *_compared(node.old, node.new, replay.metric)])
+        names = [name for name in node.old.measurements | node.new.measurements if name != replay.metric]
+        for place, name in enumerate([] if node.new.problem else names):
+            others.append(["" if place else short_id(node.node_id), name, *_compared(node.old, node.new, name)])
     head = f"This is a replay of {replay.replay_of}:\nthe same commands, files and seeds, run again here with no model."
-    foot = f"Replayed {len(replay.nodes)} nodes."
-    if replay.broken:
-        foot = f"{len(replay.broken)} of {len(replay.nodes)} nodes no longer measure."
-    elif any(row[-1] != "same" for row in rows):
-        foot += " Timings, and programs that stop by the clock, vary with the machine and its load."
     original = {"Goal": summary.title, **_findings(summary), "Cost": _cost(replay.original_cost, summary.model)}
     parts = [
         Text(head),
-        table(["Node", "Measurement", "Old", "New", "Change"], rows),
-        Text(foot),
+        *([table(["Node", "Measurement", "Old", "New", "Change"], others)] if others else []),
+        table(["Node", f"Old {replay.metric}", "New", "Change"], main),
+        Text(printable(_replay_outcome(replay, run))),
         Text("The tree, the paper and these findings are the original's:\n") + _labelled(original),
         _labelled({"Values": str(run.file(REPLAY_FILE))} | whereabouts(summary, run)),
     ]
     return Text("\n\n").join(parts)
+
+
+def _replay_outcome(replay: Replay, run: Run) -> str:
+    count, machine = len(replay.nodes), Study(run).machine
+    if replay.broken:
+        had = f"\nThey may need something that the original's machine had:\n{machine.summary}" if machine else ""
+        return f"{len(replay.broken)} of {count} nodes no longer measure; the dashboard has their jobs' logs.{had}"
+    if all(one.old.measurements == one.new.measurements for one in replay.nodes):
+        return f"Replayed {count} nodes, and every value is the same."
+    return f"Replayed {count} nodes. Timings, and programs that stop by the clock, vary with the machine and its load."
 
 
 def _compared(old: Measurement, new: Measurement, name: str) -> list[str]:

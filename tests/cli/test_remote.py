@@ -47,6 +47,7 @@ def test_a_run_is_guided_to_its_paper_through_the_api(ari, model, tmp_path):
         calls = len(model.prompts)
         assert f"get {run.id} full_paper.pdf" in ari("paper", run.id).out
         assert len(model.prompts) == calls
+        assert json.loads(ari("call", "list_venues", "--run", run.id[:14]).out)["venues"]
         assert "only its budget" in ari("paper", run.id, "--rubric", "acl", code=2).err
         assert all(node_id in ari("show", run.id).out for node_id in list(read_state(run).nodes)[1:])
         assert "✓ root" in ari("logs", run.id).out and "node_finished" in ari("logs", run.id, "--debug").out

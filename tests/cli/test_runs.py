@@ -7,13 +7,14 @@ from pathlib import Path
 
 import pytest
 
-from ari.summaries import summary_text
+from ari.summaries import replay_text, summary_text
 from ari_orchestrator import webhook
 from ari_orchestrator.journal import Journal, read_state
 from ari_orchestrator.lease import Lease, last_owner
 from ari_orchestrator.reading.nodes import node_detail
 from ari_orchestrator.reading.overview import overview_of
 from ari_orchestrator.steering import give_order
+from ari_orchestrator.summary import summarise
 from ari_shared.config.process import Settings
 from ari_shared.config.run import RunConfig, save_run_config
 from ari_shared.contracts.events import Steering
@@ -139,12 +140,15 @@ def test_what_needs_a_server_says_so(ari, bare):
     assert "viz does not work through a server" in ari("--server", "http://127.0.0.1:1", "viz", code=2).err
 
 
-def test_a_node_that_no_longer_measures_is_counted():
+def test_a_node_that_no_longer_measures_is_counted(bare):
     taken = {"recipe": {"command": "x", "snapshot": None}, "job_id": "j"}
     worked, failed = taken | {"measurements": {"t": 1}}, taken | {"problem": "exit 1"}
     pairs = {"fine": (worked, worked), "broke": (worked, failed), "never": (failed, failed)}
     nodes = [{"node_id": name, "name": "", "command": "x", "old": a, "new": b} for name, (a, b) in pairs.items()]
-    assert [node.node_id for node in Replay(replay_of="r", metric="t", nodes=nodes).broken] == ["broke"]
+    replay = Replay(replay_of="r", metric="t", nodes=nodes)
+    assert [node.node_id for node in replay.broken] == ["broke"]
+    told = replay_text(replay, summarise(bare), bare).plain
+    assert "1 of 3 nodes no longer measure" in told and "failed: exit 1" in told and "failed again" in told
 
 
 async def test_a_failing_webhook_is_a_notice_without_its_address(bare, hook, monkeypatch):
