@@ -19,7 +19,7 @@ export function scale(values, from, to, { mayBeLog = false, ticks = 5, pad = 0.0
   return Object.assign(place, { log, ticks: marks.map((mark) => (log ? 10 ** mark : mark)) });
 }
 
-const tick = (value) => (Math.abs(value) >= 1e6 && value % 1000 === 0 ? compact(value) : number(value, 8).replace(/\.?0+e/, "e"));
+const tick = (value) => (Math.abs(value) >= 1e6 && value % 1000 === 0 ? compact(value) : number(value, 8));
 
 function across({ run: info, nodes }, name) {
   const ended = nodes.filter((node) => node.value != null || node.completed_at).sort((a, b) => Date.parse(a.completed_at) - Date.parse(b.completed_at));

@@ -5,7 +5,7 @@ export function number(value, digits = 3) {
   if (Array.isArray(value)) return value.slice(0, 20).map((one) => number(one, digits)).join(", ") + (value.length > 20 ? ", …" : "");
   if (typeof value !== "number") return typeof value === "object" ? JSON.stringify(value) : String(value);
   const size = Math.abs(value);
-  if (size && (size < 1e-4 || size >= 1e12)) return value.toExponential(digits - 1);
+  if (size && (size < 1e-4 || size >= 1e12)) return value.toExponential(digits - 1).replace(/\.?0+e/, "e");
   const whole = size >= 10 ** digits;
   return value.toLocaleString("en-US", whole ? { maximumFractionDigits: 0 } : { maximumSignificantDigits: digits });
 }
@@ -19,6 +19,10 @@ export function digitsFor({ baseline, best, near = [] }) {
 }
 
 export const quantity = (value, info) => `${number(value, digitsFor(info))}${info.unit && value != null ? ` ${info.unit}` : ""}`;
+export function interval({ low, high }, info) {
+  const [from, to] = [quantity(low, info), quantity(high, info)];
+  return from === to ? "all alike" : `95% interval ${from} to ${to}`;
+}
 export const percent = (share) => `${number(100 * share)}%`;
 export const signedPercent = (share) => (Math.abs(share) < 1e-5 ? "under 0.001%" : `${share > 0 ? "+" : ""}${percent(share)}`);
 export const pValue = (p) => (p < 0.0001 ? "p < 0.0001" : `p = ${number(p, 2)}`);

@@ -4,13 +4,15 @@ import { saved } from "./api.js";
 import { codeBlock, diffBlock, sourceFiles } from "./code.js";
 import { order } from "./controls.js";
 import { action, badge, banner, facts, fold, h, meter, table, tabs } from "./dom.js";
-import { digitsFor, duration, number, pValue, quantity, sentence, shortId } from "./format.js";
+import { duration, interval, number, pValue, quantity, sentence, shortId } from "./format.js";
 import { jobPanel } from "./job.js";
 
 const none = (text) => h("p.muted", text);
 const pairs = (values) => Object.entries(values ?? {}).filter(([name]) => !name.startsWith("_")).map(([name, value]) => [name, number(value, 7)]);
 
 function results({ node, reason, reruns }, info) {
+  const measured = pairs(node.measurement?.measurements ?? node.metrics).toSorted(([a], [b]) => (b === info.metric) - (a === info.metric));
+  const shown = measured.length > 6 ? 3 : 6;
   const estimate = reruns?.estimates[info.metric];
   const test = reruns?.p_value == null ? "" : `; ${pValue(reruns.p_value)} against the baseline`;
   return h(".stack.tight",
@@ -18,12 +20,13 @@ function results({ node, reason, reruns }, info) {
     node.error_log && banner("bad", node.error_log),
     node.status === "running" && none("It is at work. Its transcript grows as it goes."),
     facts([
-      ...pairs(node.measurement?.measurements ?? node.metrics),
-      ["Reruns", estimate && `${quantity(estimate.mean, info)}, 95% interval ${number(estimate.low, digitsFor(info))} to ${number(estimate.high, digitsFor(info))}, n = ${estimate.n}${test}`],
+      ...measured.slice(0, shown),
+      ["Reruns", estimate && `${quantity(estimate.mean, info)}, ${interval(estimate, info)}, n = ${estimate.n}${test}`],
       ["Parameters", pairs(node.measurement?.params).map((pair) => pair.join(" = ")).join(", ")],
       ["Measured by", node.measurement && h("code", node.measurement.recipe.command)],
       ["Evaluator", node.status !== "running" && reason !== node.error_log && reason],
     ]),
+    measured.length > shown && fold("measurements", `${measured.length - shown} more measurements`, () => facts(measured.slice(shown))),
   );
 }
 

@@ -3,7 +3,7 @@
 import { get, saved } from "./api.js";
 import { progressChart, rerunChart } from "./charts.js";
 import { card, facts, fold, h, list, load, meter, onChange, put, table, tabs } from "./dom.js";
-import { change, compact, count, dollars, duration, isLive, number, quantity, sentence, shortId, signedPercent, spent, stageName, words } from "./format.js";
+import { change, compact, count, dollars, duration, interval, isLive, number, quantity, sentence, shortId, signedPercent, spent, stageName, words } from "./format.js";
 import { runsTable } from "./runs.js";
 import { verdicts } from "./verdicts.js";
 
@@ -16,11 +16,11 @@ function found(run, { run: info, nodes, reruns }) {
   }
   const value = (one) => h("a", { href: run.link("tree", one.node_id), "data-key": one.node_id }, quantity(one.value, info));
   const headline = change(info) || (info.gain === false ? "No gain" : quantity(info.best.value, info));
-  const interval = info.best.confirmed;
+  const { confirmed } = info.best;
   return [
     h(`p.headline.${info.gain ? "good" : ""}`, headline, info.gain === null && isLive(info) && h("small", " so far")),
     h("p.lead", `${words(info.metric)}: `, change(info) && [value(info.baseline), " → "], value(info.best)),
-    h("small", interval ? `Mean of ${interval.n} fresh reruns; 95% interval ${quantity(interval.low, info)} to ${quantity(interval.high, info)}.` : "One measurement each.",
+    h("small", confirmed ? `Mean of ${confirmed.n} fresh reruns; ${interval(confirmed, info)}.` : "One measurement each.",
       ` ${info.higher_is_better ? "Higher" : "Lower"} is better.`),
     change(info) && h("p.quote", nodes.find((node) => node.id === info.best.node_id)?.name),
     reruns.length > 0 && rerunChart(reruns, info),
