@@ -21,7 +21,7 @@ export function digitsFor({ baseline, best, near = [] }) {
 export const quantity = (value, info) => `${number(value, digitsFor(info))}${info.unit && value != null ? ` ${info.unit}` : ""}`;
 export function interval({ low, high }, info) {
   const [from, to] = [quantity(low, info), quantity(high, info)];
-  return from === to ? "all alike" : `95% interval ${from} to ${to}`;
+  return from === to ? "alike to these digits" : `95% interval ${from} to ${to}`;
 }
 export const percent = (share) => `${number(100 * share)}%`;
 export const signedPercent = (share) => (Math.abs(share) < 1e-5 ? "under 0.001%" : `${share > 0 ? "+" : ""}${percent(share)}`);
