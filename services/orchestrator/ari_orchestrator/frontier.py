@@ -2,6 +2,7 @@
 
 import math
 from collections import Counter
+from itertools import chain
 
 from ari_orchestrator.state import RunState
 from ari_shared.config.search import SearchConfig
@@ -46,10 +47,11 @@ def is_closing(state: RunState, config: SearchConfig) -> bool:
 
 def _is_promising(node: Node, merits: dict[str, float]) -> bool:
     """Neither a step back, nor overtaken by a child, which has its code and more."""
-    if node.id not in merits or any(merits.get(child, -math.inf) > merits[node.id] for child in node.children):
+    if (own := merits.get(node.id)) is None:
         return False
-    behind = any(merits.get(ancestor, -math.inf) > merits[node.id] for ancestor in node.ancestor_ids)
-    return not behind or node.label == "draft"  # a fresh start may begin low
+    # A fresh start may begin low. Near ancestors come first, since they usually decide it.
+    rivals = node.children if node.label == "draft" else chain(reversed(node.ancestor_ids), node.children)
+    return not any(merits.get(rival, own) > own for rival in rivals)
 
 
 def _is_open(node: Node, state: RunState, config: SearchConfig, leader: str | None, merits: dict[str, float]) -> bool:
@@ -57,7 +59,7 @@ def _is_open(node: Node, state: RunState, config: SearchConfig, leader: str | No
     limit = max(config.max_expansions_per_node, 0 if node.parent_id else config.max_parallel_nodes)
     if node.depth >= config.max_depth or node.sterile or len(node.children) >= limit or state.is_pruned(node):
         return False
-    if node.id == leader or node.id in state.favoured:
+    if not node.children or node.id == leader or node.id in state.favoured:
         return True
     # The judge may well like a child that measured worse, such as an ablation, but that is no successor.
     own = merits.get(node.id, -math.inf)

@@ -96,4 +96,4 @@ class RunState:
                 self.terminated = self.terminated and not order.nodes
 
     def is_pruned(self, node: Node) -> bool:
-        return not self.pruned.isdisjoint([node.id, *node.ancestor_ids])
+        return bool(self.pruned) and not self.pruned.isdisjoint([node.id, *node.ancestor_ids])

@@ -97,7 +97,7 @@ class Node(Data):
 
     def value(self, metric: str) -> float | None:
         found = self.metrics.get(metric) if self.has_real_data else None
-        return float(found) if isinstance(found, int | float) and not isinstance(found, bool) else None
+        return float(found) if isinstance(found, (int, float)) and not isinstance(found, bool) else None
 
 
 class TreeFile(Data):
