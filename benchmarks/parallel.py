@@ -39,7 +39,7 @@ def _slots_busy(nodes=100, slots=8):
     lengths = random.Random(1)
     with search_rig(nodes, slots, lambda: round(lengths.uniform(1, 8), 2)) as rig:
         with rig.ari(*RUN) as process:
-            assert process.wait() == 0
+            assert process.wait(2 * PATIENCE_SECONDS) == 0
         root, *others = Study(rig.runs[0]).nodes.values()
         jobs = [end - begin for begin, end in _job_spans(rig.runs[0])]
     elapsed = max(_seconds(node.completed_at) for node in others) - _seconds(root.completed_at)
@@ -51,13 +51,14 @@ def _slots_busy(nodes=100, slots=8):
 
 def _wake_together(count, host, clients):
     """Lets the jobs under `host` sleep until there are `count`, or patience ends. Then waits for the clients."""
-    deadline = time.monotonic() + PATIENCE_SECONDS
+    start, waking = time.monotonic(), False
     while any(client.poll() is None for client in clients):
         time.sleep(0.5)
+        waited = time.monotonic() - start
+        assert waited < 2 * PATIENCE_SECONDS, "a run has not ended"
         with suppress(psutil.NoSuchProcess):
             sleepers = [one for one in psutil.Process(host.pid).children(recursive=True) if one.name() == "sleep"]
-            if len(sleepers) >= count or time.monotonic() > deadline:
-                deadline = 0
+            if waking := waking or len(sleepers) >= count or waited > PATIENCE_SECONDS:
                 for sleeper in sleepers:
                     sleeper.terminate()
     assert not any(client.returncode for client in clients)
