@@ -164,8 +164,16 @@ async def test_a_small_model_writes_c_when_the_goal_asks_for_it(runtime, model):
     model.script("text:complete C programs", lambda prompt: code + prompt.last.partition("End with: ")[2] + "}")
     goal = f"{GOAL}\n\nWrite it in C."
     study = Study(await searched_run(runtime, goal, llm={"small": True}, bfts={"max_total_nodes": 1}, **NO_RERUNS))
-    assert study.best.value("score") == pytest.approx(2.71786)
+    assert study.best.value("score") == pytest.approx(761 / 280, rel=1e-12)
     assert list(study.sources(study.best)) == ["experiment.c"]
+
+
+async def test_a_whole_number_that_a_small_models_c_prints_as_a_double_is_measured_exactly(runtime, model):
+    code = "#include <stdio.h>\nint main(void) { long score = 0; for (int i = 1; i < 3000; i++) score += i;\n"
+    model.script("text:complete C programs", lambda prompt: code + prompt.last.partition("End with: ")[2] + "}")
+    goal = f"{GOAL}\n\nWrite it in C."
+    study = Study(await searched_run(runtime, goal, llm={"small": True}, bfts={"max_total_nodes": 1}, **NO_RERUNS))
+    assert study.best.value("score") == 4498500
 
 
 async def test_a_small_model_that_never_succeeds_says_so(runtime, model):

@@ -26,6 +26,9 @@ PROGRAM_SECONDS = 15
 """A program that runs longer than this is most likely stuck."""
 EXAMPLE_GOAL = 'Find how many different words are in "to be or not to be".'
 """It holds no number and no sum, since a small model copies those into its own program."""
+_C_REPORT = re.compile(r'\bprintf\(\s*("\{(?:[^"\\]|\\.)*")\s*,([\w\s,]+)\)')
+"""A `printf` of JSON, whose arguments are plain names."""
+_C_NUMBER = re.compile(r"%[\d.]*(?:ll?|[Lz])?[diuefg]")
 
 
 @dataclass(frozen=True)
@@ -35,6 +38,8 @@ class Language:
     command: str
     printing: Callable[[Sequence[str]], str]
     """The statement that reports the variables of these names."""
+    mend: Callable[[str], str]
+    """Undoes a small model's commonest slip."""
 
 
 def _python_printing(keys: Sequence[str]) -> str:
@@ -46,8 +51,40 @@ def _c_printing(keys: Sequence[str]) -> str:
     return f"printf({json.dumps(form)}, {', '.join(keys)});"
 
 
-PYTHON = Language("Python", "experiment.py", "python3 experiment.py", _python_printing)
-C = Language("C", "experiment.c", "cc -O2 experiment.c -o experiment -lm && ./experiment", _c_printing)
+def missing_imports(code: str) -> list[str]:
+    """Standard modules that the code uses without importing."""
+    try:
+        nodes = list(ast.walk(ast.parse(code)))
+    except (SyntaxError, ValueError):
+        return []  # running it will say what is wrong
+    used = {node.value.id for node in nodes if isinstance(node, ast.Attribute) and isinstance(node.value, ast.Name)}
+    bound = {node.asname or node.name for node in nodes if isinstance(node, ast.alias)}
+    bound |= {node.id for node in nodes if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)}
+    bound |= {node.arg for node in nodes if isinstance(node, ast.arg)}
+    return sorted((used - bound) & sys.stdlib_module_names)
+
+
+def _with_imports(code: str) -> str:
+    return "".join(f"import {name}\n" for name in missing_imports(code)) + code
+
+
+def _printing_exactly(code: str) -> str:
+    """C prints nonsense for a variable whose type does not fit its conversion, and `%g` keeps only six digits."""
+
+    def exact(found: re.Match[str]) -> str:
+        form, conversions = _C_NUMBER.subn("%.15g", found[1])
+        names = [name.strip() for name in found[2].split(",")]
+        if not conversions == len(names) == found[1].count("%"):
+            return found[0]
+        return f"printf({form}, {', '.join(f'(double){name}' for name in names)})"
+
+    return _C_REPORT.sub(exact, code)
+
+
+PYTHON = Language("Python", "experiment.py", "python3 experiment.py", _python_printing, _with_imports)
+C = Language(
+    "C", "experiment.c", "cc -O2 experiment.c -o experiment -lm && ./experiment", _c_printing, _printing_exactly
+)
 
 
 async def try_afresh(task: Task, study: Study, request: RunNode, bench: Workbench, episode: Episode) -> None:
@@ -105,18 +142,4 @@ def _opening(study: Study, request: RunNode, language: Language) -> list[Message
 
 def _program(reply: str, language: Language) -> str:
     fenced = re.search(r"^```[\w+]*[ \t]*\n(.*?)(?:^```|\Z)", reply, re.DOTALL | re.MULTILINE)
-    code = fenced[1] if fenced else reply
-    return "".join(f"import {name}\n" for name in missing_imports(code)) + code if language is PYTHON else code
-
-
-def missing_imports(code: str) -> list[str]:
-    """Standard modules that the code uses without importing: a small model's commonest slip."""
-    try:
-        nodes = list(ast.walk(ast.parse(code)))
-    except (SyntaxError, ValueError):
-        return []  # running it will say what is wrong
-    used = {node.value.id for node in nodes if isinstance(node, ast.Attribute) and isinstance(node.value, ast.Name)}
-    bound = {node.asname or node.name for node in nodes if isinstance(node, ast.alias)}
-    bound |= {node.id for node in nodes if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)}
-    bound |= {node.arg for node in nodes if isinstance(node, ast.arg)}
-    return sorted((used - bound) & sys.stdlib_module_names)
+    return language.mend(fenced[1] if fenced else reply)
