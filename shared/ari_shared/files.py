@@ -6,7 +6,7 @@ import json
 import os
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -69,15 +69,23 @@ def commit(path: Path, data: bytes) -> bytes:
 
 def read_json(path: Path, kind: type[M]) -> M:
     try:
-        value = kind.model_validate_json(path.read_bytes())
+        data = path.read_bytes()
+        value = kind.model_validate_json(data)
     except FileNotFoundError:
         raise NotFound(f"{path} does not exist") from None
     except ValidationError as error:
+        with suppress(ValueError, AttributeError, RecursionError):  # a newer format may well have another shape
+            _require_known(path, kind, json.loads(data).get("version"))
         raise BadInput(f"{path} is not valid: {describe(error)}") from error
-    version = value.__dict__.get("version")
-    if isinstance(version, int) and version > (known := kind.model_fields["version"].default):
-        raise BadInput(f"{path} has format version {version}, and this ARI reads up to {known}; upgrade ARI")
+    _require_known(path, kind, value.__dict__.get("version"))
     return value
+
+
+def _require_known(path: Path, kind: type[BaseModel], version: object) -> None:
+    if isinstance(version, int) and (field := kind.model_fields.get("version")):
+        known = field.default
+        if isinstance(known, int) and version > known:
+            raise BadInput(f"{path} has format version {version}, and this ARI reads up to {known}; upgrade ARI")
 
 
 def describe(error: ValidationError) -> str:

@@ -92,7 +92,8 @@ def test_bad_yaml_names_its_place(text, message):
         parse_yaml(text, "f")
 
 
-def test_a_file_of_a_newer_format_is_refused_by_name(tmp_path):
-    files.write_json(tmp_path / "later.json", {"version": 2, "files": {}})
+@pytest.mark.parametrize("listed", [{}, ["in another shape"]])
+def test_a_file_of_a_newer_format_is_refused_by_name(tmp_path, listed):
+    files.write_json(tmp_path / "later.json", {"version": 2, "files": listed})
     with pytest.raises(BadInput, match=r"later\.json has format version 2, .* upgrade ARI"):
         files.read_json(tmp_path / "later.json", Manifest)
