@@ -78,3 +78,11 @@ def test_bad_input_is_refused_before_anything_is_made(ors, tmp_path, line, messa
     with pytest.raises(BadInput, match=message):
         ors(line)
     assert not (tmp_path / "workspace").exists()
+
+
+def test_another_template_is_not_ignored_when_a_grade_is_carried_on(ors, model, tmp_path):
+    ors("grade --paper paper.md --submission code --runs 1")
+    (session,) = tmp_path.glob("workspace/checkpoints/*/ors_session.json")
+    session.write_text(json.dumps(json.loads(session.read_text()) | {"finished": False}))
+    model.script("LeafJudgement", lambda prompt: verdict("plain loop" in prompt.text))
+    assert "Paper audit" in ors(f"grade --run {session.parent.name} --template nature").stdout

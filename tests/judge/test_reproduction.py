@@ -17,7 +17,7 @@ from tests.gateway.index import publish as publish_package
 from tests.gateway.index import serving
 from tests.scripted import call
 from tests.scripted.ors import branch, leaf, outline, verdict
-from tests.support.reproductions import OLD_RESULTS, bundle, graded, publish, reproduce, study_run
+from tests.support.reproductions import OLD_RESULTS, bundle, graded, publish, reproduce, study_run, task_node
 from tests.support.system import empty_run, open_system
 
 
@@ -287,3 +287,12 @@ def test_a_profile_becomes_a_neutral_request():
     assert placement.resources_for(profile, Resources(cpus=3)) == wanted
     assert placement.resources_for(profile, Resources(), least=True) == Resources(ranks=2, gpus=1, modules=["mpi"])
     assert placement.ignored_fields(profile) == ["extra_sbatch_args"]
+
+
+async def test_an_expected_file_is_found_among_a_nodes_outputs(runtime):
+    script = "python3 code/run.py; mkdir -p reproduced/n_best; echo 1 > reproduced/n_best/grid.json\n"
+    run = study_run(runtime, bundle(script))
+    contract = {"expected_artifacts": ["grid.json", "id.json"]}
+    files.write_json(run.file(ors.RUBRIC_FILE), {"reproduce_contract": contract, "rubric": task_node("root")})
+    await reproduce(runtime, run)
+    assert run.read(ors.PHASE1_FILE, ors.Phase1).missing == ["id.json"]

@@ -98,7 +98,7 @@ async def _execute(task: Task, request: ReproduceRequest, seed: Seed, phase1: Ph
 
     if receipt.state == "completed":
         receipt, written = await _less_copies(task, receipt, written, phase1)
-    phase1.artifacts, phase1.missing = written, [name for name in expected if name not in written]
+    phase1.artifacts, phase1.missing = written, [name for name in expected if not _is_among(name, written)]
     _describe(phase1, receipt)
     phase1.output = _without(store, receipt.output, [_STARTED, _WRITTEN])
     return receipt
@@ -170,6 +170,11 @@ def _is_shipped_result(name: str, expected: Collection[str]) -> bool:
         return True
     is_input = is_source(name) or not {"data", "inputs"}.isdisjoint(parts[:-1])
     return not is_input and (name in expected or node_files.is_output(name))
+
+
+def _is_among(name: str, written: list[str]) -> bool:
+    """A paper names a file as its program does, but a run's own bundle keeps each node's outputs in a folder."""
+    return name in written or any(one.startswith("reproduced/") and one.split("/", 2)[-1] == name for one in written)
 
 
 def _without(store: Snapshots, snapshot: str | None, names: Collection[str]) -> str:

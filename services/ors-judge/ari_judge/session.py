@@ -20,22 +20,26 @@ class Session(Data):
     from_paper: bool
     code_only: bool
     writes_rubric: bool
+    template: str | None = None
     finished: bool = False
 
 
 def open_session(run: Run, template: str | None, *, from_paper: bool, code_only: bool) -> Session:
     """The unfinished one, unless something else is asked for now."""
     last = run.read_optional(SESSION_FILE, Session)
-    if last and not last.finished and from_paper <= last.from_paper and code_only <= last.code_only:
+    same_template = last is None or last.template == template
+    if last and not last.finished and same_template and from_paper <= last.from_paper and code_only <= last.code_only:
         return last
     rubric, given = rubrics.of_run(run), run.file(ors.GIVEN_PAPER).exists()
     stale = rubric and not given and rubric.document.get("paper_sha256") != rubrics.sha256_of(papers.of_run(run))
-    stale = stale or (template and rubric and rubric.template and rubric.template.id != template)
+    if not (given and same_template):  # a rubric that came with its paper stays until another template is named
+        stale = stale or (template and rubric and rubric.template and rubric.template.id != template)
     session = Session(
         id=uuid.uuid4().hex[:8],
         from_paper=from_paper or bool(given and last and last.from_paper),
         code_only=code_only,
         writes_rubric=rubric is None or bool(stale),
+        template=template,
     )
     files.write_json(run.file(SESSION_FILE), session)
     return session
