@@ -27,6 +27,8 @@ class RemoteRun:
     @classmethod
     def find(cls, client: Client, name: str) -> "RemoteRun":
         """By its id, or the start of it."""
+        if not name.strip():
+            raise BadInput("name a run; `ari projects` lists them")
         try:
             matches = [client.status(name)]
         except NotFound:

@@ -21,7 +21,9 @@ def get(
     context: typer.Context,
     name: RunArgument,
     path: Annotated[str | None, typer.Argument(help="Such as full_paper.pdf. Without one, all are listed.")] = None,
-    output: Annotated[Path | None, typer.Option("--output", "-o", help="Where to put it; - prints it.")] = None,
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", help="A file or a folder for it; - prints it.")
+    ] = None,
 ) -> None:
     """Fetch one of a run's files from a server."""
     if not context.obj:
@@ -35,9 +37,7 @@ def get(
     if output == Path("-"):
         sys.stdout.buffer.writelines(client.chunks(run_id, path))
         return
-    target = output or Path(PurePosixPath(path).name)
-    if output is None and target.exists():
-        raise BadInput(f"{target} exists already; name the place with --output")
+    target = _target(output or Path(), PurePosixPath(path).name)
     draft = target.with_name(f".{target.name}.{os.getpid()}.part")
     try:
         with draft.open("wb") as written:
@@ -46,3 +46,14 @@ def get(
     finally:
         draft.unlink(missing_ok=True)
     typer.echo(target)
+
+
+def _target(output: Path, name: str) -> Path:
+    """Only a plain file that was named is replaced."""
+    if output.is_dir():
+        if (output / name).exists():
+            raise BadInput(f"{output / name} exists already; name the place with --output")
+        return output / name
+    if output.exists() and not output.is_file():
+        raise BadInput(f"{output} is not a plain file; `-o -` prints to standard output")
+    return output

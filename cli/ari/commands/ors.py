@@ -18,14 +18,18 @@ from ari_judge.estimate import CostEstimate, estimate_cost, source_bytes
 from ari_judge.sandbox import submit
 from ari_judge.session import Session, carry_out, open_session
 from ari_judge.venues import template_for
+from ari_orchestrator import old_runs
 from ari_orchestrator.launch import new_run
+from ari_orchestrator.lease import last_owner
+from ari_orchestrator.steering import require_own_budget
 from ari_shared import files
 from ari_shared.config.process import Settings
 from ari_shared.config.run import RunConfig, read_run_config, save_run_config
 from ari_shared.contracts import ors
 from ari_shared.contracts.inputs import RunMeta
-from ari_shared.errors import AriError, BadInput, NotFound
+from ari_shared.errors import AriError, BadInput, Conflict, NotFound
 from ari_shared.model.budget import ledger_of
+from ari_shared.study import Study
 from ari_shared.text import now, one_line
 from ari_shared.workspace import Run, Workspace
 
@@ -80,6 +84,9 @@ def grade(
             raise BadInput("--run has its own paper, code and rubric, so it takes none of those, nor --estimate")
         named, workspace = find_run(run)
         file, settings = configuring.read_file(config, load_settings(named.checkpoint))
+        _require_gradable(named, settings)
+        if budget is not None or budget_tokens is not None:
+            require_own_budget(named)
         configure = configuring.resumed_config(read_run_config(named) or RunConfig(), file, given)
         with configuring.with_model(configure, settings) as chosen:
             template_for(chosen.ors)
@@ -103,10 +110,21 @@ def grade(
             if not yes and sys.stdin.isatty():
                 typer.confirm("Go ahead?", default=True, abort=True, err=True)
             named = _new_checkpoint(workspace, chosen, paper, text, loaded, submission)
-            _carry_out(
-                settings, workspace, named, open_session(named, None, from_paper=from_paper, code_only=code_only)
-            )
+            session = open_session(named, chosen.ors.template, from_paper=from_paper, code_only=code_only)
+            _carry_out(settings, workspace, named, session)
     _print_outcome(named, as_json=as_json)
+
+
+def _require_gradable(run: Run, settings: Settings) -> None:
+    """A grade writes into the checkpoint: its settings, and the files of the ORS stages."""
+    if old_runs.is_old(run):
+        raise BadInput(
+            f"{run.id} was made by ARI 0.9, and is left as it is; name its files with --paper and --submission"
+        )
+    if (owner := last_owner(run, settings.nats.lease_seconds)) and owner.alive:
+        raise Conflict(f"{run.id} is being driven by another process; grade it when it has ended")
+    if original := Study(run).meta.replay_of:
+        raise BadInput(f"{run.id} is a replay, and keeps the grade of {original}; name that run instead")
 
 
 def _check_code(submission: Path | None, *, from_paper: bool, audits: bool) -> None:

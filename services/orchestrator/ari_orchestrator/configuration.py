@@ -30,6 +30,9 @@ SMALL_MODEL = {
 _WORKFLOW_KEYS = ("version", "pipeline", "extra_stages", "bfts_pipeline", "notices", "author_name", "paper_context")
 LOG_PLACE = "the log is always ari.log in the checkpoint, as JSON lines"
 _VARIABLE = re.compile(r"\$\{(\w+)\}")
+_SECRET_VARIABLE = re.compile(r"(api_?key|_key|token|password|secret)$", re.IGNORECASE)
+MIN_SECRET_CHARS = 8
+"""A shorter value is a placeholder, such as `ollama`, and may turn up in a setting by chance."""
 
 
 @dataclass
@@ -66,7 +69,24 @@ def read_config_file(path: Path | None, environ: Mapping[str, str]) -> ConfigFil
     file.notices += settle_skills(file.values, given, path)
     if isinstance(file.values.get("llm"), dict):
         file.api_key = file.values["llm"].pop("api_key", None) or None
+    _require_no_secret(file, set(_VARIABLE.findall(str(given))), environ)
     return file
+
+
+def _require_no_secret(file: ConfigFile, expanded: set[str], environ: Mapping[str, str]) -> None:
+    """The values are saved in the checkpoint, shown by `ari settings` and sent to a server."""
+    for name in sorted(filter(_SECRET_VARIABLE.search, expanded)):
+        if len(secret := environ.get(name, "")) >= MIN_SECRET_CHARS and _holds(file.values, secret):
+            raise BadInput(
+                f"{file.path}: ${{{name}}} would be saved in the checkpoint. Only `llm.api_key` may hold a secret; "
+                "a skill gets one by its `env` or `token_env`"
+            )
+
+
+def _holds(value: Any, text: str) -> bool:
+    if isinstance(value, dict | list):
+        return any(_holds(item, text) for item in (value.values() if isinstance(value, dict) else value))
+    return isinstance(value, str) and text in value
 
 
 def _respelled(block: Any, kind: Any) -> Any:

@@ -1,0 +1,74 @@
+"""What a command refuses, so that no work and no key is lost."""
+
+import os
+
+import pytest
+
+from ari.remote import RemoteRun
+from ari_orchestrator.lease import Lease
+from ari_shared import files
+from ari_shared.config.run import RunConfig, save_run_config
+from ari_shared.contracts.inputs import RunMeta
+from ari_shared.errors import BadInput
+from ari_shared.workspace import Workspace
+
+
+def contents(folder):
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+def test_a_grade_leaves_a_checkpoint_of_ari_0_9_as_it_is(ari, scripted, old):
+    before = contents(old)
+    said = ari("ors", "grade", "--run", old, code=2).err
+    assert contents(old) == before and "--paper" in said
+
+
+def test_a_grade_does_not_touch_a_live_run_a_replay_or_a_budget_that_is_anothers(ari, scripted, tmp_path):
+    run = Workspace.at(tmp_path / "workspace").run("child")
+    save_run_config(run, RunConfig.model_validate({"budget": {"charged_to": "parent"}}))
+    saved = run.file("launch_config.json").read_bytes()
+    lease = Lease.take(run, "drive", 30)
+    assert "another process" in ari("ors", "grade", "--run", run.id, "--runs", 1, code=1).err
+    lease.release(finished=True)
+    assert "ari extend parent" in ari("ors", "grade", "--run", run.id, "--budget", 9, code=2).err
+    files.write_json(run.file("meta.json"), RunMeta(run_id=run.id, replay_of="first"))
+    assert "is a replay" in ari("ors", "grade", "--run", run.id, code=2).err
+    assert run.file("launch_config.json").read_bytes() == saved
+
+
+@pytest.mark.parametrize(
+    "block",
+    [
+        "skills: [{name: lims, command: 'lims --token ${LIMS_TOKEN}'}]",
+        "llm: {base_url: 'http://127.0.0.1:9/v1?key=${LIMS_TOKEN}'}",
+    ],
+)
+def test_a_key_is_not_expanded_into_settings_that_are_saved(ari, tmp_path, block):
+    os.environ["LIMS_TOKEN"] = "hunter2-hunter2"
+    (tmp_path / "config.yaml").write_text(block)
+    refused = ari("settings", "--config", "config.yaml", code=2)
+    assert "LIMS_TOKEN" in refused.err and "hunter2" not in refused.err + refused.out
+
+
+def test_the_models_key_and_other_variables_are_still_expanded(ari, tmp_path):
+    os.environ.update(MY_API_KEY="hunter2-hunter2", MAX_TOKENS="123456789")
+    (tmp_path / "config.yaml").write_text("llm: {api_key: '${MY_API_KEY}'}\nbudget: {tokens: '${MAX_TOKENS}'}")
+    shown = ari("settings", "--config", "config.yaml", "--json").out
+    assert "123456789" in shown and "hunter2" not in shown
+
+
+def test_an_empty_name_matches_no_run_on_a_server():
+    with pytest.raises(BadInput, match="name a run"):
+        RemoteRun.find(None, " ")
+
+
+def test_a_fetched_file_goes_into_a_folder_and_replaces_no_pipe(ari, tmp_path, monkeypatch):
+    monkeypatch.setattr(RemoteRun, "find", RemoteRun)
+    monkeypatch.setattr("ari.client.Client.chunks", lambda *_: iter([b"a", b"b"]))
+    get = "--server", "http://127.0.0.1:9", "get", "run", "paper/refs.bib", "-o"
+    ari(*get, ".")
+    assert (tmp_path / "refs.bib").read_bytes() == b"ab"
+    assert "exists already" in ari(*get, ".", code=2).err
+    os.mkfifo("pipe")
+    assert "-o -" in ari(*get, "pipe", code=2).err
+    assert (tmp_path / "pipe").is_fifo()
