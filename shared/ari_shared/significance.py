@@ -20,6 +20,12 @@ def repeats_exactly(values: Sequence[float]) -> bool:
     return len(values) > 1 and math.isclose(min(values), max(values), rel_tol=1e-8)
 
 
+def count_at_best(values: Sequence[float], higher_is_better: bool) -> int:
+    """How many are as good as the best of them, which says how reliably a search finds it."""
+    best = (max if higher_is_better else min)(values, default=0)
+    return sum(repeats_exactly([value, best]) for value in values)
+
+
 def welch_p(candidate: Sequence[float], baseline: Sequence[float]) -> float:
     """One-sided: the chance of so large a lead if the candidate were no higher."""
     from scipy.special import stdtr

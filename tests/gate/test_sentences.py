@@ -125,6 +125,7 @@ TRUE = [
     "The tile size is 64, and a 4-thread run uses $2^6$ as its largest tile.",
     "We report the accuracy under 4-fold cross-validation, with 256-bit vectors.",
     # declared settings
+    "With these threads, 64% SETTING\n{} of the rows are handled at once.",
     "The search goes on until 8\\,s% SETTING\n{} have passed.",
     "A candidate is dropped if its rate trails the best by more than 4% SETTING\n.",
     "It restarts without a gain above 1% SETTING\n, and the loop is unrolled 4% SETTING\n$\\times$.",

@@ -1,3 +1,4 @@
+from ari_paper.science.facts import facts_of
 from ari_paper.science.rounding import digits_to_rank, rounded
 from ari_shared.text import without_latex_comments
 
@@ -11,3 +12,11 @@ def test_a_distant_baseline_does_not_hide_a_close_finish():
 def test_a_reviewer_reads_a_listing_with_its_percent_signs():
     listing = "\\begin{verbatim}\ni % 5\n\\end{verbatim}"
     assert without_latex_comments(f"7\\% less% was 9\n{listing}") == f"7\\% less{listing}"
+
+
+def test_sweeps_and_the_reruns_that_hit_the_best_can_be_named(layout):
+    context = layout.context.model_copy(deep=True)
+    best = context.by_id["cfg4"]
+    best.measurements["sweep"], best.reruns = [0.5, 0.91667], [0.03, 0.03 + 1e-13, 0.030006]
+    printed = {fact.name: fact.printed for fact in facts_of(context, None)}
+    assert [printed[f"cfg4.{name}"] for name in ("sweep.1", "ties", "wall_time.max")] == ["0.917", "2", "0.03001 s"]

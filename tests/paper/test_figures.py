@@ -50,6 +50,12 @@ def test_anything_else_is_refused(layout, drawn, problem):
     assert problem in " ".join(problems_in(drawn, layout.context))
 
 
+def test_an_axis_that_names_a_metric_admits_its_variants(layout):
+    context = layout.context.model_copy(deep=True)
+    context.by_id["cfg4"].measurements["cold_wall_time"] = [0.07, 0.09]
+    assert problems_in(bars([0.4132, 0.09]), context) == []
+
+
 async def test_an_invented_series_gives_way_to_a_standard_plot(runtime, model):
     invented = PLOT.replace("errors = ", "values[-1] /= 2\nerrors = ")
     figures = [("plot", PLOT), ("plot", invented), ("svg", DIAGRAM)]

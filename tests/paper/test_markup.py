@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ari_paper.writing.escape import balanced, declarations
-from ari_paper.writing.numbers import Refusal, Settings
+from ari_paper.writing.numbers import Refusal, Settings, numbers_in
 from ari_paper.writing.statements import literal
 
 
@@ -87,6 +87,10 @@ def test_only_the_offending_sentence_is_dropped(layout):
     assert layout.settings.without_unsupported(text) == "It skips evens, e.g. these. It is exact."
     steps = "1. It gains 94.2%.\n2. It gains 94.2%. It sieves.\n3. It counts."
     assert layout.settings.without_unsupported(steps) == "2. It sieves.\n3. It counts."
+
+
+def test_both_ends_of_a_range_are_settings():
+    assert list(numbers_in({"k": "odd 1..31"})) == [1, 31]
 
 
 def test_a_true_setting_goes_back_with_the_way_to_write_it(layout):

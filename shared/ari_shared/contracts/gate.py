@@ -20,7 +20,7 @@ class Operand(Data):
     node_id: str
     metric_path: str
     """`measurements.<name>` (or `scores`, `params`, `metrics`), a bare name, `confirmed.p_value`, or
-    `confirmed.<name>.mean|sd|low|high|n|min|max`. An item of a series is `measurements.<name>.<index>`."""
+    `confirmed.<name>.mean|sd|low|high|n|min|max|ties`. An item of a series is `measurements.<name>.<index>`."""
     environment: dict[str, JsonValue] | None = None
 
 

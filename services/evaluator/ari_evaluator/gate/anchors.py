@@ -121,7 +121,7 @@ def recompute(assertion: Assertion, evidence: Evidence) -> Truth:
 
 def unit_of(operand: MeasuredOperand, evidence: Evidence, declared: str | None = None) -> Unit:
     path, contract = operand.metric_path, evidence.contract
-    if path.startswith("confirmed.") and path.endswith((".n", ".p_value")):
+    if path.startswith("confirmed.") and path.endswith((".n", ".ties", ".p_value")):
         return NONE
     metric = metric_of(path)
     units = (

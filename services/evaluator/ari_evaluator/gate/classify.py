@@ -143,8 +143,11 @@ class Classifier:
         evidence, after = self.evidence, self.document.text[mention.digits_end : mention.end] + mention.after
         if reads_as_result(mention.before, after, evidence.metric_names, evidence.contract.unit):
             return Role(RESULT, declared=True)
-        word = self._cue(mention)[1]
-        return Role(SETTING, self.settings.records(mention, word if word in self.settings.parameters else None), True)
+        word, clause = self._cue(mention)[1], re.split("[,;]", mention.before)[-1]
+        is_named = word in self.settings.parameters and word in map(
+            stem, _words(clause)[-3:] + _words(mention.after)[:2]
+        )
+        return Role(SETTING, self.settings.records(mention, word if is_named else None), declared=True)
 
     def _is_reproduced(self, mention: Mention) -> bool:
         """It stands in a listing of the run's own code, a measuring command, or words taken from the user's goal."""

@@ -95,7 +95,7 @@ class Comparer:
     def _other_owner(self, mention: Mention, truth: Truth) -> str | None:
         """The configuration that the text names, if the value is another's and not true of it as well."""
         operand = truth.operands[0]
-        if truth.formula != "identity" or operand.metric_path.endswith((".n", ".p_value")):
+        if truth.formula != "identity" or operand.metric_path.endswith((".n", ".ties", ".p_value")):
             return None
         owner = named_owner(mention, truth.metric, self.evidence)
         if owner is None or owner == operand.node_id:
@@ -113,7 +113,7 @@ class Comparer:
             return None
         said, own = _name(subject[subject.lastindex or 1]), _name(truth.metric)
         named = [name for name in self.evidence.metric_names if (words := _name(name)) and said[-len(words) :] == words]
-        if set(said) & set(own) or truth.operands[0].metric_path.endswith(".n"):
+        if set(said) & set(own) or truth.operands[0].metric_path.endswith((".n", ".ties")):
             return None
         return named[0] if named else None
 

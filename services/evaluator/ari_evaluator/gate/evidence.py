@@ -16,7 +16,7 @@ from ari_shared.contracts.nodes import Results
 from ari_shared.errors import BadInput
 from ari_shared.operations import Data
 from ari_shared.results import is_number
-from ari_shared.significance import estimate, welch_p
+from ari_shared.significance import count_at_best, estimate, welch_p
 from ari_shared.study import Study
 from ari_shared.workspace import Run
 
@@ -146,10 +146,11 @@ class Evidence:
             merit = self.contract.merit
             return welch_p(list(map(merit, ours)), list(map(merit, theirs))), readings + others
         metric, _, statistic = path.rpartition(".")
-        if statistic not in ("mean", "sd", "low", "high", "n", "min", "max"):
-            raise BadInput(f"confirmed.{path} must end in mean, sd, low, high, n, min or max")
+        if statistic not in ("mean", "sd", "low", "high", "n", "min", "max", "ties"):
+            raise BadInput(f"confirmed.{path} must end in mean, sd, low, high, n, min, max or ties")
         values, readings = self._series(node_id, metric)
-        return (dict(estimate(values)) | {"min": min(values), "max": max(values)})[statistic], readings
+        ties = count_at_best(values, self.contract.higher_is_better)
+        return (dict(estimate(values)) | {"min": min(values), "max": max(values), "ties": ties})[statistic], readings
 
     def _series(self, node_id: str, metric: str) -> tuple[list[float], list[Reading]]:
         found = [(v, one) for one in self.readings.reruns(node_id) if (v := one.results.value(metric)) is not None]

@@ -2,6 +2,7 @@
 
 import asyncio
 import hashlib
+import re
 import statistics
 
 from ari_evaluator.review.panel import render
@@ -118,4 +119,6 @@ def _account(study: Study, node: Node) -> str:
 
 
 def _public_metrics(node: Node) -> str:
-    return ", ".join(f"{name}={value}" for name, value in node.metrics.items() if not name.startswith("_"))
+    measured = node.measurement.measurements if node.measurement else node.metrics
+    text = ", ".join(f"{name}={value}" for name, value in measured.items() if not name.startswith("_"))
+    return re.sub(r"\d+\.\d{8,}(?:e[-+]\d+)?", lambda number: f"{float(number[0]):.7g}", text)

@@ -14,7 +14,7 @@ const FORMULAS = {
   ratio_percent: "100 × proposed ÷ baseline",
   absolute_difference: "proposed − baseline",
 };
-const STATISTICS = { mean: "mean", sd: "standard deviation", low: "low end of the 95% interval", high: "high end of the 95% interval", n: "number of values", min: "lowest", max: "highest" };
+const STATISTICS = { mean: "mean", sd: "standard deviation", low: "low end of the 95% interval", high: "high end of the 95% interval", n: "number of values", min: "lowest", max: "highest", ties: "number that equal the best" };
 
 function meaning(path) {
   if (path === "confirmed.p_value") return "p of Welch's test against the baseline's reruns";

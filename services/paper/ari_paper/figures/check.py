@@ -79,13 +79,22 @@ def _fits(x: float, y: float, panel: Panel, one: Configuration, pool: list[float
 
 
 def _metrics_named(titles: str, context: Context) -> list[str]:
-    """A value does not pass under the name of another metric."""
+    """A value does not pass under the name of another metric. "Accuracy" also names `control_accuracy`."""
+
+    def holds(text: str, name: str) -> bool:
+        return f" {_words(name)} " in f" {_words(text)} "
+
     names = {name for one in context.configurations for name in one.measurements}
-    return [name for name in names if re.search(rf"\b{re.escape(name).replace('_', '[_ ]')}\b", titles, re.IGNORECASE)]
+    named = [name for name in names if holds(titles, name)]
+    return [name for name in names if any(holds(name, part) for part in named)]
+
+
+def _words(text: str) -> str:
+    return " ".join(re.findall(r"[^\W_]+", text.lower()))
 
 
 def _values(one: Configuration, context: Context, metrics: Iterable[str] = ()) -> list[float]:
-    """Its measurements, its reruns and their statistics, and each comparison of them with the baseline's."""
+    """Its measurements, reruns and their statistics, each comparison with the baseline's, and its gap to the best."""
     baseline, values = context.by_id[context.baseline], list[float]()
     for metric in metrics or one.measurements:
         values += numbers_in(one.measurements.get(metric))
@@ -102,6 +111,8 @@ def _values(one: Configuration, context: Context, metrics: Iterable[str] = ()) -
             pairs += [(before.mean, estimate.mean)] if (before := baseline.estimates.get(metric)) else []
         comparisons = [formula.compute for formula in FORMULAS.values() if formula.roles == PAIR]
         values += [compare(b, p) for b, p in pairs if b and p for compare in comparisons]
+        if metric == context.metric.key:
+            values += [abs(context.top - value) for value in [one.value(metric) or 0, *one.reruns]]
     return values
 
 

@@ -123,6 +123,14 @@ class Context(Data):
     def fact(self) -> dict[str, Fact]:
         return {fact.name: fact for fact in self.facts}
 
+    @cached_property
+    def top(self) -> float:
+        """The best value of the primary metric in any run."""
+        key = self.metric.key
+        return max(
+            (v for one in self.configurations for v in [one.value(key) or 0, *one.reruns]), key=self.metric.merit
+        )
+
     @property
     def confirmed(self) -> list[Configuration]:
         """Those whose reruns give an interval, the baseline first."""

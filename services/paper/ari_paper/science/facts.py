@@ -8,8 +8,9 @@ from ari_paper.science.rounding import FEWEST, digits_for, digits_of_exact, digi
 from ari_shared.contracts.gate import Assertion, Operand
 from ari_shared.contracts.nodes import Confirmation, Estimate
 from ari_shared.formulas import apply_formula, find_formula
-from ari_shared.significance import repeats_exactly
+from ari_shared.significance import count_at_best, repeats_exactly
 
+MAX_SERIES = 12
 UNITS = {"ratio": "×", "percent": "%"}
 _STATISTICS = {
     "mean": "mean over the reruns",
@@ -66,6 +67,10 @@ def _measured(context: Context, one: Configuration, metric: str, statistic: str 
         estimate = one.estimates[metric]
         source = Source(one.node_id, f"confirmed.{metric}.{statistic}", (dict(estimate) | extremes)[statistic])
         digits = 2 if statistic == "sd" else _rerun_digits(estimate)
+        if metric != context.metric.key:
+            digits = min(digits, FEWEST + 1)
+        elif statistic in extremes:
+            digits = max(digits, digits_to_rank([*one.reruns, context.top], context.metric.higher_is_better))
         whole = not estimate.sd and estimate.mean.is_integer()
     else:
         source = Source(one.node_id, f"measurements.{metric}", one.value(metric) or 0.0)
@@ -126,6 +131,12 @@ def _confirmed(context: Context, confirmation: Confirmation | None) -> Iterator[
         runs = Source(one.node_id, f"confirmed.{key}.n", one.estimates[key].n)
         meaning = f"reruns of {one.id} that counted"
         yield _fact(f"{one.id}.n", meaning, str(runs.value), "", key, runs.value, "identity", {"value": runs})
+        if not one.is_exact and (ties := count_at_best(one.reruns, context.metric.higher_is_better)) > 1:
+            count, meaning = (
+                Source(one.node_id, f"confirmed.{key}.ties", ties),
+                f"reruns of {one.id} that equal its best",
+            )
+            yield _fact(f"{one.id}.ties", meaning, str(ties), "", key, ties, "identity", {"value": count})
         arm = confirmation.arm(one.node_id) if confirmation else None
         if arm and arm.p_value is not None and not (one.is_exact and baseline.is_exact):
             p = Source(one.node_id, "confirmed.p_value", arm.p_value)
@@ -142,3 +153,16 @@ def _searched(context: Context) -> Iterator[Fact]:
         for metric in [context.metric.key, *(context.other_metrics if one.id in shown else [])]:
             if one.value(metric) is not None:
                 yield _measured(context, one, metric)
+        if one.id in shown:
+            yield from _series(one)
+
+
+def _series(one: Configuration) -> Iterator[Fact]:
+    """Each item of a short list, such as a sweep."""
+    for metric, values in one.measurements.items():
+        if isinstance(values, list) and len(values) <= MAX_SERIES:
+            whole = all(value.is_integer() for value in values)
+            for at, value in enumerate(values):
+                item, number = Source(one.node_id, f"measurements.{metric}.{at}", value), rounded(value, whole=whole)
+                meaning = f"item {at} of {metric} of {one.id}"
+                yield _fact(f"{one.id}.{metric}.{at}", meaning, number, "", metric, value, "identity", {"value": item})

@@ -109,8 +109,9 @@ class Layout:
             return f"\\{command}{{{say(f'name_{name}')}}}\n{text}" if text else ""
 
         gap = " " if self.manuscript.language == "en" else ""
-        abstract = re.sub(r"(?m)^#.*", "", own("abstract")).strip() or say("abstract")
-        yield f"\\begin{{abstract}}\n\\noindent {renderer.inline(abstract + gap + say('finding'))}\n\\end{{abstract}}"
+        opening, _, closing = re.sub(r"(?m)^#.*", "", own("abstract")).strip().partition("\n\n")
+        abstract = gap.join([opening or say("abstract"), say("finding"), closing])
+        yield f"\\begin{{abstract}}\n\\noindent {renderer.inline(abstract)}\n\\end{{abstract}}"
         if own("introduction") and not brief:
             yield section("introduction", own("introduction"))
         else:

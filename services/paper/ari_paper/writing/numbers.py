@@ -48,7 +48,7 @@ class _Fault(NamedTuple):
 def numbers_in(value: object) -> Iterator[float]:
     """Every number in a text or a JSON value, without its sign if it is in text."""
     if isinstance(value, str):
-        yield from (_value(found) for found in NUMBER.finditer(re.sub(r"(?<=\d)_(?=\d)", "", value)))
+        yield from (_value(found) for found in NUMBER.finditer(re.sub(r"(?<=\d)_(?=\d)", "", value.replace("..", " "))))
         yield from (float(base) ** int(power) for base, power in _POWER.findall(value))
     elif isinstance(value, dict | list):
         for item in value.values() if isinstance(value, dict) else value:

@@ -122,9 +122,10 @@ class Statements:
         return [(one.id, self._account(one)) for one in steps]
 
     def _account(self, one: Configuration) -> str:
+        """Only the first sentence, since no reviewer can have the rest corrected."""
         done = sentences("" if one.is_user_baseline else one.what_was_done or one.direction)
-        kept = [text for text in map(self._without_asides, done[:2]) if not self._settings.unsupported(text)]
-        return self.quote(". ".join(kept), 300) or self.describe(one)
+        kept = [text for text in map(self._without_asides, done[:1]) if not self._settings.unsupported(text)]
+        return self.quote("".join(kept), 300) or self.describe(one)
 
     @cached_property
     def listings(self) -> dict[str, str]:

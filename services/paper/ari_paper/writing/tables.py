@@ -7,6 +7,7 @@ from ari_paper.writing.markup import Renderer, printed, tidy
 from ari_paper.writing.statements import Statements
 
 OTHER_COLUMNS = 2
+HEADING_CHARS = 30
 
 
 class Tables:
@@ -34,7 +35,10 @@ class Tables:
         context = self._context
         shown = context.shown(TABLE_ROWS)
         varying = sorted(context.other_metrics, key=lambda name: len({one.value(name) for one in shown}) == 1)
-        metrics = [context.metric.key, *[name for name in varying if len(name) <= 24][:OTHER_COLUMNS]]
+        metrics = [context.metric.key]
+        for name in varying:  # long headings would leave the descriptions no room
+            if len(metrics) <= OTHER_COLUMNS and len("".join(map(self._heading, [*metrics, name]))) <= HEADING_CHARS:
+                metrics.append(name)
         head = [self._word(f"column_{name}") for name in ("configuration", "parent", "change")]
         head += [self._heading(name) for name in metrics]
         rows = [

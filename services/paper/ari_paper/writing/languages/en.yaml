@@ -60,7 +60,7 @@ search_table: |
 
 interval: |
   (95% interval [[{{ of }}.low]] to [[{{ of }}.high]])
-exact: (the same in every rerun)
+exact: (the same in every rerun, to these digits)
 finding: |
   {% if c.outcome == "gain" %}
   In fresh reruns, the mean of {{ s.metric }} for the selected configuration was [[best]]
