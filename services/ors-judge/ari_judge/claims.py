@@ -129,7 +129,8 @@ def _source(study: Study, operand: MeasuredOperand) -> Source:
     elif section in ("params", "predictions"):
         metric = None
     elif section in ("measurements", "metrics", "scores") and rest:
-        metric = rest
+        # A reproduction reports no items of a series.
+        metric = None if re.search(r"\.\d+$", rest) else rest
     if metric is None:
         return Source(operand.role, operand.node_id, None, operand.value)
     noise = _estimate(study, operand.node_id, metric)
