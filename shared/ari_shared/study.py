@@ -22,7 +22,7 @@ Criterion = Literal["for_synthesis", "for_code", "for_narrative"]
 def ranked(nodes: Iterable[Node], contract: MetricContract) -> list[Node]:
     """The valid nodes, best first. The scientific score only breaks ties."""
     values = [(node, value) for node in nodes if (value := node.value(contract.key)) is not None]
-    return [node for node, _ in sorted(values, key=lambda pair: (-contract.merit(pair[1]), -pair[0].score))]
+    return [node for node, _ in sorted(values, key=lambda pair: (-contract.standing(pair[1]), -pair[0].score))]
 
 
 def baseline_of(nodes: Iterable[Node], contract: MetricContract) -> Node | None:

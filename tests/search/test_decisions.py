@@ -90,6 +90,11 @@ def test_the_last_nodes_go_to_the_best_measurement():
     assert (order(state, max_total_nodes=6), order(state, max_total_nodes=5)) == ("bc", "cb")
 
 
+def test_a_gain_in_the_last_digits_overtakes_nothing():
+    state = labelled(tree(("a", None, 0, 1), ("b", "a", 0.2, 2.6359830849172), ("c", "b", 0.9, 2.6359830849175)))
+    assert order(state, max_total_nodes=4) == "bc"
+
+
 def test_controls_are_ablations_of_the_finalists_line_and_the_best_other_branch():
     parents = dict(zip("abcdefgh", [None, *"abcbaff"], strict=True))
     nodes = labelled(

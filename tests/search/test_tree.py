@@ -258,3 +258,14 @@ async def test_the_winners_ablation_is_rerun_but_is_no_finalist(runtime, model):
     study = Study(await searched_run(runtime, GOAL, **sizes, confirmation={"runs": 2, "finalists": 1}))
     [finalist], [control] = study.confirmation.finalists, study.confirmation.controls
     assert (finalist.node_id, control.estimates["score"].mean, control.p_value) == (study.best.id, 5 / 4, None)
+
+
+async def test_a_validation_that_repeats_its_parent_is_a_control_and_its_judge_sees_the_edit(runtime, model):
+    padding = "pass\n" * 20
+    programs = [printing("1 / 4"), padding + printing("9 / 4"), padding + printing("18 / 8")]
+    sizes, usual = script_nodes(model, *map(measuring, programs)), model.scripts["Proposal"]
+    model.script("Proposal", lambda prompt: usual(prompt) | {"label": "validation"})
+    study = Study(await searched_run(runtime, GOAL, **sizes, confirmation={"runs": 2}))
+    assert [arm.node_id for arm in study.confirmation.arms] == list(study.nodes)
+    assert len(study.confirmation.controls) == 1
+    assert "\n+print(json.dumps({'score': 18 / 8}))" in model.asked("NodeJudgement")[-1].text

@@ -1,5 +1,6 @@
 """The verdict on a node: whether its measurement counts, and how good the science is."""
 
+import difflib
 import logging
 import math
 
@@ -16,6 +17,7 @@ from ari_shared.operations import Data
 from ari_shared.prompts import templates
 from ari_shared.results import job_output, last_json_line, number_after
 from ari_shared.service import handles
+from ari_shared.snapshots import Entry, Snapshots
 from ari_shared.study import Study
 from ari_shared.task import Task
 
@@ -116,6 +118,8 @@ async def _judge(task: Task, study: Study, request: EvaluateNode, verdict: Verdi
         rewritten=rewritten[:10],
         errors=job_output(task.run, taken.job_id, "stderr", min(1000, model.room // 16)),
         changed=[name for name, entry in code.items() if before.get(name) != entry][:20],
+        edits=_edits(store, before, code),
+        wrote_nothing=left == store.entries(taken.recipe.snapshot),
         code=node_files.listing(store, code, min(40_000, model.room // 2)),
         output=_besides_results(job_output(task.run, taken.job_id), taken),
         output_room=min(4000, model.room // 8),
@@ -131,6 +135,16 @@ async def _judge(task: Task, study: Study, request: EvaluateNode, verdict: Verdi
         verdict.valid = bool(taken.scorer_job_id)  # the user's own word is final
     verdict.scientific_score = composite(task.config.evaluator.composite, axes, verdict.axis_scores) * verdict.valid
     return verdict
+
+
+def _edits(store: Snapshots, before: dict[str, Entry], after: dict[str, Entry]) -> str:
+    """The changed lines of each file that was edited rather than rewritten."""
+    shown = []
+    for name in [name for name in after if name in before and before[name] != after[name]][:10]:
+        old, new = ((node_files.text_of(store, one[name], 2**16) or "").splitlines() for one in (before, after))
+        lines = list(difflib.unified_diff(old, new, name, name, n=0, lineterm=""))
+        shown += lines if len(lines) < len(new) // 2 else []
+    return "\n".join(shown)
 
 
 def _besides_results(output: str, taken: Measurement) -> str:

@@ -7,7 +7,7 @@ from ari_shared import files
 from ari_shared.config.search import ConfirmationConfig
 from ari_shared.contract_checks import violations
 from ari_shared.contracts.evaluation import MetricContract
-from ari_shared.contracts.jobs import RUN_SERIES, SeriesRequest
+from ari_shared.contracts.jobs import MAX_SERIES_JOBS, RUN_SERIES, SeriesRequest
 from ari_shared.contracts.nodes import Arm, Confirmation, Measurement, Node, Recipe
 from ari_shared.measuring import measurement_from, measuring_job
 from ari_shared.significance import estimate, welch_p
@@ -24,11 +24,11 @@ async def confirm(task: Task, journal: Journal) -> None:
     assert baseline is not None
     standings = ranked(state.nodes.values(), study.contract)
     rivals = [node for node in standings if node is not baseline and not state.is_pruned(node)]
-    finalists, others = rivals[: config.finalists], rivals[config.finalists :]
-    controls = controls_for(finalists, others)[: config.controls]
+    finalists = [node for node in rivals if not _repeats_parent(node, state.nodes, study.contract)][: config.finalists]
+    controls = controls_for(finalists, [node for node in rivals if node not in finalists])[: config.controls]
     runs = _affordable([baseline, *finalists], config)
-    if _affordable([baseline, *finalists, *controls], config) < config.runs:
-        controls = []
+    while controls and _affordable([baseline, *finalists, *controls], config) < config.runs:
+        controls.pop()
     taken = {node.id: node.measurement for node in [baseline, *finalists, *controls] if node.measurement}
     fingerprint = digest(f"{list(taken)} {config.model_dump_json()}")
     if journal.is_done("confirm", fingerprint):
@@ -48,17 +48,23 @@ async def confirm(task: Task, journal: Journal) -> None:
         ending.message = f"{runs} reruns of {len(taken)} nodes: {found}"
 
 
+def _repeats_parent(node: Node, nodes: dict[str, Node], contract: MetricContract) -> bool:
+    """A validation that left the result as it was is no candidate of its own."""
+    parent = nodes.get(node.parent_id or "")
+    return node.label == "validation" and parent is not None and parent.value(contract.key) == node.value(contract.key)
+
+
 def controls_for(finalists: list[Node], others: list[Node]) -> list[Node]:
-    """What a reader holds the result against: ablations of its line, and the best node of another branch."""
+    """What a reader holds the result against: studies of its line, and the best node of another branch."""
     line = {node_id for node in finalists for node_id in [*node.ancestor_ids[1:], node.id]}
-    ablations = [node for node in others if node.label == "ablation" and node.parent_id in line]
+    studies = [node for node in others if node.label in ("ablation", "validation") and node.parent_id in line]
     apart = [node for node in others if line.isdisjoint([*node.ancestor_ids, node.id])]
-    return [*ablations[:1], *apart[:1], *ablations[1:]]
+    return [*studies[:1], *apart[:1], *studies[1:]]
 
 
 def _affordable(nodes: list[Node], config: ConfirmationConfig) -> int:
     seconds = sum(node.measurement.seconds for node in nodes if node.measurement)
-    return affordable_runs(config.runs, seconds, config.max_seconds)
+    return min(affordable_runs(config.runs, seconds, config.max_seconds), MAX_SERIES_JOBS // len(nodes))
 
 
 def affordable_runs(planned: int, seconds_per_round: float, max_seconds: float) -> int:
@@ -110,7 +116,8 @@ def conclude(
     best = max(standing, key=lambda arm: contract.merit(arm.estimates[contract.key].mean), default=baseline)
     if winners:  # a later node has to earn what it adds
         lead = best.estimates[contract.key]
-        level = {arm.node_id: arm for arm in winners if lead.low <= arm.estimates[contract.key].mean <= lead.high}
+        least = min(contract.standing(lead.low), contract.standing(lead.high))
+        level = {arm.node_id: arm for arm in winners if contract.standing(arm.estimates[contract.key].mean) >= least}
         best = next((level[node_id] for node_id in oldest_first if node_id in level), best)
     return Confirmation(
         metric=contract.key,

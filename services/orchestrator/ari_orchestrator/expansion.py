@@ -32,7 +32,7 @@ async def expand(task: Task, journal: Journal, study: Study, planning: asyncio.L
     names = {"ari.run_id": task.run.id, "ari.node_id": node.id}
     with telemetry.span("expand", names, key=f"{task.run.id}/{node.id}", new_trace=True):
         if not node.name:
-            async with planning:  # siblings are planned in turn, so that each sees what the last one took
+            async with planning:
                 await journal.append(await _plan(task, journal, study, node))
         start = study.run.snapshots.put(None, {})
         work, sterile = NodeWork(snapshot=start), False

@@ -17,7 +17,7 @@ CLOSING_SHARE = 0.2
 def candidates(state: RunState, config: SearchConfig, contract: MetricContract) -> list[Node]:
     """The nodes that may be expanded, best first. Ties go to the better measurement, then to the older node."""
     finished = [node for node in state.nodes.values() if node.status in ("success", "failed")]
-    merits = {node.id: contract.merit(value) for node in finished if (value := node.value(contract.key)) is not None}
+    merits = {node.id: contract.standing(value) for node in finished if (value := node.value(contract.key)) is not None}
     leader = max(merits, key=merits.__getitem__, default=None)
     usable = [node for node in finished if _is_open(node, state, config, leader, merits)]
     pool = [node for node in usable if node.id in state.favoured]
@@ -26,12 +26,12 @@ def candidates(state: RunState, config: SearchConfig, contract: MetricContract) 
     labels = Counter(state.nodes[node_id].label for node_id in state.finished[-DIVERSITY_WINDOW:])
     visits = max(1, len(state.nodes) - 1 + len(pool))
 
-    def rank(node: Node) -> tuple[float, float]:
+    def rank(node: Node) -> tuple[float, ...]:
         score, merit = (
             frontier_score(node, config, diversity_bonus(node, labels), visits),
             merits.get(node.id, -math.inf),
         )
-        return (score, merit) if pool else (merit, score)
+        return (score, merit) if pool else (merit, node.id == leader, score)
 
     return sorted(pool or usable, key=rank, reverse=True)
 

@@ -1,5 +1,6 @@
 """Asking the planner what a node's next child should try."""
 
+import json
 import logging
 from collections import Counter
 from typing import get_args
@@ -79,11 +80,13 @@ def _surroundings(
     best = [node for node in standings if node.id not in near]
     running = [node for node in state.nodes.values() if node.status == "running" and node.name and node.id not in near]
     memory = MemoryStore.open(task.run, task.config.memory)
+    measured = parent.measurement.measurements if parent.measurement and parent.has_real_data else {}
     counts = Counter(node.label for node in siblings if node.name)
     return {
         "report": study.report(parent.id),
+        "measured": json.loads(json.dumps(measured), parse_float=lambda text: float(f"{float(text):.6g}")),
         "notes": [entry.text for entry in memory.of(parent.id) if not entry.is_result][-SHOWN_NOTES:],
-        "code": node_files.listing(task.run.snapshots, study.sources(parent), min(6000, room // 4)),
+        "code": node_files.listing(task.run.snapshots, study.sources(parent), min(10_000, room // 4)),
         "path": [state.nodes[ancestor] for ancestor in parent.ancestor_ids[-5:]],
         "siblings": [
             (node, report.files_changed.written if (report := reports.get(node.id)) else [])

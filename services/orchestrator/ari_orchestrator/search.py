@@ -17,6 +17,8 @@ from ari_shared.study import Study
 from ari_shared.task import Task
 from ari_shared.workspace import digest
 
+NARROW_SLOTS = 8
+
 
 async def search(task: Task, journal: Journal, lineage: Lineage) -> None:
     loop = _Search(task, journal, lineage)
@@ -82,10 +84,9 @@ class _Search:
             node_id = self.unfinished.pop(0) if self.unfinished else await self._start_node()
             if node_id is None:
                 return
-            scoped, planning = (
-                self._task.scoped(node_id, node_id=node_id),
-                self._planning[self._state.nodes[node_id].parent_id],
-            )
+            # Each plan should see the last one, but in a wide search only siblings can afford to wait for it.
+            planning = self._planning[self._state.nodes[node_id].parent_id if slots > NARROW_SLOTS else None]
+            scoped = self._task.scoped(node_id, node_id=node_id)
             working = asyncio.create_task(expand(scoped, self._journal, self._study, planning))
             working.add_done_callback(lambda _: self._journal.changed.set())
             self._running.add(working)

@@ -59,8 +59,8 @@ class ConfirmationConfig(Section):
     """Reruns of the baseline and of each finalist. With fewer than 2, no gain is reported."""
     finalists: Annotated[int, Env("ARI_CONFIRM_FINALISTS"), Field(ge=1)] = 3
     """How many of the best nodes are rerun."""
-    controls: int = Field(2, ge=0)
-    """How many ablations and rivals of the finalists are rerun as well, when that costs no finalist a rerun."""
+    controls: int = Field(4, ge=0)
+    """The most ablations, validations and rivals of the finalists that are rerun too, as far as time allows."""
     alpha: float = Field(0.025, gt=0, lt=0.5)
     """The one-sided error rate, shared between the finalists."""
     max_seconds: Annotated[float, Env("ARI_CONFIRM_SECONDS"), Field(gt=0)] = 7200

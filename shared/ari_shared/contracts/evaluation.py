@@ -43,6 +43,10 @@ class MetricContract(Data):
         """Larger is better, whichever way the metric points."""
         return value if self.higher_is_better else -value
 
+    def standing(self, value: float) -> float:
+        """The merit by which nodes are ranked. Those that differ only by floating-point error tie."""
+        return self.merit(float(f"{value:.11g}"))
+
 
 class MetricSpecRequest(Request):
     goal: str | None = None

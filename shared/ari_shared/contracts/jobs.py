@@ -8,6 +8,7 @@ from ari_shared.operations import Data, Nothing, Operation, Request
 
 Purpose = Literal["work", "measure", "score", "paper", "reproduce"]
 JobState = Literal["completed", "failed", "timeout", "out_of_memory", "node_failure", "preempted", "cancelled"]
+MAX_SERIES_JOBS = 200
 PLOTTING = "plotting"
 """The environment that is always there: `python3` has matplotlib and numpy."""
 
@@ -96,7 +97,7 @@ class Receipt(Data):
 
 
 class SeriesRequest(Request):
-    jobs: list[JobRequest] = Field(min_length=1, max_length=200)
+    jobs: list[JobRequest] = Field(min_length=1, max_length=MAX_SERIES_JOBS)
 
 
 class Series(Data):
