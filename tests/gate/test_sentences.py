@@ -118,6 +118,7 @@ TRUE = [
     "% It sustains 95.5 GB/s.\n\\iffalse It sustains 95.5 GB/s. \\fi",
     r"We give 95\% confidence intervals, and report the 99th percentile.",
     r"For $n \ge 2$ and $i \in \{1, 2, \dots, n\}$, $g = \frac{b-p}{b} \times 100\%$; see Appendix A.2.",
+    r"The objective is minimised from $\lambda=0$, and the loss from $\theta_j = 1$.",
     # settings
     RATE + "The tiled kernel (tile size 8, 4 threads) sustains 41.4 GB/s.",
     "We compare 3 configurations, with tile sizes of 1, 8 and 64, on 4 threads.",
@@ -228,6 +229,7 @@ UNSUPPORTED = [
     "Each tile saves 8\\% on 4% SETTING\n{} threads.",
     "速度提高了4% SETTING\n倍。",
     table(r"Kernel & Errors \\", "tiled & 8% SETTING\n\\\\"),
+    r"The error is $e = 0$.",
     "It is right in 9 of 10 cases.",
     RATE + "It sustains 41.4 GB/s.\n\nOne call takes 41.4 ms.",
     RATE + "It sustains 41.4 GB/s.\n\nThat is $-41.4$ GB/s.",

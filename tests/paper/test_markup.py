@@ -21,6 +21,7 @@ from ari_paper.writing.statements import literal
         (r"a \textbf{b} `--c_d`", r"a \textbf{b} \texttt{-{}-c\_d}"),
         ("known [@sieve1981; @invented] and not [@invented].", r"known~\citep{sieve1981} and not."),
         ("in Table `[[table.search]]`", r"in Table~\ref{tab:search}"),
+        ("$$a$$\n\nwhere", "\\[a\\]\nwhere"),
         ("up to 10^7", "up to $10^{7}$"),
         ("see /home/ada/runs/a.py", "see …/a.py"),
         ("by [[gain.percent]]% here", "by\n92.8\\%% CLAIM:C2:NC2\n{} here"),

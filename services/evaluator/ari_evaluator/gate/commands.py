@@ -151,6 +151,6 @@ def siunitx_number(source: str) -> str:
 def math_word(name: str) -> str:
     """A symbol or operator, as a word that no number can run into."""
     try:
-        return unicodedata.lookup(f"GREEK SMALL LETTER {name.removeprefix('var')}")
+        return unicodedata.lookup(f"GREEK SMALL LETTER {name.removeprefix('var').replace('lambda', 'lamda')}")
     except KeyError:
         return "" if MATH_STYLES.fullmatch(name) else f" {name} "

@@ -41,6 +41,8 @@ _DISCOURSE = re.compile(
     r"|nested loops|decimal places|significant (?:digits|figures))\b|つ|次元|维|段階"
 )
 _RELATION = r"=≈<>≤≥→"
+_STARTING_POINT = re.compile(r"(?<![^\W\d_])[λνβγηθωijk](?:_⟨[^⟩]*⟩)?=[01]\Z")
+"""Letters that papers use for multipliers, weights and indices, not for what they measure."""
 _LETTER = re.compile(r"[^\W\d_]")
 _LEVEL = re.compile(
     r"[ -]?(?:(?:Student|two-sided|bootstrap)\S* )*(?:t[ -])?"
@@ -179,5 +181,5 @@ def _is_a_term(mention: Mention, document: Document) -> bool:
     if _LETTER.search(left + right) or mention.printed.endswith("k"):
         return True
     is_small = mention.form == "integer" and abs(mention.value) <= 2
-    is_equated = head.endswith(("=", "≈")) and not right.strip()
+    is_equated = head.endswith(("=", "≈")) and not right.strip() and not _STARTING_POINT.search(head + mention.printed)
     return is_small and not is_equated and bool(_LETTER.search(document.text[start:end]))

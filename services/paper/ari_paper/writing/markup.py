@@ -216,7 +216,8 @@ class Renderer:
         return f"${source}$" if inline else f"\\[{source}\\]"
 
     def _finish(self, latex: str) -> str:
-        return tidy(_HELD.sub(lambda held: self._held[int(held[1])], latex)).strip()
+        latex = tidy(_HELD.sub(lambda held: self._held[int(held[1])], latex)).strip()
+        return re.sub(r"(?<=\\\])\n\n(?=[a-z])", "\n", latex)  # the sentence goes on after its equation
 
     def _node(self, node: SyntaxTreeNode) -> str:
         if node.type == "text":
