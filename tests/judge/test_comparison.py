@@ -4,13 +4,15 @@ import random
 import statistics
 from collections import Counter
 from dataclasses import replace
+from types import SimpleNamespace
 
 import pytest
 
 from ari_judge import claims
 from ari_judge.claims import Claim, Source
 from ari_judge.comparison import compare, verdict_on
-from ari_shared.contracts.nodes import Estimate
+from ari_shared.contracts.evaluation import MetricContract
+from ari_shared.contracts.nodes import Arm, Confirmation, Estimate
 
 
 def claim_of(values, **source):
@@ -74,7 +76,23 @@ def test_rounding_is_half_of_the_last_digit(printed, value, rounding):
 
 def test_a_steady_metric_gets_no_room_that_its_noise_does_not_give():
     packing = claim_of([263.5983, 263.5983 + 1e-12, 263.5983])
-    assert [verdict_for(packing, value) for value in (263.5, 263.2, 259.1)] == ["reproduced"] + ["not_reproduced"] * 2
+    verdicts = [verdict_for(packing, value) for value in (263.58, 263.5, 263.2, 259.1)]
+    assert verdicts == ["reproduced", "inconclusive", "not_reproduced", "not_reproduced"]
+
+
+def test_a_steady_value_is_not_reproduced_by_runs_that_scatter_below_its_printed_digits():
+    packing = replace(claim_of([2.635983084915, 2.635983084916] * 3), value=2.635983, rounding=5e-7)
+    assert verdict_for(packing, *[2.635983] * 4, 2.6343, 2.6333, 2.6333) == "inconclusive"
+    assert verdict_for(packing, 2.6359830849, 2.6359840) == "reproduced"
+
+
+def test_controls_are_beaten_too_but_a_tie_in_the_last_bits_is_not():
+    def arm(name, mean):
+        return Arm(node_id=name, reruns=[], estimates={"m": Estimate(mean=mean, sd=0, low=mean, high=mean, n=3)})
+
+    arms = {"baseline": arm("base", 1), "finalists": [arm("n", 3), arm("tie", 3 - 1e-13)], "controls": [arm("less", 2)]}
+    study = SimpleNamespace(confirmation=Confirmation.model_construct(**arms), contract=MetricContract(key="m"))
+    assert claims._beaten(study, arms["finalists"][0].estimates["m"]) == (("base", 1), ("less", 2))
 
 
 def test_a_rerun_that_is_no_better_than_a_beaten_finalist_confirms_nothing():

@@ -131,7 +131,7 @@ async def test_a_wrong_side_result_costs_only_its_own_leaf(runtime, model):
     grade, report = await graded(runtime, study_run(runtime, bundle(cells=17), ors={"judge_runs": 1}))
     assert (report.verdict, statuses(report)["NC4"]) == ("partially_reproduced", "mismatch")
     assert [one.decided_by for one in grade.leaf_grades] == ["judge", "judge", "judge", "rule"]
-    assert "Compared without a model, cells: the paper says 16" in asked_about(model, "Result Analysis")[0].text
+    assert "for the selected method, cells: the paper says 16" in asked_about(model, "Result Analysis")[0].text
 
 
 async def test_a_judge_that_passes_everything_voids_the_score(runtime, model):
@@ -289,10 +289,13 @@ def test_a_profile_becomes_a_neutral_request():
     assert placement.ignored_fields(profile) == ["extra_sbatch_args"]
 
 
-async def test_an_expected_file_is_found_among_a_nodes_outputs(runtime):
+async def test_the_judge_is_told_truly_which_expected_files_are_missing_and_whose_each_number_is(runtime):
     script = "python3 code/run.py; mkdir -p reproduced/n_best; echo 1 > reproduced/n_best/grid.json\n"
     run = study_run(runtime, bundle(script))
     contract = {"expected_artifacts": ["grid.json", "id.json"]}
     files.write_json(run.file(ors.RUBRIC_FILE), {"reproduce_contract": contract, "rubric": task_node("root")})
     await reproduce(runtime, run)
     assert run.read(ors.PHASE1_FILE, ors.Phase1).missing == ["id.json"]
+    facts = "\n".join(submissions.of_run(run, "paper").dossier.facts)
+    assert "for the selected method, gain: the paper says 80.0" in facts
+    assert "for the baseline, gain: the paper says 50.0" in facts

@@ -143,11 +143,11 @@ def _source(study: Study, operand: MeasuredOperand) -> Source:
 
 def _beaten(study: Study, own: Estimate) -> tuple[tuple[str, float], ...]:
     assert study.confirmation
-    arms = [study.confirmation.baseline, *study.confirmation.finalists]
     return tuple(
         (arm.node_id, other.mean)
-        for arm in arms
+        for arm in study.confirmation.arms
         if (other := arm.estimates.get(study.contract.key))
+        and not math.isclose(other.mean, own.mean)
         and (other.high < own.low if study.contract.higher_is_better else other.low > own.high)
     )
 

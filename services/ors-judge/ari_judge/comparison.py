@@ -14,6 +14,8 @@ FALSE_ALARMS = 0.005
 """The chance that an honest rerun fails on any of a paper's numbers."""
 LEAST_TOLERANCE = 0.001
 """Room for another machine's floating point."""
+LAST_BITS = 1e-6
+"""Values that are closer than this share differ only in how they were added up."""
 TOO_FAR = 0.2
 """A value that is further off than this is no reproduction, however wide the noise makes the interval."""
 DRIFTED = f"it moved by over {TOO_FAR:.0%}, but so did the other node's, and their ratio holds"
@@ -72,9 +74,17 @@ def _doubt(claim: Claim, row: NumberCheck, everything: Sequence[Source], reruns:
     assert row.reproduced is not None
     if (gap := abs(row.reproduced - claim.value)) <= claim.rounding:
         return ""
+    if any(_has_shifted(source, reruns) for source in claim.sources):
+        return "it rests on a value that was the same in each of the paper's runs, and is another now"
     if any(_is_far(source, everything, reruns) for source in claim.sources):
         return f"its measurements moved by over {TOO_FAR:.0%}, which their noise allows"
     return DRIFTED if len(claim.sources) == 1 and gap > TOO_FAR * abs(claim.value) + claim.rounding else ""
+
+
+def _has_shifted(source: Source, reruns: Reruns) -> bool:
+    """Another machine may explain that, but so may a worse result, and the digits that were printed did not repeat."""
+    is_steady = source.noise is not None and source.noise.sd <= LAST_BITS / 100 * abs(source.value)
+    return is_steady and not math.isclose(statistics.fmean(_values(source, reruns)), source.value, rel_tol=LAST_BITS)
 
 
 def _caught_up(source: Source, reruns: Reruns) -> str | None:

@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass, field
 
-from ari_judge import comparison, papers, report, sandbox, tree
+from ari_judge import claims, comparison, papers, report, sandbox, tree
 from ari_judge.evidence import EARLIER_RUNS, SCRIPT, is_noise, read_texts, results_among
 from ari_judge.sandbox import LOG
 from ari_judge.vocabulary import EXECUTION, RESULTS
@@ -98,15 +98,25 @@ def of_run(run: Run, paper: str) -> Case:
         case.lose(checked.reason, execution_too=False)
     elif checked:
         case.wrong_numbers = comparison.failed(checked.numbers)
-        rows = [row for row in checked.numbers if row.status != "not_checked"]
         if checked.scorer_job_ids:
             dossier.facts.append(
                 "The script cannot score its outputs. The study's own scorer did, giving the values below."
             )
-        dossier.facts += [
-            f"Compared without a model, {comparison.describe(row)}: {row.status}." for row in rows[:MAX_FACTS]
-        ]
+        dossier.facts += _comparisons(run, checked.numbers)
     return case
+
+
+def _comparisons(run: Run, rows: list[NumberCheck]) -> list[str]:
+    """Each once, though a paper repeats its numbers."""
+    study = claims.study_of(run)
+    roles = [(study.baseline, "the baseline"), (study.best, "the selected method")] if study else []
+    names = {node.id: name for node, name in roles if node}
+
+    def line(row: NumberCheck) -> str:
+        about = " and ".join(dict.fromkeys(names.get(node, "another variant") for node in row.node_ids))
+        return f"Compared without a model, for {about}, {comparison.describe(row)}: {row.status}."
+
+    return list(dict.fromkeys(line(row) for row in rows if row.status != "not_checked"))[:MAX_FACTS]
 
 
 def _facts(phase1: Phase1) -> list[str]:
