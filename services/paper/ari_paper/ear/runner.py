@@ -191,7 +191,8 @@ def score(scorer: dict[str, Any], work: Path, environment: dict[str, str]) -> di
     return values_of(verdict, "", {})
 
 
-def keep_outputs(node: dict[str, Any], work: Path, output: str) -> None:
+def keep_outputs(node: dict[str, Any], work: Path, laid: dict[str, int], output: str) -> None:
+    """`laid` has the files' times at the start, which alone show one that was written again just as it was."""
     kept = Path("reproduced", node["id"])
     shutil.rmtree(kept, ignore_errors=True)
     kept.mkdir()
@@ -200,7 +201,7 @@ def keep_outputs(node: dict[str, Any], work: Path, output: str) -> None:
             name = path.relative_to(work).as_posix()
             if path.is_symlink() or not path.is_file() or "__pycache__" in name.split("/"):
                 continue
-            if name not in node["files"] or not filecmp.cmp(path, node["files"][name], shallow=False):
+            if laid.get(name) != path.stat().st_mtime_ns or not filecmp.cmp(path, node["files"][name], shallow=False):
                 (kept / name).parent.mkdir(parents=True, exist_ok=True)
                 shutil.copy(path, kept / name)
     (kept / "reproduce.log").write_text(output, encoding="utf-8")
@@ -212,8 +213,9 @@ def measure(node: dict[str, Any], scorer: dict[str, Any] | None, environment: di
         work = Path(folder).absolute()
         prepare(node, work)
         before = results_file(work)
+        laid = {name: (work / name).stat().st_mtime_ns for name in node["files"]}
         output = run(node["command"], work, environment)
-        keep_outputs(node, work, output)
+        keep_outputs(node, work, laid, output)
         if scorer:
             return score(scorer, work, environment)
         return values_of(new_results(work, before) or last_json_line(output) or {}, output, node["captions"])
