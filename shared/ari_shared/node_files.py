@@ -32,10 +32,13 @@ def is_meta(name: str) -> bool:
     return name in META_FILES or ("/" not in name and name.endswith(".log")) or is_secret(name)
 
 
+def is_input(name: str) -> bool:
+    return PurePosixPath(name).parts[0] in ("data", "inputs")
+
+
 def is_output(name: str) -> bool:
-    """A result of running, which must not be taken for a new one. `data/` and `inputs/` hold none."""
-    path = PurePosixPath(name)
-    return path.parts[0] not in ("data", "inputs") and any(fnmatchcase(path.name, pattern) for pattern in _OUTPUTS)
+    """A result of running, which must not be taken for a new one."""
+    return not is_input(name) and any(fnmatchcase(PurePosixPath(name).name, pattern) for pattern in _OUTPUTS)
 
 
 def is_generated(name: str) -> bool:

@@ -138,7 +138,7 @@ async def test_single_figures_and_tables(runtime, model):
 
 async def test_a_blind_or_small_model_is_not_asked(runtime, model):
     blind = await runtime.call(contracts.REVIEW_FIGURES, Nothing(), run_id=with_figures(runtime).id)
-    assert "cannot see" in blind.skipped_reason and blind.score is None
+    assert "ARI_LLM_SEES_IMAGES" in blind.skipped_reason and blind.score is None
     run = with_figures(runtime, small=True)
     for operation in (contracts.REVIEW_FIGURES, REVIEW_PAPER, contracts.SEMANTIC_REVIEW):
         await runtime.call(operation, operation.request(), run_id=run.id)

@@ -184,6 +184,22 @@ async def test_a_small_model_that_never_succeeds_says_so(runtime, model):
     assert "there is no paper" in outcome.message and "none of its programs worked" in outcome.message
 
 
+@pytest.mark.parametrize(
+    ("command", "kept"),
+    [("cc m.c -o m && ./m", ["m.c", "mine.json"]), ("./m", ["m", "m.c", "mine.json", "trial.json"])],
+)
+async def test_what_trials_left_is_measured_only_if_it_is_needed(runtime, model, command, kept):
+    source = '#include <stdio.h>\nint main(void) { printf("{\\"score\\": %g}\\n", 1.0 / 8); }'
+    steps = [
+        call("write_code", path="m.c", content=source),
+        call("write_code", path="mine.json", content="{}"),
+        call("run_bash", command="cc m.c -o m; echo [] > trial.json"),
+        call("emit_results", command=command),
+    ]
+    run = await searched_run(runtime, GOAL, **script_nodes(model, steps), **NO_RERUNS)
+    assert list(run.snapshots.entries(Study(run).best.measurement.recipe.snapshot)) == kept
+
+
 async def test_a_parent_whose_files_cannot_be_inherited_ends_no_run(runtime, model, tmp_path):
     (tmp_path / "table").write_text("a")
     spoil = call("run_bash", command="rm table; mkdir table; touch table/part")

@@ -13,13 +13,14 @@ from ari_shared.contracts.jobs import Resources
 from ari_shared.contracts.nodes import Measurement, Recipe
 from ari_shared.measuring import measure
 from ari_shared.operations import Request
-from ari_shared.react import Observation, Tool, Use, tool
+from ari_shared.react import Episode, Observation, Tool, Use, tool
 from ari_shared.results import job_output
 from ari_shared.study import Study
 from ari_shared.text import one_line, shorten
 from ari_shared.workbench import describe_job
 
 SAVED_TEXT = (".json", ".jsonl", ".txt", ".md", ".out", ".dat", ".yaml", ".yml")
+TRIAL_DATA = (".json", ".jsonl", ".csv", ".tsv", ".dat", ".out", ".npy", ".npz", ".pkl", ".pyc", ".png")
 NOT_MEASURED = "Not measured: "
 
 
@@ -45,10 +46,8 @@ class Emitter:
             node_files.without_outputs, store, episode.snapshot, self.study.given_files, drop_large=False
         )
         asked = resources.model_dump(exclude_defaults=True) if resources else {}
-        taken = await measure(
-            use.task, "job", Recipe(command=command, snapshot=clean, seconds=episode.seconds_left, resources=asked)
-        )
-        taken = await self._without_leftovers(use, taken)
+        recipe = Recipe(command=command, snapshot=clean, seconds=episode.seconds_left, resources=asked)
+        taken = await self._without_saved_value(use, await self._from_scratch(use, recipe))
         seen = Observation(text="", seconds=taken.seconds, job_ids=[taken.job_id, *filter(None, [taken.scorer_job_id])])
         result: dict[str, JsonValue] = {
             "measurement": taken.model_dump(mode="json"),
@@ -67,7 +66,29 @@ class Emitter:
             seen.text += "\nMend these and emit again, or reply without a tool call to finish as it is."
         return seen
 
-    async def _without_leftovers(self, use: Use, taken: Measurement) -> Measurement:
+    async def _from_scratch(self, use: Use, recipe: Recipe) -> Measurement:
+        """Without the binaries and data that trials left, unless the command needs them. They may be stale."""
+        left = await asyncio.to_thread(self._left_by_trials, use.episode, recipe.snapshot)
+        if left:
+            bare = self.study.run.snapshots.keep(recipe.snapshot, lambda name, _: name not in left)
+            taken = await measure(use.task, "from_scratch", recipe.model_copy(update={"snapshot": bare}))
+            if not self._fault(taken) or self.study.receipt(taken.job_id).state == "timeout":
+                return taken
+        return await measure(use.task, "job", recipe)
+
+    def _left_by_trials(self, episode: Episode, snapshot: str | None) -> set[str]:
+        store, made = self.study.run.snapshots, set[str]()
+        for call, seen in episode.history:
+            if call.name in ("run_bash", "run_code"):
+                for receipt in map(self.study.receipt, seen.job_ids):
+                    made |= store.entries(receipt.output).keys() - store.entries(receipt.request.snapshot).keys()
+            elif call.name in ("write_code", "edit_file"):
+                made.discard(str(call.arguments.get("path")))
+        entries = store.entries(snapshot)
+        made = {name for name in made if not node_files.is_input(name)}
+        return {name for name in made & entries.keys() if entries[name].compiled or name.endswith(TRIAL_DATA)}
+
+    async def _without_saved_value(self, use: Use, taken: Measurement) -> Measurement:
         """A trial may have saved the very value that was then measured. It is earned if it comes without that file."""
         key, value = self.study.contract.key, taken.value(self.study.contract.key)
         if taken.problem or taken.scorer_job_id or value is None:
@@ -77,7 +98,7 @@ class Emitter:
         if not holding:
             return taken
         snapshot = self.study.run.snapshots.keep(taken.recipe.snapshot, lambda name, _: name not in holding)
-        again = await measure(use.task, "without_leftovers", taken.recipe.model_copy(update={"snapshot": snapshot}))
+        again = await measure(use.task, "without_saved_value", taken.recipe.model_copy(update={"snapshot": snapshot}))
         return taken if self._fault(again) else again
 
     def _fault(self, taken: Measurement) -> str:

@@ -69,7 +69,8 @@ def _why_blind(task: Task) -> str:
     if task.config.llm.small and not task.config.llm.roles.vision:
         return TOO_SMALL
     facts = task.model("vision").facts
-    return "" if facts.sees_images else f"{facts.name} cannot see images; set ARI_MODEL_VISION to a model that can"
+    cure = "set ARI_MODEL_VISION to a model that does, or ARI_LLM_SEES_IMAGES=1 if this one does"
+    return "" if facts.sees_images else f"{facts.name} is not known to see images; {cure}"
 
 
 async def _look_or_skip(task: Task, request: ReviewFigure) -> FigureReview:
