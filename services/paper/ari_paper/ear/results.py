@@ -3,7 +3,8 @@
 from collections.abc import Iterable
 
 from ari_paper.ear.text import table
-from ari_shared.contracts.nodes import Confirmation, Node
+from ari_shared.contracts.nodes import Arm, Confirmation, Node
+from ari_shared.significance import repeats_exactly
 from ari_shared.study import Study
 
 
@@ -44,10 +45,16 @@ def rerun_table(study: Study, confirmation: Confirmation) -> str:
     return table(["Node", "Seed", "Job", "Counted", *metrics], rows)
 
 
+def _p_value(confirmation: Confirmation, arm: Arm) -> float | None:
+    """None when neither side varied, since the test then describes rounding errors."""
+    sides = [[rerun.value(confirmation.metric) or 0 for rerun in one.reruns] for one in (arm, confirmation.baseline)]
+    return None if all(map(repeats_exactly, sides)) else arm.p_value
+
+
 def estimate_table(study: Study, confirmation: Confirmation) -> str:
     rows = [
         [arm.node_id, role_of(study, arm.node_id) or "finalist", metric, one.mean, one.sd, one.low, one.high, one.n,
-         arm.p_value if metric == confirmation.metric else None]
+         _p_value(confirmation, arm) if metric == confirmation.metric else None]
         for arm in confirmation.arms
         for metric, one in arm.estimates.items()
     ]  # fmt: skip

@@ -1,0 +1,52 @@
+"""Copy the part of a finished checkpoint that replay, the dashboard, the gate and `ari status` read.
+
+python scripts/record_example.py CHECKPOINT examples/recorded
+"""
+
+import shutil
+import sys
+from pathlib import Path
+
+from ari_orchestrator.reading.nodes import node_detail
+from ari_shared.study import Study
+from ari_shared.workspace import Workspace
+
+KEPT = (
+    "launch_config.json", "meta.json", "inputs.json", "experiment.md", "workflow.yaml", "metric_contract.json",
+    "machine.json", "python_environment.json", "journal/*.jsonl", "journal/*.lease", "tree.json", "confirmation.json",
+    "cost_trace.jsonl", "idea.json", "lineage_decisions.jsonl", "memory/nodes/*/*", "science_data.json",
+    "full_paper.tex", "full_paper.pdf", "refs.bib", "related_refs.json", "fig_*.png", "fig_*.pdf",
+    "figures_manifest.json", "evaluation/claim_evidence_hard_gate_final.json",
+    "evaluation/evidence_grounded_semantic_review_post_refine.json", "review_report.json", "vlm_review.json",
+    "reproducibility_report.json", "ors_grade.json", "ors_graded_tree.json", "records/node_*/agent/turn*.json",
+    "records/node_*/agent/tool*.json", "records/node_*/evaluate/evaluate_node.reply.json",
+)  # fmt: skip
+
+
+def kept_files(source: Path) -> set[Path]:
+    run = Workspace.around(source).run(source.name)
+    study, store = Study(run), run.snapshots
+    jobs = {job.job_id for node_id in study.nodes for job in node_detail(study, study.nodes, node_id).jobs}
+    given = filter(None, (study.inputs.provided, study.inputs.baseline, study.inputs.scorer))
+    snapshots = {one.snapshot for one in (*given, *study.nodes.values())}
+    snapshots |= {one for receipt in map(study.receipt, jobs) for one in (receipt.request.snapshot, receipt.output)}
+    replayed = {node.measurement.recipe.snapshot for node in study.nodes.values() if node.measurement}
+    objects = {one for one in snapshots | replayed if one}
+    objects |= {
+        entry.sha256
+        for one in objects
+        for entry in store.entries(one).values()
+        if one in replayed or not entry.compiled
+    }
+    found = {path for pattern in KEPT for path in source.glob(pattern)}
+    found |= {path for job_id in jobs for path in run.job_dir(job_id).iterdir()}
+    return found | set(map(store.object_path, objects))
+
+
+if __name__ == "__main__":
+    source, target = Path(sys.argv[1]).resolve(), Path(sys.argv[2])
+    target.mkdir(parents=True)
+    for path in kept_files(source):
+        copy = target / path.relative_to(source)
+        copy.parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(path, copy)
