@@ -13,7 +13,7 @@ from ari_shared import files
 from ari_shared.config.model import LlmConfig
 from ari_shared.errors import BadReply, BudgetSpent, ModelRefused
 from ari_shared.model.budget import ledger_of
-from ari_shared.model.facts import facts_for
+from ari_shared.model.facts import facts_for, litellm_module
 from ari_shared.model.messages import (
     ToolCall,
     ToolSpec,
@@ -260,6 +260,34 @@ async def test_the_thoughts_behind_a_tool_call_are_sent_back_unless_refused(runt
     history = [user("Go."), assistant(turn), tool_result(turn.calls[0], "no")]
     assert (await asker.act("b", history, [LOOK])).text == "Done."
     assert [prompt.messages[1].get("reasoning_content") for prompt in model.prompts[1:]] == ["Hm."] + [None] * refuses
+
+
+async def test_a_provider_that_demands_thoughts_gets_them_in_every_turn(runtime, model):
+    demand = Raw("The reasoning_content in the thinking mode must be passed back to the API.", status=400)
+    model.script("*", in_turn(demand, "Done."))
+    made = ToolCall(id="1", name="look", arguments={})
+    thought = assistant(Turn(calls=[made], thoughts={"reasoning_content": "Hm."}))
+    history = [user("Go."), thought, tool_result(made, "no"), assistant("Well."), user("Call a tool.")]
+    assert (await client(runtime).act("a", history, [LOOK])).text == "Done."
+    assert [one.get("reasoning_content") for one in model.prompts[1].messages] == [None, "Hm.", None, " ", None]
+
+
+async def test_thoughts_whose_signature_is_refused_are_left_out(runtime, model):
+    refusal = Raw("messages.1.content.0: Invalid `signature` in `thinking` block", status=400)
+    model.script("*", in_turn(refusal, "Done."))
+    made, block = ToolCall(id="1", name="look", arguments={}), {"type": "thinking", "thinking": "Hm.", "signature": "x"}
+    history = [user("Go."), assistant(Turn(calls=[made], thoughts={"thinking_blocks": [block]})), tool_result(made, "")]
+    assert (await client(runtime).act("a", history, [LOOK])).text == "Done."
+
+
+def test_litellm_fetches_nothing_of_its_own(monkeypatch):
+    litellm_module()
+    from litellm.anthropic_beta_headers_manager import GetAnthropicBetaHeadersConfig, get_beta_headers_config
+
+    fetched = []
+    monkeypatch.setattr(GetAnthropicBetaHeadersConfig, "fetch_remote_beta_headers_config", fetched.append)
+    assert "anthropic" in get_beta_headers_config("http://127.0.0.1:1/headers.json")
+    assert fetched == []
 
 
 def test_signed_thoughts_reach_anthropic_in_its_own_form():

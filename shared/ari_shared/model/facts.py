@@ -17,6 +17,7 @@ _SHOW_SCHEMAS = ("openai", "anthropic", "gemini")
 def litellm_module() -> Any:
     """Imported on first use, since that takes seconds."""
     os.environ["LITELLM_LOCAL_MODEL_COST_MAP"] = "True"  # or the import fetches a price list
+    os.environ["LITELLM_LOCAL_ANTHROPIC_BETA_HEADERS"] = "True"  # or the first call to Anthropic waits for GitHub
     os.environ["LITELLM_MODE"] = "PRODUCTION"  # or it loads whichever .env it finds
     import litellm
 
@@ -43,6 +44,8 @@ class ModelFacts:
     """The provider shows the model a reply's schema. Other servers only constrain the reply, or ignore it."""
     schema_mode: bool = True
     takes_thoughts: bool = True
+    needs_thoughts: bool = False
+    """Every earlier turn of its own must have a `reasoning_content`, if only a blank one."""
     takes_temperature: bool = True
     length_parameter: str | None = "max_tokens"
     thinks: bool = False

@@ -101,7 +101,8 @@ def shape(ask: Ask, facts: ModelFacts) -> Shaped:
 
 def _as_sent(message: Message, facts: ModelFacts) -> Message:
     thoughts: Message = message.get("thoughts", {}) if facts.takes_thoughts else {}
-    return {key: value for key, value in message.items() if key not in ("pinned", "thoughts")} | thoughts
+    blank = {"reasoning_content": " "} if facts.needs_thoughts and message["role"] == "assistant" else {}
+    return {key: value for key, value in message.items() if key not in ("pinned", "thoughts")} | blank | thoughts
 
 
 async def send(ask: Ask, shaped: Shaped, facts: ModelFacts, api_key: str | None, timeout: float) -> Answer:
@@ -208,7 +209,13 @@ def _retry_after(error: Exception) -> float:
 
 def _drop_parameter(said: str, shaped: Shaped, facts: ModelFacts) -> str | None:
     sent = shaped.parameters
-    if any(name in said and name in message for name in _THOUGHT_FIELDS for message in sent["messages"]):
+    own_turns = [one for one in sent["messages"] if one["role"] == "assistant"]
+    if re.search(r"reasoning_content.*(must be passed back|is missing)|missing.{0,20}reasoning_content", said):
+        was_known, facts.needs_thoughts = all("reasoning_content" in one for one in own_turns), True
+        return None if was_known else "a turn without its thoughts"
+    refused = [name for name in _THOUGHT_FIELDS if name in said]
+    refused += ["thinking_blocks"] if re.search(r"thinking.*signature|signature.*thinking", said) else []
+    if any(name in one for name in refused for one in own_turns):
         facts.takes_thoughts = False
         return "its earlier thoughts"
     if "temperature" in said and "temperature" in sent:
