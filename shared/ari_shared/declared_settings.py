@@ -20,27 +20,39 @@ _MEASURES = (
 )
 _COMPARED = re.compile(
     rf"[ -]?(?:{_RELATIVE}|{_TIME})? ?(?:faster|slower|quicker|better|worse|speed-?up|高速|向上|改善|を達成|に達)"
-    rf"|[ -]?{_RELATIVE} ?(?:higher|lower|as (?:fast|good)|(?:\w+ )?(?:gain|improvement|reduction)\b|削減|短縮)"
+    rf"|[ -]?{_RELATIVE} ?(?:higher|lower|less|fewer|accurate|correct|as (?:fast|good)|the (?:{_MEASURES})"
+    r"|(?:\w+ )?(?:gain|improvement|reduction)\b|削減|短縮)"
     r"| ?[kmgt]flop| ?[a-z]+(?:/s\b| per second)"
 )
 _ACHIEVED = re.compile(
     rf"\b(?:(?:achiev|attain|sustain|deliver|outperform)\w*|scor(?:es|ed)|peak\w* at|(?:converg|finish)\w* in"
-    rf"|(?:improv|outperform|beat|accelerat|faster|slower|better|worse)\w* (?:\w+ ){{0,4}}by) {_HEDGES}\Z"
+    rf"|(?:improv|outperform|beat|accelerat|faster|slower|better|worse)\w* (?:\w+ ){{0,4}}by|p(?:-value)? ?(?:<|below)"
+    rf"|(?:speeds?|sped) (?:\w+ ){{0,3}}up(?: \w+){{0,3}}?(?: by)?)(?: a factor of)? ?{_HEDGES}\Z"
     r"|(?:达到|提高|提升|加速)了? ?\Z"
 )
 _OBSERVED = (
-    r"reach(?:es|ed)|takes|took|needs|needed|(?:runs|ran|complete[sd]) in|average[sd]|measured|yield(?:s|ed)"
-    r"|obtain(?:s|ed)|got|gave|recorded"
+    r"reach(?:es|ed)|takes|took|needs|needed|requires|(?:runs|ran|complete[sd]) in|average[sd]|measured|observed"
+    r"|yield(?:s|ed)|obtain(?:s|ed)|got|gave|recorded|save[sd]"
 )
+_SUCCEEDED = re.compile(rf"\b(?:solve[sd]|passe[sd]|(?:correct|right|succeed\w*) (?:in|on|for)) {_HEDGES}\Z")
+_CHANGED = re.compile(
+    r"\b(?:cuts?|reduce[sd]|lower(?:s|ed)|drop(?:s|ped)|falls?|fell|raise[sd]|rises?|rose|(?:in|de)crease[sd]) "
+    rf"(?:\S+ ){{0,6}}(?P<how>by|from|to)(?: a factor of)? {_HEDGES}\Z|(?:降低|减少|下降)了? ?\Z"
+)
+_REPEATEDLY = re.compile(r"\b(?:each|every|per|whenever)\b")
 _CLAUSE_END = re.compile(r"[,;，、；]|\b(?:and|but)\b")
-_RULE = re.compile(r"\b(?:if|unless|until|once|without|goal|target|aim|requires?|required|limit|minimum|maximum)\b")
+_RULE = re.compile(
+    r"\b(?:if|unless|until|must|goal|aim)\b|\b(?:once|when|whenever|while) (?:the|an?|its?|this|that|no)\b"
+    r"|\bwithout an? |\b(?:target|required|limit|tolerance|threshold) (?:\w+ )?(?:is|of|on|for)\b"
+)
 _COUNTED = re.compile(rf" (?!{_TIME}|times\b)(?:[a-z]+ )?[a-z]{{3,}}(?<![su])s\b")
 
 
 def constants_in(code: str) -> Iterator[float]:
-    yield from (float(literal.replace("_", "")) for literal in _LITERAL.findall(code))
+    numbers = [float(literal.replace("_", "")) for literal in _LITERAL.findall(code)]
     for base, operator, exponent in _SHIFT_OR_POWER.findall(code):
-        yield int(base) << int(exponent) if operator == "<<" else int(base) ** int(exponent)
+        numbers.append(int(base) << int(exponent) if operator == "<<" else int(base) ** int(exponent))
+    return (float(number) for number in numbers if number < 1e300)
 
 
 def reads_as_result(before: str, after: str, metrics: Iterable[str], unit: str = "") -> bool:
@@ -50,16 +62,31 @@ def reads_as_result(before: str, after: str, metrics: Iterable[str], unit: str =
         return True
     if _RULE.search(before):  # "stops if the error is below 1e-6"
         return False
-    own = "|".join(re.escape(name.lower()).replace("_", "[_ ]") for name in metrics if name) or "(?!)"
-    if re.match(rf" ?[%％] (?:{_MEASURES}|{own})\b", after):
+    names = [_MEASURES, *(re.escape(name.lower()).replace("_", "[_ ]") for name in metrics if name)]
+    measure = rf"(?<![a-z])(?:{'|'.join(names)})"
+    if re.match(rf" ?(?:[%％]|{_TIME}) {measure}\b(?! (?:limit|budget|cap|tolerance|threshold))", after):
         return True
     # A time or a share may be a setting even where the metric is one too.
     is_telling = unit and not re.fullmatch(f"{_TIME}|{_RELATIVE}", unit.lower())
     if is_telling and re.match(rf" ?{re.escape(unit.lower())}(?![a-z\d])", after):
         return True
-    subject = rf"(?<![a-z])(?:{_MEASURES}|{own}) ?(?:of|is|was|to|from|at|(?:\w+ )?(?:by|to)|[=:はが为])"
-    stated = re.search(rf"(?:{subject}|\b(?:{_OBSERVED})) ?{_HEDGES}\Z", before)
-    return bool(stated) and not _COUNTED.match(after)
+    if _SUCCEEDED.search(before) and re.match(f" ?{_RELATIVE}", after):
+        return True
+    return (_is_a_change(before, after, measure) or _is_stated(before, measure)) and not _COUNTED.match(after)
+
+
+def _is_a_change(before: str, after: str, measure: str) -> bool:
+    """A program's own variables change too, but from one value to another, or by the same step each time."""
+    if (change := _CHANGED.search(before)) is None:
+        return False
+    is_single_step = change["how"] == "by" and not _REPEATEDLY.search(before + after)
+    return is_single_step or bool(re.search(rf"(?:{measure}|\b(?:time|cost|memory|misses))(?![a-z])", before))
+
+
+def _is_stated(before: str, measure: str) -> bool:
+    verb = r"(?:is|was|stay(?:s|ed)|remain(?:s|ed))(?: at| below| above| within)?"
+    link = rf"of|to|from|at|(?:\w+ )?(?:by|to)|[=:はが为]|(?:(?:of|on|for|in|with) (?:\S+ ){{1,4}})?{verb}"
+    return bool(re.search(rf"(?:{measure} ?(?:{link})|\b(?:{_OBSERVED})) ?{_HEDGES}\Z", before))
 
 
 def _plain(text: str) -> str:

@@ -271,6 +271,49 @@ UNSUPPORTED = [
     "速度提高了4倍。",
 ]
 
+# Each @ is the mark of a declared setting, after a number that the run does record.
+DECLARED_RESULTS = [
+    "The maximum latency was 4@ ms.",
+    "The maximum error is 1@.",
+    "Without tiling one call takes 64@ ms.",
+    r"The target kernel reached 64@\% accuracy.",
+    "The tiled kernel requires 4@ ms per call.",
+    r"Tiling cuts the time by 8@\%.",
+    r"Tiling reduces cache misses by 64@\% on each input.",
+    "Tiling saves 8@ ms per call.",
+    r"Memory traffic drops by 8@\%.",
+    "Tiling speeds the kernel up by a factor of 8@.",
+    r"Tiling speeds it up 8@$\times$.",
+    r"Tiling uses 8@\% less time.",
+    r"Tiling has 4@$\times$ fewer misses.",
+    r"Tiling gives 4@$\times$ the throughput.",
+    "The accuracy on the test set is 1@.",
+    "The latency of the tiled kernel was only 4@ ms.",
+    r"It solves 64@\% of the instances.",
+    r"It is correct in 64@\% of the cases.",
+    "Latency falls from 64@ ms to 8@ ms.",
+    "The tiled kernel has a 4@ ms latency.",
+    r"The error stayed below 1@\%.",
+    "We observed 8@ ms per call.",
+    r"The difference is significant, with $p$ below 1@\%.",
+    r"Our kernel is 64@\% accurate.",
+    "When tiled the kernel took 4@ ms.",
+    r"延迟降低了8@\%。",
+]
+DECLARED_SETTINGS = [
+    r"It stops if the error is below 1@\%.",
+    "The maximum time is 8@ s.",
+    r"The step is reduced by 8@\% after each failure.",
+    "The temperature falls from 64@ to 1@.",
+    r"The goal is an accuracy of 64@\%.",
+    r"It stops at a target accuracy of 64@\%.",
+    r"A move is kept when the gain is above 1@\%.",
+    "The weight of the loss term is 4@.",
+    r"The tolerance on the error of each row is 1@\%.",
+]
+UNSUPPORTED += [one.replace("@", mark) for one in DECLARED_RESULTS for mark in ("", "% SETTING\n{}")]
+TRUE += [one.replace("@", "% SETTING\n{}") for one in DECLARED_SETTINGS]
+
 
 @pytest.mark.parametrize("path", sorted((DATA / "papers").glob("*.tex")), ids=lambda path: path.stem)
 def test_sample_papers(path):

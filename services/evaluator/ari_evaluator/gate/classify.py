@@ -194,6 +194,7 @@ class Classifier:
         claimed = any(self._word_cue(word) == "result" for word in before + after[:1] if as_an_aim is None)
         claimed |= any(map(_OUTCOMES.fullmatch, before)) and not re.search(r"\bto (?:\w+ ){1,4}\Z", mention.before)
         claimed |= as_an_aim is None and bool(re.match(r" (?:\w+er|more|less|worse)\b(?<! per)", mention.after))
+        claimed |= mention.unit != PERCENT and bool(re.search(r"(?<!goal)(?<!task) requires \Z", mention.before))
         claimed |= any(word in ("test", "validation", "training") for word in after[:1]) and "accuracy" in after
         if (called or as_an_aim) and not claimed and self.settings.records(mention):
             return Role(SETTING, recorded=True)
