@@ -17,7 +17,7 @@ _OUTPUTS = (
     "node_report.json",
 )  # fmt: skip
 _GENERATED_FOLDERS = frozenset({".git", ".venv", "venv", "node_modules", "build", "dist", "target", ".cache"})
-_DATA = (".csv", ".tsv", ".json", ".jsonl", ".dat")
+DATA_SUFFIXES = (".csv", ".tsv", ".json", ".jsonl", ".dat")
 PREVIEW_BYTES = 300
 LARGE_BYTES = 16 * 2**20
 """An input above this size is mounted, and an output above it is not inherited."""
@@ -66,7 +66,7 @@ def listing(store: Snapshots, entries: dict[str, Entry], room: int) -> str:
     """Text files for a prompt, in about `room` characters. Short files leave their share to the longer ones."""
     by_size = sorted(
         (name for name in entries if not is_generated(name)),
-        key=lambda name: (not name.endswith(_DATA), entries[name].size),
+        key=lambda name: (not name.endswith(DATA_SUFFIXES), entries[name].size),
     )
     texts = {name: text for name in by_size[:40] if (text := _shown_text(store, name, entries[name])) is not None}
     shown = {}
@@ -78,7 +78,7 @@ def listing(store: Snapshots, entries: dict[str, Entry], room: int) -> str:
 
 def _shown_text(store: Snapshots, name: str, entry: Entry) -> str | None:
     """Of data, only its first lines and its size."""
-    if not name.endswith(_DATA) or entry.size <= PREVIEW_BYTES:
+    if not name.endswith(DATA_SUFFIXES) or entry.size <= PREVIEW_BYTES:
         return text_of(store, entry)
     with store.object_path(entry.sha256).open("rb") as file:
         head = file.read(PREVIEW_BYTES)

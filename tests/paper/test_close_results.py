@@ -1,6 +1,9 @@
 from ari_paper.science.facts import facts_of
 from ari_paper.science.rounding import digits_to_rank, rounded
+from ari_shared import files
+from ari_shared.contracts.nodes import TreeFile
 from ari_shared.text import without_latex_comments
+from tests.paper.studies import invented_run, laid_out, on_disk
 
 
 def test_a_distant_baseline_does_not_hide_a_close_finish():
@@ -12,6 +15,17 @@ def test_a_distant_baseline_does_not_hide_a_close_finish():
 def test_a_reviewer_reads_a_listing_with_its_percent_signs():
     listing = "\\begin{verbatim}\ni % 5\n\\end{verbatim}"
     assert without_latex_comments(f"7\\% less% was 9\n{listing}") == f"7\\% less{listing}"
+
+
+def test_metrics_named_n_and_p_do_not_pass_for_the_statistics_of_the_reruns(tmp_path):
+    run = invented_run(on_disk(tmp_path))
+    tree = run.read("tree.json", TreeFile)
+    for node in tree.nodes[:4]:
+        node.measurement.measurements = {"wall_time": node.metrics["wall_time"], "n": 4096, "p": 0.001953}
+    files.write_json(run.file("tree.json"), tree)
+    reruns, search = laid_out(run).render()[0].split("\\label{tab:search}")
+    assert "4{,}096" not in reruns and "0.00195" not in reruns and "3.1\\times10^{-11}" in reruns
+    assert search.count("4{,}096") == search.count("0.00195") == 4
 
 
 def test_sweeps_and_the_reruns_that_hit_the_best_can_be_named(layout):

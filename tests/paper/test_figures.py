@@ -42,6 +42,7 @@ def test_measured_values_pass(layout, drawn):
         (bars([0.4132, 0.0287], y_label=""), "the y axis has no label"),
         (bars([0.4132, 0.0287], words=["94.2% faster"]), "94.2%, which was not measured"),
         (bars([0.4132, 0.0287], words=["tenfold faster"]), "tenfold, which was not measured"),
+        (bars([0.4132, 0.0287], words=["Speedup of 5,000,000"]), "5,000,000, which was not measured"),
         (bars([0.4132, 0.0287], kind="unchecked Wedge"), "it draws a Wedge"),
         (Drawn(panels=[], words=[]), "it plots no data"),
     ],
@@ -53,7 +54,10 @@ def test_anything_else_is_refused(layout, drawn, problem):
 def test_an_axis_that_names_a_metric_admits_its_variants(layout):
     context = layout.context.model_copy(deep=True)
     context.by_id["cfg4"].measurements["cold_wall_time"] = [0.07, 0.09]
-    assert problems_in(bars([0.4132, 0.09]), context) == []
+    context.by_id["cfg1"].measurements["cold_wall_time"] = 0.6
+    assert problems_in(bars([0.6, 0.09]), context) == []
+    assert problems_in(bars([0.4132, 0.09], names=("cfg1", "cfg4, cold")), context) == []
+    assert "mixes metrics" in problems_in(bars([0.4132, 0.09]), context)[0]
 
 
 async def test_an_invented_series_gives_way_to_a_standard_plot(runtime, model):

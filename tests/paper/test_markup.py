@@ -5,6 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ari_paper.writing.escape import balanced, declarations
+from ari_paper.writing.markup import Renderer
 from ari_paper.writing.numbers import Refusal, Settings, numbers_in
 from ari_paper.writing.statements import literal
 
@@ -44,6 +45,30 @@ def test_any_two_measured_facts_can_be_compared(layout):
     latex = layout.renderer().blocks("[[relative_speedup(baseline, cfg2.wall_time.mean)]]")
     assert latex.startswith("7.30$") and "baseline=cfg1:confirmed.wall_time.mean proposed=cfg2:confirmed" in latex
     assert "gain.percent is no measured value" in layout.problems("[[relative_gain(gain.percent, best)]]")[0]
+
+
+@pytest.mark.parametrize(
+    ("operands", "problem"),
+    [
+        ("cfg1.wall_time.max, cfg4.wall_time.min", "the same statistic"),
+        ("cfg1.wall_time.high, best", "the same statistic"),
+        ("baseline, cfg4.wall_time", "the same statistic"),
+        ("cfg1.count, cfg4.wall_time", "the same metric"),
+        ("cfg4.n, best", "no measured value"),
+        ("cfg2.p, cfg4.p", "no measured value"),
+        ("cfg4.wall_time.max, cfg4.wall_time.min", ""),
+        ("cfg3.wall_time, best", ""),
+    ],
+)
+def test_a_comparison_cannot_pick_what_flatters(layout, operands, problem):
+    found = "".join(layout.problems(f"[[relative_speedup({operands})]]"))
+    assert problem in found and bool(found) == bool(problem)
+
+
+def test_a_side_metric_is_no_way_to_state_a_gain_that_reruns_did_not_find(layout):
+    renderer = Renderer(layout.context.model_copy(update={"outcome": "no_gain"}))
+    renderer.blocks("[[relative_speedup(cfg4.count, cfg4.wall_time)]]")
+    assert "confirmed no gain" in renderer.problems[0]
 
 
 PIECES = [*"\\{}$%#&_^~`*[]()@\n -1a", "[[best]]", "\\input", "\\end{document}", "$$", "\\[", "\\]", "⟦0⟧", "&#37;"]

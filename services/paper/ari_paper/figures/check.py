@@ -27,7 +27,7 @@ def problems_in(drawn: Drawn, context: Context, *, is_diagram: bool = False) -> 
         problems.append("it plots no data")
     settings = Settings(context)
     for text in drawn.words:
-        unknown = [number for number in settings.unsupported(text) if not _rounds_from(number, measured)]
+        unknown = [number for number in settings.reported(text) if not _rounds_from(number, measured)]
         problems += [f"its text {text!r} holds {number}, which was not measured" for number in unknown]
     return list(dict.fromkeys(problems))[:6]
 
@@ -46,10 +46,23 @@ def _panel_problems(panel: Panel, panels: list[Panel], context: Context) -> Iter
 
 
 def _series_problem(series: Series, panel: Panel, context: Context) -> str:
+    metrics = _metrics_named(_titles(series, panel), context)
+    problem = _point_problem(series, panel, context, metrics)
+    # Under the bare names of configurations, nothing would tell a reader which point is of which variant.
+    is_bare = len(metrics) > 1 and series.names and all(map(_CONFIGURATION.fullmatch, series.names))
+    if is_bare and not problem and all(_point_problem(series, panel, context, [metric]) for metric in metrics):
+        return f"the series {series.label or series.kind!r} mixes metrics: draw each of {sorted(metrics)} apart"
+    return problem
+
+
+def _titles(series: Series, panel: Panel) -> str:
+    return f"{panel.x_label} {panel.y_label} {series.label}"
+
+
+def _point_problem(series: Series, panel: Panel, context: Context, metrics: list[str]) -> str:
     """A point must belong to one configuration: to the one under whose name it is drawn, if it has a name."""
-    titles = f"{panel.x_label} {panel.y_label} {series.label}"
-    pools = {one.id: _values(one, context, _metrics_named(titles, context)) for one in context.configurations}
-    if f"({context.metric.unit})" not in titles:
+    pools = {one.id: _values(one, context, metrics) for one in context.configurations}
+    if f"({context.metric.unit})" not in _titles(series, panel):
         pools = {id: [value * scale for value in pool for scale in _SCALES] for id, pool in pools.items()}
     everything = [value for pool in pools.values() for value in pool]
     if series.kind.startswith("level"):

@@ -1,5 +1,6 @@
 """Naming and rounding each value that a paper may print."""
 
+import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -7,8 +8,10 @@ from ari_paper.science.context import TABLE_ROWS, Configuration, Context, Fact
 from ari_paper.science.rounding import FEWEST, digits_for, digits_of_exact, digits_to_rank, rounded
 from ari_shared.contracts.gate import Assertion, Operand
 from ari_shared.contracts.nodes import Confirmation, Estimate
+from ari_shared.errors import BadInput
 from ari_shared.formulas import apply_formula, find_formula
 from ari_shared.significance import count_at_best, repeats_exactly
+from ari_shared.text import suggestion
 
 MAX_SERIES = 12
 UNITS = {"ratio": "×", "percent": "%"}
@@ -36,6 +39,12 @@ def facts_of(context: Context, confirmation: Confirmation | None) -> list[Fact]:
     return facts
 
 
+def single_name(id: str, metric: str) -> str:
+    """The name of a measurement from the search. A metric called `n` or `time.max` must not pass for a statistic."""
+    is_taken = metric in ("n", "p", "ties") or ("." in metric and metric.rpartition(".")[2] in _STATISTICS)
+    return f"{id}.{metric}.value" if is_taken else f"{id}.{metric}"
+
+
 def unit_of(context: Context, metric: str) -> str:
     unit = context.metric.unit.strip() if metric == context.metric.key else ""
     return {"percent": "%", "x": "×", "none": "", "dimensionless": "", "unitless": ""}.get(unit.lower(), unit)
@@ -50,6 +59,38 @@ def derived(context: Context, formula: str, metric: str, baseline: Source, propo
     edge = {"×": 1, "%": 100}.get(unit)
     digits = digits_for([value, edge], abs(value - edge)) if edge and abs(value / edge - 1) < 0.01 else FEWEST
     return _fact("", "", rounded(value, digits), unit, metric, value, formula, sources)
+
+
+def compared(context: Context, formula: str, first: str, second: str) -> Fact:
+    """A comparison that the writer chose, of two facts by name. One that would flatter is bad input."""
+    (one, baseline), (metric, proposed) = _operand(context, first), _operand(context, second)
+    if context.metric.key in (one, metric) and context.outcome != "gain":
+        raise BadInput(f"reruns confirmed no gain in {context.metric.key}, so the paper may not state one")
+    if baseline.node_id != proposed.node_id:
+        if one != metric:
+            raise BadInput("compare two configurations by the same metric")
+        if _statistic(context, metric, baseline, proposed) != _statistic(context, metric, proposed, baseline):
+            raise BadInput("compare two configurations by the same statistic, the mean where there is one")
+    return derived(context, formula, metric, baseline, proposed)
+
+
+def _operand(context: Context, name: str) -> tuple[str, Source]:
+    """A measured value, and its metric."""
+    assertion = context.fact[name].assertion if name in context.fact else None
+    if assertion is None or assertion.formula != "identity" or assertion.value is None:
+        raise BadInput(f"{name} is no measured value{suggestion(name, context.fact)}")
+    operand = assertion.operands["value"]
+    if re.fullmatch(r"confirmed\.(?:p_value|.+\.(?:n|ties))", operand.metric_path):
+        raise BadInput(f"{name} is no measured value, and can only be printed")
+    return assertion.metric, Source(operand.node_id, operand.metric_path, assertion.value)
+
+
+def _statistic(context: Context, metric: str, source: Source, other: Source) -> str:
+    """Beside reruns, a single measurement stands in for a mean only if it has none: it may be the lucky one."""
+    if source.path.startswith("confirmed."):
+        return source.path.rpartition(".")[2]
+    has_mean = any(one.node_id == source.node_id and metric in one.estimates for one in context.configurations)
+    return "mean" if other.path.startswith("confirmed.") and not has_mean else "single"
 
 
 def _fact(
@@ -76,7 +117,7 @@ def _measured(context: Context, one: Configuration, metric: str, statistic: str 
         source = Source(one.node_id, f"measurements.{metric}", one.value(metric) or 0.0)
         values = [value for other in context.configurations if (value := other.value(metric)) is not None]
         digits, whole = _search_digits(context, metric, values), all(value.is_integer() for value in values)
-    name = ".".join(filter(None, [one.id, metric, statistic]))
+    name = f"{one.id}.{metric}.{statistic}" if statistic else single_name(one.id, metric)
     meaning = f"{metric} of {one.id}: {_STATISTICS.get(statistic, 'its one measurement in the search')}"
     number = rounded(source.value, digits, whole=whole)
     return _fact(name, meaning, number, unit_of(context, metric), metric, source.value, "identity", {"value": source})
@@ -132,10 +173,8 @@ def _confirmed(context: Context, confirmation: Confirmation | None) -> Iterator[
         meaning = f"reruns of {one.id} that counted"
         yield _fact(f"{one.id}.n", meaning, str(runs.value), "", key, runs.value, "identity", {"value": runs})
         if not one.is_exact and (ties := count_at_best(one.reruns, context.metric.higher_is_better)) > 1:
-            count, meaning = (
-                Source(one.node_id, f"confirmed.{key}.ties", ties),
-                f"reruns of {one.id} that equal its best",
-            )
+            count = Source(one.node_id, f"confirmed.{key}.ties", ties)
+            meaning = f"reruns of {one.id} that equal its best"
             yield _fact(f"{one.id}.ties", meaning, str(ties), "", key, ties, "identity", {"value": count})
         arm = confirmation.arm(one.node_id) if confirmation else None
         if arm and arm.p_value is not None and not (one.is_exact and baseline.is_exact):

@@ -18,7 +18,6 @@ MAX_METRICS = 200
 MAX_SOURCE_CHARS = 60_000
 MAX_FILE_BYTES = 2**20
 MAX_OUTPUTS = 4
-_DATA = (".csv", ".tsv", ".json", ".jsonl", ".dat")
 
 
 def gather(study: Study) -> Context:
@@ -162,12 +161,13 @@ def _sources(study: Study, node: Node) -> dict[str, str]:
 
 def _constants(study: Study, nodes: list[Node]) -> list[float]:
     """Tables of data hold no settings."""
-    entries = {entry for node in nodes for name, entry in study.sources(node).items() if not name.endswith(_DATA)}
+    sources = (pair for node in nodes for pair in study.sources(node).items())
+    entries = {entry for name, entry in sources if not name.endswith(node_files.DATA_SUFFIXES)}
     provided = study.run.snapshots.entries(study.inputs.provided.snapshot)
     entries |= {entry for name, entry in provided.items() if name.endswith(CODE_SUFFIXES)}
     texts = [node_files.text_of(study.run.snapshots, entry, MAX_SOURCE_CHARS) or "" for entry in entries]
     texts += [node.measurement.recipe.command for node in nodes if node.measurement]
-    return sorted({float(value) for text in texts for value in constants_in(text) if value < 1e300})
+    return sorted({value for text in texts for value in constants_in(text)})
 
 
 def _outputs(study: Study, node: Node) -> dict[str, Entry]:
@@ -179,7 +179,7 @@ def _outputs(study: Study, node: Node) -> dict[str, Entry]:
 
     def is_written(name: str, entry: Entry) -> bool:
         """A program without chance writes again the very bytes that its trial run left."""
-        return before.get(name) != entry or (name.endswith(_DATA) and name not in study.given_files)
+        return before.get(name) != entry or (name.endswith(node_files.DATA_SUFFIXES) and name not in study.given_files)
 
     written = (
         (name, entry)

@@ -13,7 +13,7 @@ from markdown_it import MarkdownIt
 from markdown_it.tree import SyntaxTreeNode
 
 from ari_paper.science.context import Context, Fact
-from ari_paper.science.facts import Source, derived
+from ari_paper.science.facts import compared, single_name
 from ari_paper.writing.escape import clean, escape, escape_code, is_safe_math
 from ari_paper.writing.numbers import NUMBER, SETTING
 from ari_shared.declared_settings import MARK
@@ -128,25 +128,14 @@ class Renderer:
         if call is None:
             raise BadInput(f"there is no such fact{suggestion(name, [*self.context.fact, *self.labels])}")
         formula, shared, *names = call.groups()
-        operands = [self._operand(f"{one}.{shared}" if shared else one) for one in names]
-        metric, handles = operands[-1][0], {one.node_id: one.id for one in self.context.configurations}
-        if all(own == self.context.metric.key for own, _ in operands) and self.context.outcome != "gain":
-            raise BadInput(f"reruns confirmed no gain in {metric}, so the paper may not state one")
-        baseline, proposed = (
-            handles[source.node_id] + (f":{source.path}" if source.path != f"measurements.{metric}" else "")
-            for _, source in operands
+        fact = compared(self.context, formula, *(single_name(one, shared) if shared else one for one in names))
+        metric, handles = fact.assertion.metric, {one.node_id: one.id for one in self.context.configurations}
+        roles = " ".join(
+            f"{role}={handles[one.node_id]}" + f":{one.metric_path}" * (one.metric_path != f"measurements.{metric}")
+            for role, one in fact.assertion.operands.items()
         )
         number = f"w{len(self._held)}"
-        declaration = f"C{number}:NC{number} metric={metric} formula={formula} baseline={baseline} proposed={proposed}"
-        return derived(self.context, formula, metric, *(source for _, source in operands)), declaration
-
-    def _operand(self, name: str) -> tuple[str, Source]:
-        """A measured value, and its metric."""
-        assertion = self.context.fact[name].assertion if name in self.context.fact else None
-        if assertion is None or assertion.formula != "identity" or assertion.value is None:
-            raise BadInput(f"{name} is no measured value{suggestion(name, self.context.fact)}")
-        operand = assertion.operands["value"]
-        return assertion.metric, Source(operand.node_id, operand.metric_path, assertion.value)
+        return fact, f"C{number}:NC{number} metric={metric} formula={formula} {roles}"
 
     def _prepare(self, markup: str) -> str:
         markup = clean(markup).replace("⟦", "[").replace("⟧", "]")

@@ -109,6 +109,11 @@ class Settings:
     def unsupported(self, text: str) -> list[str]:
         return [text[one.start : one.end] for one in self._faults(text)]
 
+    def reported(self, text: str) -> list[str]:
+        """For a figure's words, which the gate never reads: what is unsupported, or is stated as a result."""
+        results = (found[0] for found in NUMBER.finditer(_SUPPORTED.sub(" ", text)) if self._reads_as_result(found))
+        return self.unsupported(text) or list(results)
+
     def problems(self, text: str) -> list[str]:
         """In words for the writer."""
         return [f"{text[one.start : one.end]!r} {one.why}" for one in self._faults(text)]
@@ -151,13 +156,16 @@ class Settings:
         if not is_known and (is_declared or not (in_formula and value in range(11))):
             return "is not in the goal or the code: give the setting as it stands there" if is_declared else _TYPED
         if is_declared:
-            is_result = is_refused or reads_as_result(before, after, self._metrics, self._metric_unit)
+            is_result = is_refused or self._reads_as_result(found)
             return "reads as a result: name a [[fact]], or reword it as a rule of the program" if is_result else ""
         # "The sum of radii of 26 circles" only counts what the goal counts.
         counted = (count := _COUNT.match(text.lower(), found.start())) and count[0] in self._counted
         if is_refused or self._unit.match(text, found.end()) or (not counted and self._metric.search(before)):
             return f"{_TYPED}; if it is a setting, write it as [[setting: {found[0]}]]" if is_known else _TYPED
         return ""
+
+    def _reads_as_result(self, found: re.Match[str]) -> bool:
+        return reads_as_result(*_sentence_around(found.string, *found.span()), self._metrics, self._metric_unit)
 
 
 def _sentence_around(text: str, start: int, end: int) -> tuple[str, str]:

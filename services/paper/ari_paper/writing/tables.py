@@ -1,7 +1,7 @@
 """The tables, built from facts. Every cell has its anchor."""
 
 from ari_paper.science.context import TABLE_ROWS, Configuration
-from ari_paper.science.facts import unit_of
+from ari_paper.science.facts import single_name, unit_of
 from ari_paper.writing.escape import escape
 from ari_paper.writing.markup import Renderer, printed, tidy
 from ari_paper.writing.statements import Statements
@@ -43,7 +43,7 @@ class Tables:
         head += [self._heading(name) for name in metrics]
         rows = [
             [self._name(one), one.parent or "--", self._renderer.inline(self._statements.describe(one))]
-            + [self._cell(f"{one.id}.{name}") for name in metrics]
+            + [self._cell(single_name(one.id, name)) for name in metrics]
             for one in shown
         ]
         return self._table("search", "tabularx", "llL" + "r" * len(metrics), head, rows)
