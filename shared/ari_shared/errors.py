@@ -21,6 +21,10 @@ class NotFound(BadInput):
     code = "not_found"
 
 
+class TooNew(BadInput):
+    """A later ARI wrote it. Over the bus it is plain bad input."""
+
+
 class Unauthorized(BadInput):
     """The API does not know who is asking."""
 

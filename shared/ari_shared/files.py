@@ -13,7 +13,7 @@ from typing import Any, TypeVar
 from pydantic import BaseModel, ValidationError
 from pydantic_core import to_json
 
-from ari_shared.errors import BadInput, NotFound
+from ari_shared.errors import BadInput, NotFound, TooNew
 
 M = TypeVar("M", bound=BaseModel)
 
@@ -85,7 +85,7 @@ def _require_known(path: Path, kind: type[BaseModel], version: object) -> None:
     if isinstance(version, int) and (field := kind.model_fields.get("version")):
         known = field.default
         if isinstance(known, int) and version > known:
-            raise BadInput(f"{path} has format version {version}, and this ARI reads up to {known}; upgrade ARI")
+            raise TooNew(f"{path} has format version {version}, and this ARI reads version {known}; upgrade ARI")
 
 
 def describe(error: ValidationError) -> str:

@@ -13,11 +13,11 @@ from pathlib import Path
 
 from pydantic import ConfigDict
 
-from ari_registry.layout import TooNew, Versioned, open_layout, require_known
+from ari_registry.layout import Versioned, open_layout
 from ari_shared import files
 from ari_shared.bundle.manifest import MANIFEST, BadBundle, parse_manifest
 from ari_shared.bundle.visibility import in_effect, is_downgrade
-from ari_shared.errors import BadInput, Conflict, NotFound, Unavailable
+from ari_shared.errors import BadInput, Conflict, NotFound, TooNew, Unavailable
 
 TARBALL = "bundle.tar.gz"
 META = "meta.json"
@@ -43,7 +43,6 @@ class Meta(Versioned):
 
 
 def read_meta(folder: Path) -> Meta:
-    require_known(folder / META, "the artifact's record")
     return files.read_json(folder / META, Meta)
 
 
@@ -69,7 +68,8 @@ class Store:
             raise NotFound("artifact not found") from None
         except TooNew as error:
             log.error("%s: %s", artifact_id, error)
-            raise Unavailable(f"{error} on the registry's server") from None
+            without_path = str(error).replace(str(folder / META), "the artifact's record")
+            raise Unavailable(f"{without_path} on the registry's server") from None
         except BadInput as error:
             log.error("%s", error)
             raise Unavailable("this artifact's record is damaged; `ari registry verify` says how") from None
