@@ -31,7 +31,7 @@ def welch_p(candidate: Sequence[float], baseline: Sequence[float]) -> float:
     from scipy.special import stdtr
 
     lead = fmean(candidate) - fmean(baseline)
-    if math.isclose(fmean(candidate), fmean(baseline), rel_tol=1e-12):
+    if repeats_exactly([fmean(candidate), fmean(baseline)]):
         return 1.0  # rounding is no gain, however often it repeats
     ours, theirs = variance(candidate) / len(candidate), variance(baseline) / len(baseline)
     if ours + theirs == 0:

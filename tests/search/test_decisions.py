@@ -175,6 +175,11 @@ def test_welch_agrees_with_scipy():
     assert [affordable_runs(7, seconds, 100) for seconds in (1, 20, 500)] == [7, 5, 3]
 
 
+def test_a_lead_that_reruns_would_count_as_no_variation_is_no_gain():
+    assert welch_p([2.635983089] * 7, [2.635983085] * 7) == 1
+    assert welch_p([2.635984] * 7, [2.635983] * 7) == 0
+
+
 def test_stagnation_needs_flat_scores_and_no_new_best():
     def stagnant(scores, values):
         nodes = [(str(n), "0" if n else None, *pair) for n, pair in enumerate(zip(scores, values, strict=True))]
