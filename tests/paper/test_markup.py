@@ -8,6 +8,7 @@ from ari_paper.writing.escape import balanced, declarations
 from ari_paper.writing.markup import Renderer
 from ari_paper.writing.numbers import Refusal, Settings, numbers_in
 from ari_paper.writing.statements import literal
+from ari_shared.declared_settings import constants_in
 
 
 @pytest.mark.parametrize(
@@ -113,6 +114,10 @@ def test_only_the_offending_sentence_is_dropped(layout):
     assert layout.settings.without_unsupported(text) == "It skips evens, e.g. these. It is exact."
     steps = "1. It gains 94.2%.\n2. It gains 94.2%. It sieves.\n3. It counts."
     assert layout.settings.without_unsupported(steps) == "2. It sieves.\n3. It counts."
+
+
+def test_a_constant_too_large_for_a_float_is_passed_over():
+    assert sorted(constants_in("9999 ** 99 + (1 << 4) + 1e999")) == [1, 4, 16, 99, 9999]
 
 
 def test_both_ends_of_a_range_are_settings():
