@@ -57,9 +57,9 @@ class EvaluatorConfig(Section):
 class ConfirmationConfig(Section):
     runs: Annotated[int, Env("ARI_CONFIRM_RUNS"), Field(ge=0)] = 7
     """Reruns of the baseline and of each finalist. With fewer than 2, no gain is reported."""
-    finalists: Annotated[int, Env("ARI_CONFIRM_FINALISTS"), Field(ge=1)] = 3
+    finalists: Annotated[int, Env("ARI_CONFIRM_FINALISTS"), Field(ge=1, le=30)] = 3
     """How many of the best nodes are rerun."""
-    controls: int = Field(4, ge=0)
+    controls: int = Field(4, ge=0, le=30)
     """The most ablations, validations and rivals of the finalists that are rerun too, as far as time allows."""
     alpha: float = Field(0.025, gt=0, lt=0.5)
     """The one-sided error rate, shared between the finalists."""
