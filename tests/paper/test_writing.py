@@ -27,8 +27,10 @@ from ari_shared.contracts.review import MergedReviews, Revision
 from ari_shared.errors import NotFound
 from ari_shared.operations import Nothing
 from tests.paper.studies import invented_run, laid_out, on_disk
-from tests.scripted import Raw
+from tests.scripted import Raw, call
 from tests.scripted.paper import draft, section_of
+from tests.scripted.research import measuring
+from tests.support.nodes import GOAL, printing, script_nodes
 from tests.support.runs import searched_run
 
 DRAFT, REVISE = "text:Draft this section now", "text:Revise this section now"
@@ -186,3 +188,23 @@ async def test_venues(runtime):
     assert "twocolumn" in template.latex and "\\author{Anonymous}" in template.latex
     with pytest.raises(NotFound, match="did you mean neurips"):
         await runtime.call(GET_TEMPLATE, VenueRequest(venue="nurips"))
+
+
+async def test_the_systems_own_words_never_block_a_strict_paper(runtime, model):
+    def node(divisor, summary):
+        emit = call("emit_results", command="HOP=1 ROWS=0 python3 experiment.py", summary=summary)
+        return [measuring(printing(f"1 / {divisor}"))[0], emit]
+
+    halved = "The same search with a quarter of the search time."
+    sizes = script_nodes(model, node(7, "A search."), node(3, halved), node(9, "It fails in half the time."))
+    typed = "The controls use the same code: HOP=0 makes a fresh start against the best score, and ROWS=1 adds rows."
+    model.script(DRAFT, lambda prompt: typed if section_of(prompt) == "method" else None)
+    run = await searched_run(runtime, GOAL, claim_gate_policy={"mode": "strict"}, confirmation={"runs": 3}, **sizes)
+    await runtime.call(WRITE_PAPER, WritePaper(), run_id=run.id)
+    assert "a quarter" in [
+        one.text for one in (await runtime.call(CLAIM_GATE, GateRequest(phase="draft"), run_id=run.id)).errors
+    ]
+    await runtime.call(PAPER_REFINE, Nothing(), run_id=run.id)
+    final = await runtime.call(CLAIM_GATE, GateRequest(phase="draft"), run_id=run.id)
+    assert [finding.describe() for finding in final.errors] == []
+    assert "HOP=1 ROWS=0 python3 experiment.py" in tex_of(run)

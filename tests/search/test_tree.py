@@ -19,7 +19,7 @@ from ari_shared.model.budget import ledger_of
 from ari_shared.model.messages import count_tokens, message_tokens
 from ari_shared.study import Study
 from tests.scripted import Raw, call
-from tests.scripted.research import attempt_of, measuring
+from tests.scripted.research import attempt_of, judgement, measuring
 from tests.support.nodes import GOAL, NO_RERUNS, printing, script_nodes
 from tests.support.processes import ROOT
 from tests.support.runs import drive, launched_run, searched_run
@@ -285,3 +285,11 @@ async def test_a_validation_that_repeats_its_parent_is_a_control_and_its_judge_s
     assert [arm.node_id for arm in study.confirmation.arms] == list(study.nodes)
     assert len(study.confirmation.controls) == 1
     assert "\n+print(json.dumps({'score': 18 / 8}))" in model.asked("NodeJudgement")[-1].text
+
+
+async def test_of_equal_nodes_the_earliest_is_a_finalist(runtime, model):
+    scores = iter([0.5, 0.5, 0.9])
+    model.script("NodeJudgement", lambda prompt: judgement(prompt, next(scores)))
+    sizes = script_nodes(model, *(measuring(printing(value)) for value in ("1 / 7", "1 / 3", "2 / 6")))
+    study = Study(await searched_run(runtime, GOAL, confirmation={"runs": 2, "finalists": 1}, **sizes))
+    assert [arm.node_id for arm in study.confirmation.finalists] == [list(study.nodes)[1]]

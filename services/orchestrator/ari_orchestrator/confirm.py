@@ -11,7 +11,7 @@ from ari_shared.contracts.jobs import MAX_SERIES_JOBS, RUN_SERIES, SeriesRequest
 from ari_shared.contracts.nodes import Arm, Confirmation, Measurement, Node, Recipe
 from ari_shared.measuring import measurement_from, measuring_job
 from ari_shared.significance import estimate, welch_p
-from ari_shared.study import Study, baseline_of, ranked
+from ari_shared.study import Study, baseline_of
 from ari_shared.task import Task
 from ari_shared.workspace import digest
 
@@ -22,7 +22,7 @@ async def confirm(task: Task, journal: Journal) -> None:
     study, config, state = Study(task.run), task.config.confirmation, journal.state
     baseline = baseline_of(state.nodes.values(), study.contract)
     assert baseline is not None
-    standings = ranked(state.nodes.values(), study.contract)
+    standings = _earliest_of_equals_first(state.nodes, study.contract)
     rivals = [node for node in standings if node is not baseline and not state.is_pruned(node)]
     finalists = [node for node in rivals if not _repeats_parent(node, state.nodes, study.contract)][: config.finalists]
     controls = controls_for(finalists, [node for node in rivals if node not in finalists])[: config.controls]
@@ -46,6 +46,12 @@ async def confirm(task: Task, journal: Journal) -> None:
         files.write_json(task.run.file("confirmation.json"), confirmation)
         found = "the gain holds" if confirmation.gain else "no gain beyond noise"
         ending.message = f"{runs} reruns of {len(taken)} nodes: {found}"
+
+
+def _earliest_of_equals_first(nodes: dict[str, Node], contract: MetricContract) -> list[Node]:
+    """A method must not lose its place among the finalists to variants that only match it."""
+    values = [(node, value) for node in nodes.values() if (value := node.value(contract.key)) is not None]
+    return [node for node, _ in sorted(values, key=lambda pair: -contract.standing(pair[1]))]
 
 
 def _repeats_parent(node: Node, nodes: dict[str, Node], contract: MetricContract) -> bool:

@@ -83,6 +83,8 @@ class Refusal(Data):
     value: float
     sentence: str
     declared: bool = False
+    words: str = ""
+    """As it was printed, if it had no digits: "a quarter"."""
 
     def concerns(self, sentence: str) -> bool:
         """The gate read the sentence as it prints, and the writer may have reworded it since."""
@@ -140,12 +142,23 @@ class Settings:
         formulas = [found.span() for found in _MATH.finditer(bare)]
         declared = [found.span() for found in SETTING.finditer(bare)]
         faults = [_Fault(*found.span(), _TYPED) for found in _IN_WORDS.finditer(bare)]
+        faults += [one for one in self._refused_words(bare) if not any(f.start <= one.start < f.end for f in faults)]
         for found in NUMBER.finditer(bare):
             in_formula, is_declared = (any(a < found.start() < b for a, b in spans) for spans in (formulas, declared))
             if why := self._objection(found, is_declared=is_declared, in_formula=in_formula):
                 unit = self._unit.match(bare, found.end())
                 faults.append(_Fault(found.start(), unit.end() if unit and "$" not in unit[0] else found.end(), why))
         return sorted(faults)
+
+    def _refused_words(self, text: str) -> set[_Fault]:
+        """The gate reads more numbers in words than are looked for here."""
+        return {
+            _Fault(*found.span(), _TYPED)
+            for refusal in self._refusals
+            if refusal.words
+            for found in re.finditer(r"\s+".join(map(re.escape, refusal.words.split())), text)
+            if refusal.concerns("".join(_sentence_around(text, *found.span())))
+        }
 
     def _objection(self, found: re.Match[str], *, is_declared: bool, in_formula: bool) -> str:
         text, value = found.string, _value(found)

@@ -137,7 +137,12 @@ def _refusals(run: Run, tex: str) -> list[Refusal]:
         return rest.endswith(MARK) and not re.search(r" \S*\d", rest.removeprefix("minus "))
 
     return [
-        Refusal(value=abs(one.value), sentence=one.sentence or "", declared=is_declared(one))
+        Refusal(
+            value=abs(one.value),
+            sentence=one.sentence or "",
+            declared=is_declared(one),
+            words="" if re.search(r"\d", one.text or "") else one.text or "",
+        )
         for one in (report.errors + report.warnings if report else [])
         if one.type == "uncovered_numeric" and one.value is not None
     ]

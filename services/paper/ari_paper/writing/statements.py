@@ -13,10 +13,9 @@ from ari_paper.writing.phrases import phrase
 from ari_shared.config.paper import Language
 from ari_shared.contracts.jobs import Hardware
 from ari_shared.contracts.literature import Reference
-from ari_shared.text import one_line
 
 LISTED = 6
-LISTING_LINES = 240
+LISTING_LINES = 400
 _VERSION = re.compile(r"\d+(?:\.\d+){2,}")
 _NOT_CODE = (".md", ".txt", ".json", ".csv")
 
@@ -48,7 +47,9 @@ class Statements:
         self.in_unit = f" ({literal(unit)})" if unit and unit != key else ""
         self.has_masked = False
         self.is_cut = len(context.configurations) > TABLE_ROWS
-        self.command = self._settings.masked(one_line(context.command, 200))
+        # Whole or not at all: the gate knows a whole measuring command, and part of one would not run.
+        fits = len(context.command) <= 200 and "\n" not in context.command.strip()
+        self.command = context.command.strip() if fits else ""
 
     def say(self, name: str, /, **values: object) -> str:
         return phrase(self.language, name, c=self.context, s=self, **values)

@@ -108,7 +108,7 @@ method: |
   {% if s.steps %}The selected configuration, {{ c.best }}, was reached by these steps:¶
   {% for id, description in s.steps %}• **{{ id }}**: {{ description }}{% endfor %}¶
   {% elif c.best == c.baseline %}It is also the configuration that we retain.{% endif %}
-  {% if c.command and not c.supplied %}The measuring command was {{ s.command | code }}.{% endif %}
+  {% if s.command and not c.supplied %}The measuring command was {{ s.command | code }}.{% endif %}
   {% if s.listings %}{{ "The" if s.listings == s.code else "Part of the" }} code that was measured is listed in [[appendix]].{% endif %}
 setup: |
   **Metric.** The primary metric is {{ s.metric }}{{ s.in_unit }}, for which

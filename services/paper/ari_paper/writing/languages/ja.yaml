@@ -96,7 +96,7 @@ method: |
   {% if s.steps %}採用した構成 {{ c.best }} には、次の手順で到達した。¶
   {% for id, description in s.steps %}• **{{ id }}**: {{ description }}{% endfor %}¶
   {% elif c.best == c.baseline %}本研究ではこの構成を維持する。{% endif %}
-  {% if c.command and not c.supplied %}測定コマンドは {{ s.command | code }} である。{% endif %}
+  {% if s.command and not c.supplied %}測定コマンドは {{ s.command | code }} である。{% endif %}
   {% if s.listings %}測定したコード{{ "の一部" if s.listings != s.code }}を[[appendix]]に示す。{% endif %}
 setup: |
   **指標**：主要な指標は {{ s.metric }}{{ s.in_unit }}であり、{{ "大きい" if c.metric.higher_is_better else "小さい" }}ほど良い。

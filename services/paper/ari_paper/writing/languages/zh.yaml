@@ -95,7 +95,7 @@ method: |
   {% if s.steps %}选定配置 {{ c.best }} 经由以下步骤得到：¶
   {% for id, description in s.steps %}• **{{ id }}**: {{ description }}{% endfor %}¶
   {% elif c.best == c.baseline %}它也是我们最终保留的配置。{% endif %}
-  {% if c.command and not c.supplied %}测量命令为 {{ s.command | code }}。{% endif %}
+  {% if s.command and not c.supplied %}测量命令为 {{ s.command | code }}。{% endif %}
   {% if s.listings %}{{ "部分" if s.listings != s.code }}被测代码见[[appendix]]。{% endif %}
 setup: |
   **指标**：主要指标为 {{ s.metric }}{{ s.in_unit }}，越{{ "大" if c.metric.higher_is_better else "小" }}越好。
