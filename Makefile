@@ -2,11 +2,15 @@ GOAL ?= examples/primes.md
 PORT ?= 8099
 BIN := .venv/bin
 
-.PHONY: api run test test-lab lint bench scripted-model
+.PHONY: api run replay test test-lab lint bench scripted-model
 
 run:
 	@scripts/setup run
 	$(BIN)/ari run "$(GOAL)" --profile laptop
+
+replay:
+	@scripts/setup run
+	$(BIN)/ari replay examples/recorded
 
 test:
 	@scripts/setup test

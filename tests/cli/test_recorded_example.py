@@ -1,0 +1,34 @@
+import json
+import re
+from pathlib import Path
+
+from ari_shared.workspace import Workspace
+from tests.support.processes import ROOT
+
+RECORDED = ROOT / "examples/recorded"
+
+
+def contents():
+    return {path: path.read_bytes() for path in RECORDED.rglob("*") if path.is_file()}
+
+
+def test_it_names_no_folder_of_the_machine_that_made_it():
+    assert [path for path, data in contents().items() if re.search(rb"/(home|root|srv|work|Users)/", data)] == []
+
+
+def test_its_paper_passes_the_strict_gate_with_the_result_that_the_readme_quotes(ari):
+    verified = json.loads(ari("gate", RECORDED, "--mode", "strict", "--json").out)["verified"]
+    quoted = re.search(r"sum of radii\sof ([\d.]+)", (ROOT / "README.md").read_text())[1]
+    assert quoted in {number["printed"] for number in verified}
+
+
+def test_it_replays_with_no_model_and_is_left_as_it_was(ari):
+    before = contents()
+    assert "replay" in ari("replay", RECORDED).out
+    (replay,) = Workspace.at(Path("workspace")).runs()
+    baseline, *others = (node["new"] for node in json.loads(replay.file("replay.json").read_text())["nodes"])
+    # How far a search gets in its three seconds depends on the machine.
+    assert round(baseline["measurements"]["sum_of_radii"], 6) == 2.166667
+    assert len(others) == 7 and all(one["measurements"]["sum_of_radii"] > 2.17 for one in others)
+    assert replay.file("full_paper.pdf").read_bytes() == before[RECORDED / "full_paper.pdf"]
+    assert contents() == before
