@@ -8,7 +8,11 @@ function reruns({ run: info, reruns: arms }, notYet) {
   if (info.origin === "supplied") return ["idle", "No reruns", "Supplied results have no command to run again, so no gain is called confirmed."];
   if (info.gain === null) return ["idle", `Reruns: ${notYet}`, "The best of many noisy measurements flatters itself."];
   if (!info.gain) return ["warn", "No gain survives fresh reruns", "No finalist beat the baseline by more than the noise."];
-  return ["good", "The gain survives fresh reruns", best?.p_value != null && `${count(best.values.length, "rerun")} against the baseline's, ${pValue(best.p_value)}.`];
+  // A test of reruns that do not vary would describe rounding errors.
+  const varies = ({ values }) => Math.max(...values) - Math.min(...values) > 1e-8 * Math.abs(values[0]);
+  const compared = arms.filter((arm) => arm === best || arm.node_id === info.baseline?.node_id);
+  const finding = compared.some(varies) ? best?.p_value != null && pValue(best.p_value) : "and neither varied";
+  return ["good", "The gain survives fresh reruns", best && finding && `${count(best.values.length, "rerun")} against the baseline's, ${finding}.`];
 }
 
 function gate(found, notYet) {
