@@ -20,7 +20,6 @@ from benchmarks.rig import RUN, CpuMeter, search_rig
 from tests.support.processes import wait_until
 
 SMALL, LARGE, SLOTS = 100, 1000, 4
-RESUMES = 3
 
 
 class Totals(NamedTuple):
@@ -82,18 +81,18 @@ def _resume_seconds(rig):
     def note(prompt):
         calls.append((prompt.matches("text:ready"), time.monotonic()))
 
-    rig.model.overrides = {"*": note} | {key: reply for key, reply in rig.model.overrides.items() if key != "*"}
+    rig.model.overrides = {"*": note} | rig.model.overrides
     rig.env["PYTHONPROFILEIMPORTTIME"], start = "1", time.monotonic()
     with rig.ari("resume", rig.runs[0].id):
         # A request that the killed run left in the model's socket is no sign of life.
         preflight = wait_until(lambda: next((at for is_preflight, at in calls if is_preflight), None))
         working = wait_until(lambda: next((at for _, at in calls if at > preflight), None))
-    microseconds = re.findall(r"(\d+) \| +litellm$", Path(rig.log.name).read_text(), re.M)[-1]
+    microseconds = re.search(r"(\d+) \| +litellm$", Path(rig.log.name).read_text(), re.M)[1]
     return working - start, int(microseconds) / 1e6
 
 
 def measure(nodes=LARGE):
-    with search_rig(nodes + 10 * SLOTS, SLOTS) as rig:
+    with search_rig(nodes + 5 * SLOTS, SLOTS) as rig:
         root, *ends = _totals_at(rig, (1, SMALL, nodes))
         small, large = (_cost(rig, root, end) for end in ends)
         cacheable = _cacheable_share(rig.model.prompts[root.calls : ends[0].calls])
@@ -105,7 +104,7 @@ def measure(nodes=LARGE):
         for name, part in (("CPU", "cpu"), ("Bytes written", "written"), ("Prompt size", "sent")):
             ratio = getattr(large, part) / getattr(small, part)
             yield at_most(f"{name} per node at {nodes:,} nodes against {SMALL}", ratio, "×", 1.2, "not measured")
-        whole, litellm = min(_resume_seconds(rig) for _ in range(RESUMES))
+        whole, litellm = _resume_seconds(rig)
         yield at_most(f"Resuming {nodes:,} nodes, to a node's model call", whole, "s", 3, "loses the run")
         yield at_most("The same, less `import litellm`", whole - litellm, "s", 3)
 
