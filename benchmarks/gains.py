@@ -34,6 +34,8 @@ SIZES = [(50, 4), (50, 16), (200, 4), (200, 16)]
 CONFLICTS = 0.2
 JOB = 0.3
 """The time of a measurement. A node takes from 0.5 to 1.5, and so does a merge by the agent."""
+CHEAP_JOB = 0.005
+A_MINUTE = {"created_at": "2000-01-01T00:00:00", "completed_at": "2000-01-01T00:01:00"}
 
 
 @dataclass
@@ -49,6 +51,8 @@ class Landscape:
     """The first draft starts 4 lower, and its changes are worth three times as much. Later ones only start lower."""
     drift: float = 0
     """With this, the metric is a time, a unit of value saves 3% of it, and the machine's speed varies by so many."""
+    stalls: float = 0
+    """The chance that a timing takes 1.7 times as long. With this, measuring is cheap beside an experiment."""
 
     def __post_init__(self):
         self._known = {}
@@ -134,8 +138,10 @@ class Search:
                 self.state.apply(move)
             case Remeasure():
                 self._measuring.add(move.key)
-                trials = [self._trial(one.node.id, one.seed) for one in (move, move.beside) if one]
-                self._after(JOB * len(trials), [events.Remeasured(trial=trial) for trial in trials], move.key)
+                seeds = range(move.seed, move.seed + move.turns)
+                trials = [self._trial(one.node.id, seed) for seed in seeds for one in (move, move.beside) if one]
+                seconds = (CHEAP_JOB if self.land.stalls else JOB) * len(trials)
+                self._after(seconds, [events.Remeasured(trial=trial) for trial in trials], move.key)
             case policy.Combine(onto, source, base):
                 ours, theirs, was = (self.programs[node.id] for node in (onto, source, base))
                 conflicts = ["file"] * (self.land.chance("conflict", len(self.state.nodes)).random() < CONFLICTS)
@@ -154,6 +160,7 @@ class Search:
         self.programs[name] = program
         self.state.apply(events.NodeStarted(node_id=name, parents=[one.id for one in parents], merge=merge))
         ended = {"status": "success", "has_real_data": True, "label": label, "measurement": self._trial(name, 0)}
+        ended |= A_MINUTE if self.land.stalls else {}
         self._after(seconds, [events.NodeFinished(node=self.state.nodes[name].model_copy(update=ended), waits=True)])
 
     def _trial(self, name, seed, **more):
@@ -161,6 +168,7 @@ class Search:
         value = self.land.measure(self.programs[name], name, seed)
         if self.land.drift:
             value = math.exp(-0.03 * (value + self.land.chance("speed", self._now).gauss(0, self.land.drift)))
+            value *= 1.7 if self.land.chance("stall", name, seed).random() < self.land.stalls else 1
         return Trial(recipe=RECIPE, node_id=name, seed=seed, job_id="", measurements={self.contract.key: value}, **more)
 
     def _after(self, seconds, happened, key=None):
@@ -206,6 +214,9 @@ def measure(seeds=12):
         yield figure("  the better approach is the head", 100 * overtakes(2 * count, nodes, slots), "%")
         ours, _, offered, taken = compare(count, nodes, slots, noise=0.25, drift=4)
         yield figure(f"Gain kept, {size}, timed on a drifting machine", 100 * ours / offered, "%")
+    ours, _, offered, taken = compare(4 * seeds, 13, 4, noise=0.5, drift=4, stalls=0.2)
+    yield at_least("Gain kept, 13 nodes, timed cheaply on a machine that stalls", 100 * ours / offered, "%", 85)
+    yield figure("  measurements a node", taken, "")
     yield at_most("Pure noise called a gain", 100 * false_gains(20 * seeds), "%", 5)
 
 

@@ -3,7 +3,7 @@
 import json
 from itertools import combinations
 
-from ari_orchestrator.search import frontier
+from ari_shared.science import weighing
 from ari_shared.store.journal import read_state
 from ari_shared.store.study import Study
 from tests.scripted import call
@@ -33,7 +33,7 @@ print('{"seconds": %s}' % (first if seed == "0" else cost + noise + int(seed) % 
 
 
 async def test_timings_run_alone_and_in_turns_and_the_model_gets_a_profile(runtime, model, tmp_path, monkeypatch):
-    monkeypatch.setattr(frontier, "CHEAP", 0)
+    monkeypatch.setattr(weighing, "CHEAP", 0)
     (library(tmp_path) / "time_it.py").write_text(BENCH)
     compare = call("compare", command="grep -c 'any(word' textindex/words.py; true")
     model.script("Proposal", planner(["Look stop words up", "Leave a note"]))
@@ -41,7 +41,8 @@ async def test_timings_run_alone_and_in_turns_and_the_model_gets_a_profile(runti
     sizes = {"max_total_nodes": 3, "max_parallel_nodes": 2}
     study = Study(await searched_run(runtime, GOAL, base=tmp_path, bfts=sizes, **NO_RERUNS))
     (kept,) = study.kept
-    assert kept.description.startswith("Look stop words up") and kept.pairs >= 4 and read_state(study.run).merges == 0
+    assert kept.description.startswith("Look stop words up") and "of the middle" in kept.how
+    assert read_state(study.run).merges == 0
     assert any("-1 +0" in line for line in kept.node.trace_log)
     receipts = [json.loads(path.read_text()) for path in study.run.checkpoint.glob("jobs/*/receipt.json")]
     for one, other in combinations(sorted(receipts, key=lambda receipt: receipt["started_at"]), 2):

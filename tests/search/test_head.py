@@ -33,6 +33,11 @@ def test_timings_are_compared_side_by_side_so_that_drift_decides_nothing():
     assert ours >= 0.8 * offered
 
 
+def test_runs_that_the_machine_slowed_do_not_hide_a_small_gain():
+    ours, _, offered, _ = gains.compare(6, 13, 4, noise=0.5, drift=4, stalls=0.2)
+    assert ours >= 0.85 * offered
+
+
 async def search(runtime, tmp_path, count, slots=None, **options):
     switches.write_baseline(tmp_path, count)
     sizes = {"bfts": {"max_total_nodes": count + 1, "max_parallel_nodes": slots or count}}

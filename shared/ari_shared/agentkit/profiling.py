@@ -78,11 +78,11 @@ async def hot_spots(task: Task, study: Study, snapshot: str | None, room: int, w
     job = measuring_job(study, recipe, 0).model_copy(update={"purpose": "work", "keep_bytes": 0})
     receipt = await task.scoped("profiles").call(str(snapshot), RUN_JOB, job)
     _, found, table = job_output(study.run, receipt.job_id).rpartition(_HEADING)
-    functions = await asyncio.to_thread(lambda: dict(_functions(study, snapshot, table))) if found else {}
+    named = set(re.findall(r"\w+", wanted))
+    functions = await asyncio.to_thread(lambda: dict(_functions(study, snapshot, table, named))) if found else {}
     if not functions:  # the time goes to another process, or to the harness
         return ""
-    named, room = set(re.findall(r"\w+", wanted)), room - len(table)
-    shown = []
+    shown, room = [], room - len(table)
     for place in sorted(functions, key=lambda place: place[2] not in named):
         if len(functions[place]) <= room:
             shown.append(place)
@@ -91,8 +91,10 @@ async def hot_spots(task: Task, study: Study, snapshot: str | None, room: int, w
     return f"Where its time goes, by cProfile, which makes calls look dearer than they are:\n{_HEADING}{table}{code}"
 
 
-def _functions(study: Study, snapshot: str | None, table: str) -> Iterator[tuple[tuple[str, int, str], str]]:
-    """Those of the table that a node may change, by file, line and name. The costliest come first."""
+def _functions(
+    study: Study, snapshot: str | None, table: str, named: set[str]
+) -> Iterator[tuple[tuple[str, int, str], str]]:
+    """By file, line and name: those of the table that a node may change, costliest first, then their files' `named`."""
     assert study.inputs.goal.repository
     store, is_protected = study.run.snapshots, matcher(study.inputs.goal.repository.protected)
     entries, parsed = store.entries(snapshot), dict[str, tuple[list[str], list[ast.AST]]]()
@@ -107,6 +109,10 @@ def _functions(study: Study, snapshot: str | None, table: str) -> Iterator[tuple
             if isinstance(part, ast.FunctionDef) and part.lineno <= int(line) <= (part.end_lineno or 0):
                 yield (path, part.lineno, part.name), _source(lines, part)
                 break
+    for path, (lines, parts) in parsed.items():
+        for part in parts:
+            if isinstance(part, ast.FunctionDef) and part.name in named:
+                yield (path, part.lineno, part.name), _source(lines, part)
 
 
 def _walk(text: str) -> list[ast.AST]:

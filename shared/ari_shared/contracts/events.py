@@ -93,6 +93,8 @@ class Settled(_Event):
     after: float | None = None
     """The means of the primary metric over `pairs` seeds, for `against` and for the node."""
     pairs: int = 0
+    left_out: int = 0
+    """How many of those pairs the means leave out: of cheap timings, the most extreme quarter at either end."""
     reopens: list[str] = []
     """Nodes that wait again."""
 

@@ -2,12 +2,15 @@
 
 import re
 from dataclasses import dataclass
+from statistics import median
 
 from ari_shared.base.text import one_line
 from ari_shared.contracts.evaluation import MetricContract
+from ari_shared.contracts.events import Settled
 from ari_shared.contracts.nodes import Node
 from ari_shared.science.state import RunState
 from ari_shared.science.tree import is_better
+from ari_shared.science.weighing import command_of, trials_of
 
 ABLATION = "ablate"
 """The name of the design that leaves each out in turn."""
@@ -23,8 +26,7 @@ class KeptChange:
     value_before: float
     value_after: float
     """The primary metric without and with it, as the search measured it when it was kept."""
-    pairs: int = 1
-    """How many paired measurements those are the means of."""
+    how: str = "one measurement of each"
 
     @property
     def description(self) -> str:
@@ -48,9 +50,17 @@ def head_of(state: RunState) -> Node | None:
 
 
 def steadiest_value(state: RunState, node: Node, metric: str) -> float | None:
-    """The mean over the pairs that settled it, where there were any. Its own value is of a single run."""
-    settled = state.settled.get(node.id)
-    return settled.after if settled and settled.after is not None else node.value(metric)
+    """The median of all its runs so far. Its own value is of a single one."""
+    if (own := node.value(metric)) is None:
+        return None
+    trials = trials_of(state, node, command_of(node)).values()
+    return median([value for one in trials if not one.problem and (value := one.value(metric)) is not None] or [own])
+
+
+def how_measured(settled: Settled) -> str:
+    if settled.left_out:
+        return f"the means of the middle {settled.pairs - settled.left_out} of {settled.pairs} paired measurements"
+    return f"the means of {settled.pairs} paired measurements" if settled.pairs > 1 else KeptChange.how
 
 
 def kept_changes(state: RunState, baseline: Node, last: Node, contract: MetricContract) -> list[KeptChange]:
@@ -61,10 +71,10 @@ def kept_changes(state: RunState, baseline: Node, last: Node, contract: MetricCo
         settled = state.kept.get(node.id)
         if node is not last and not settled and not is_better(node, before, contract):
             continue
-        values, pairs = (before.value(contract.key), node.value(contract.key)), 1
+        values, how = (before.value(contract.key), node.value(contract.key)), KeptChange.how
         if settled and settled.against == before.id:
-            values, pairs = (settled.before, settled.after), settled.pairs
+            values, how = (settled.before, settled.after), how_measured(settled)
         if values[0] is not None and values[1] is not None:
-            changes.append(KeptChange(tree.origin(node), before, node, values[0], values[1], pairs))
+            changes.append(KeptChange(tree.origin(node), before, node, values[0], values[1], how))
             before = node
     return changes

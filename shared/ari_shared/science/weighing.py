@@ -3,6 +3,7 @@
 import math
 import zlib
 from dataclasses import dataclass, replace
+from datetime import datetime
 from functools import cache
 from itertools import islice
 from statistics import fmean
@@ -18,26 +19,16 @@ from ari_shared.science.tree import Tree
 FIRST_SEED = 1001
 """Well clear of those of the designs, which must be fresh."""
 NOISE_NODES = 24
-TURNS = 12
-"""The most times that two nodes are timed in turns."""
+TURNS_AT_ONCE, FEWEST_TURNS, TURNS = 4, 12, 36
+"""Cheap timings are taken so many pairs at a time, up to a limit between the other two."""
+CHEAP = 8
+"""Measuring is cheap when an experiment takes so many times as long."""
 BEYOND_DRIFT = math.log(2)
 """No change in the machine's speed explains a gain of this size, or a loss."""
-
-
-@dataclass(frozen=True)
-class Limits:
-    """For a close call. All but the first are in standard errors."""
-
-    pairs: int
-    clear_gain: float
-    clear_loss: float
-    likely_gain: float
-
-
-THRIFTY = Limits(4, 1.4, 0.7, 0.3)
-"""A lost gain is gone for good, while a needless change costs little and is ablated later."""
-THOROUGH = Limits(TURNS, 3, 0.7, 1.3)
-"""For timings that cost little beside the experiment."""
+PAIRS = 4
+"""The most for any other close call."""
+CLEAR_GAIN, CLEAR_LOSS, LIKELY_GAIN = 1.4, 0.7, 0.3
+"""In standard errors. A lost gain is gone for good, while a needless change costs little and is ablated later."""
 
 
 @dataclass(frozen=True)
@@ -88,6 +79,12 @@ class Pairs:
     @property
     def gain(self) -> float:
         return fmean(self.gains) if self.gains else 0
+
+    def means(self, left_out: int) -> tuple[float, float]:
+        """Theirs and ours, without so many pairs that have the most extreme gains: half at either end."""
+        order = sorted(range(len(self.gains)), key=self.gains.__getitem__)
+        used = order[left_out // 2 : len(order) - left_out // 2]
+        return fmean(self.theirs[one] for one in used), fmean(self.ours[one] for one in used)
 
 
 def command_of(node: Node) -> str:
@@ -192,9 +189,47 @@ def noise(state: RunState, contract: MetricContract) -> Noise:
     return Noise(sd, freedom, max(1 - between / 2 / within, 0) if within else 0)
 
 
-def verdict(
-    found: Pairs, noise: Noise, limits: Limits, *, final: bool, own: Pairs | None = None, bar: float = 0
-) -> bool | None:
+def cheap_turns(state: RunState) -> int:
+    """The most pairs of timings for one close call: about an experiment's time. 0 where measuring is not cheap.
+
+    It is cheap if the time has lately gone to the model and not to the jobs. Some seconds are allowed for starting one.
+    """
+    nodes = (state.nodes[one] for one in reversed(state.finished))
+    working, jobs = 0.0, list[float]()
+    for node in islice((one for one in nodes if one.parents and not one.merge), 5):
+        if node.measurement and node.created_at and node.completed_at:
+            began, ended = map(datetime.fromisoformat, (node.created_at, node.completed_at))
+            working += (ended - began).total_seconds()
+            jobs.append(node.measurement.seconds)
+    if working <= CHEAP * (sum(jobs) + 4 * len(jobs)):
+        return 0
+    return min(max(int(working / max(2 * sum(jobs), 1e-3)), FEWEST_TURNS), TURNS)
+
+
+def verdict_in_turns(found: Pairs, most: int, bar: float = 0) -> bool | None:
+    """For cheap timings. None asks for more pairs.
+
+    A shared machine slows some runs by far more than a small change gains, which would swamp a mean. So a pair counts
+    for less the further it is beyond the usual size, and their sum is held against that of signs tossed with a coin.
+    """
+    if found.failed or not any(found.gains):
+        return False
+    if found.tried < TURNS_AT_ONCE:
+        return None
+    if repeats_exactly(found.gains) or min(found.gains) > BEYOND_DRIFT / 3:
+        return found.gain > 0
+    sizes = sorted(abs(one) for one in found.gains if one)
+    usual = 2 * sizes[len(sizes) // 4]
+    votes = [one / (1 + (one / usual) ** 2) for one in found.gains]
+    errors = sum(votes) / math.hypot(*votes) - bar
+    if found.tried >= most:
+        return errors > 1.3
+    if errors > 2.5:
+        return True
+    return False if errors < 2.6 * found.tried / most - 1.9 else None
+
+
+def verdict(found: Pairs, noise: Noise, *, final: bool, own: Pairs | None = None, bar: float = 0) -> bool | None:
     """None for a close call, unless it is `final`.
 
     `own` is what a merged change gave on its own parent. It counts for little, as the head may hold the same gain.
@@ -203,7 +238,7 @@ def verdict(
     if found.failed or not any(found.gains):
         return False
     if found.apart:
-        return found.gain > 0 if limits is THRIFTY and abs(found.gain) > BEYOND_DRIFT else None
+        return found.gain > 0 if abs(found.gain) > BEYOND_DRIFT else None
     if not noise.sd or (final and not noise.freedom):
         return found.gain > 0
     if not noise.freedom:
@@ -213,11 +248,11 @@ def verdict(
     total = gain * weight + min(hint, 1.5 * noise.sd) * min(its_weight, 2)
     errors = total / math.sqrt(weight + min(its_weight, 2)) / noise.sd - bar
     if final:
-        return errors > limits.likely_gain
-    if errors > limits.clear_gain and gain > 0:
+        return errors > LIKELY_GAIN
+    if errors > CLEAR_GAIN and gain > 0:
         return True
     # The bar for going on rises with each pair.
-    return False if errors < 0.9 * (found.tried - 1) / (limits.pairs - 1) - limits.clear_loss else None
+    return False if errors < 0.9 * (found.tried - 1) / (PAIRS - 1) - CLEAR_LOSS else None
 
 
 def _estimate(found: Pairs, noise: Noise) -> tuple[float, float]:

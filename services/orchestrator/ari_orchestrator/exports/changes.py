@@ -120,9 +120,8 @@ def _message(study: Study, kept: KeptChange) -> str:
     subject, contract = _subject(kept), study.contract
     rest = one_line(kept.description, 1000).removeprefix(subject).lstrip(". ")
     detail = re.sub(r"(?m)^(?=-|diff |From |Index:)", " ", textwrap.fill(rest, 72))
-    how = f"the means of {kept.pairs} paired measurements" if kept.pairs > 1 else "one measurement of each"
     way = "Higher" if contract.higher_is_better else "Lower"
-    effect = f"{contract.key}: {_effect(kept)}\n{way} is better; {how}."
+    effect = f"{contract.key}: {_effect(kept)}\n{way} is better; {kept.how}."
     trailers = f"ARI-Run: {study.run.identity}\nARI-Node: {kept.node.id}"
     return "\n\n".join(filter(None, [subject, detail, effect, trailers])) + "\n"
 

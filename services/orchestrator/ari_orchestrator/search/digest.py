@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from ari_shared.base.text import one_line
 from ari_shared.contracts.nodes import Node
+from ari_shared.science.kept import how_measured
 from ari_shared.science.state import RunState
 
 
@@ -25,13 +26,15 @@ _SHARES = {HELPED: 3, OTHER_APPROACHES: 1, NO_HELP: 4, FAILED: 1, UNDER_WAY: 3}
 def digest(state: RunState, lines: int) -> list[Section]:
     tree = state.nodes
     in_head = {tree.origin(node).id: node for node in tree.line(tree[state.head])[1:]} if state.head else {}
+    # One that the planner named as a second parent is part of its child's change.
+    taken_up = {parent for one in in_head if len(tree[one].parents) > 1 for parent in tree[one].parents} - {*in_head}
     tips = {tree.origin(tree[one]).id for one in state.tips.values()}
     unsettled = (node for one, node in tree.items() if one not in state.settled)
     under_way = {*state.waiting, *(tree.origin(node).id for node in unsettled if node.merge)}
     found: dict[str, list[Node]] = {title: [] for title in _SHARES}
     cut_off = state.cut_off
     for one, node in tree.items():
-        if node.merge or not node.name or (not node.parents and node.has_real_data):
+        if node.merge or one in taken_up or not node.name or (not node.parents and node.has_real_data):
             continue
         if one in cut_off:
             found[NO_HELP].append(node)
@@ -56,7 +59,5 @@ def _note(state: RunState, node: Node, *, why: bool) -> str:
     if settled is None or settled.after is None:
         return ""
     note = f"{'on the head, ' if merges else ''}{settled.before:.6g} became {settled.after:.6g}"
-    note += f" (means of {settled.pairs} runs)" if settled.pairs > 1 else ""
-    if why and not merges and settled.against != state.head:
-        note += ", on an earlier head, where noise may have hidden a small gain"
+    note += f" ({how_measured(settled)})" if settled.pairs > 1 else ""
     return f"{note}. {one_line(node.eval_summary or '', 160)}" if why else note

@@ -60,7 +60,7 @@ async def expand(task: Task, journal: Journal, study: Study, planning: asyncio.L
                 work.snapshot = start = merge.snapshot if merge else await asyncio.to_thread(_inheritance, study, node)
                 work = await _work(task, journal, study, node, start, merge)
                 sterile = _is_sterile(study, parent, start, work) and not merge
-                verdict = await _evaluate(task, study, node, parent, work, sterile)
+                verdict = await _evaluate(task, journal, study, node, work, sterile)
         except ENDS_EVERY_STEP:
             raise
         except AriError as error:
@@ -127,7 +127,7 @@ async def _merge(
         if (merge.snapshot, merge.command) == (parent.code, command_of(parent)):
             return refused(f"{parent.id} already has this change", sterile=True)
         work = await measure_merge(task, study, node, merge)
-        verdict = await _evaluate(task.part("merged"), study, node, parent, work, sterile=False, reviewed=True)
+        verdict = await _evaluate(task.part("merged"), journal, study, node, work, sterile=False, reviewed=True)
         verdict.scientific_score, verdict.axis_scores = source.score, source.axis_scores
         verdict.flags += [flag for flag in source.flags if flag != OTHER_COMMAND]
         if verdict.valid or not merge.ordered:
@@ -138,7 +138,7 @@ async def _merge(
     try:
         work = await _work(task, journal, study, node, merge.snapshot, merge)
         sterile = _is_sterile(study, parent, parent.bequest, work)
-        return work, await _evaluate(task, study, node, parent, work, sterile), sterile
+        return work, await _evaluate(task, journal, study, node, work, sterile), sterile
     except BudgetSpent as error:  # or the merges behind it would wait for ever
         return refused(str(error))
 
@@ -180,17 +180,18 @@ def _is_sterile(study: Study, parent: Node | None, start: str | None, work: Node
 
 
 async def _evaluate(
-    task: Task, study: Study, node: Node, parent: Node | None, work: NodeWork, sterile: bool, *, reviewed: bool = False
+    task: Task, journal: Journal, study: Study, node: Node, work: NodeWork, sterile: bool, *, reviewed: bool = False
 ) -> Verdict:
     if work.measurement is None:
         return Verdict(valid=False, measurement=None, reason=work.problem)
     if sterile:
         return Verdict(valid=False, measurement=work.measurement, reason="it changed neither a file nor the command")
+    parent = study.nodes.parent(node)
     request = EvaluateNode(
         direction=(TO_MERGE if node.merge else "") + (node.eval_summary or ""),
         summary=work.summary,
         measurement=work.measurement,
-        parent_value=parent.value(study.contract.key) if parent else None,
+        parent_value=steadiest_value(journal.state, parent, study.contract.key) if parent else None,
         parent_snapshot=parent.measurement.recipe.snapshot if parent and parent.measurement else None,
         is_user_baseline=node.is_user_baseline,
         reviewed=reviewed,

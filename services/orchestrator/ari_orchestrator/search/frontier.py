@@ -2,8 +2,6 @@
 
 import math
 from collections import Counter
-from datetime import datetime
-from itertools import islice
 from statistics import fmean
 
 from ari_shared.config.search import SearchConfig
@@ -12,6 +10,7 @@ from ari_shared.contracts.nodes import Label, Node
 from ari_shared.science.kept import head_of
 from ari_shared.science.state import RunState
 from ari_shared.science.tree import Tree, standing
+from ari_shared.science.weighing import cheap_turns
 
 DIVERSITY_BONUS = 0.05
 DIVERSITY_WINDOW = 20
@@ -28,8 +27,6 @@ PATIENCE = 8
 GRACE = 3
 """Until it has made so many gains, it need not show that it could catch up."""
 STARTING_POINTS = 8
-CHEAP = 8
-"""Measuring is cheap when an experiment takes so many times as long."""
 
 
 def candidates(state: RunState, config: SearchConfig, contract: MetricContract) -> tuple[list[Node], bool]:
@@ -115,20 +112,9 @@ def nodes_left(state: RunState, config: SearchConfig) -> int:
     return config.max_total_nodes + state.extra_nodes - state.experiments
 
 
-def measures_cheaply(state: RunState) -> bool:
-    """Lately, the time has gone to the model and not to the jobs. Some seconds are allowed for starting one."""
-    nodes = (state.nodes[one] for one in reversed(state.finished))
-    working = measuring = 0.0
-    for node in islice((one for one in nodes if one.parents and not one.merge), 5):
-        if node.measurement and node.created_at and node.completed_at:
-            began, ended = map(datetime.fromisoformat, (node.created_at, node.completed_at))
-            working, measuring = working + (ended - began).total_seconds(), measuring + node.measurement.seconds + 4
-    return working > CHEAP * measuring
-
-
 def held_back(state: RunState) -> int:
     """Where nodes are scarcer than the machine's time, the last ones wait for the results that they should build on."""
-    return len(unfinished(state)) + len(state.waiting) if measures_cheaply(state) else 0
+    return len(unfinished(state)) + len(state.waiting) if cheap_turns(state) else 0
 
 
 def is_closing(state: RunState, config: SearchConfig) -> bool:

@@ -7,7 +7,6 @@ must make runs beside the train, and joins it when it is done.
 
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
-from statistics import fmean
 from typing import Literal
 
 from ari_orchestrator.search import frontier
@@ -23,7 +22,8 @@ from ari_shared.science.tree import baseline_of, best_of, is_better
 from ari_shared.science.weighing import Pairs, Remeasure, common_ancestor, reference
 
 MEASUREMENTS_PER_NODE = 3
-TURNS_AT_ONCE = 4
+BENEFIT_OF_DOUBT = 1.3
+"""In standard errors, for a cheap timing against a slower parent than the head, where a small gain shows less."""
 Outcome = Literal["kept", "matures", "dropped", "broken", "void"]
 
 
@@ -71,7 +71,7 @@ class _Policy:
         self._noise: weighing.Noise | None = None
         self._held: set[str] = set()
         self._is_closing = frontier.is_closing(state, config)
-        self._is_thorough = is_time_or_rate(contract) and frontier.measures_cheaply(state)
+        self._turns = weighing.cheap_turns(state) if is_time_or_rate(contract) else 0
 
     def moves(self) -> Iterator[Move]:
         state = self._state
@@ -137,7 +137,7 @@ class _Policy:
             yield from self._decide(node, rival, found, self._weigh(found, bar=0.5))
             return
         found = self._pairs(node, base)
-        better = self._weigh(found)
+        better = self._weigh(found, bar=-BENEFIT_OF_DOUBT if self._turns and base is not tip else 0)
         rear = self._rear(tip) if better else tip
         if not better or (base is tip and rear is tip):
             yield from self._decide(node, base, found, better)
@@ -150,7 +150,7 @@ class _Policy:
     def _decide(self, node: Node, other: Node, found: Pairs, better: bool | None) -> Iterator[Move]:
         state = self._state
         if better is None:
-            yield from (replace(one, turns=TURNS_AT_ONCE) if self._is_thorough else one for one in found.missing)
+            yield from (replace(one, turns=weighing.TURNS_AT_ONCE) if self._turns else one for one in found.missing)
         elif not better:
             founds = node.label == "draft" and not (node.merge or found.failed or node.id in state.approaches)
             yield self._settled(node, "matures" if founds else "dropped", other, found, node.id if founds else "")
@@ -173,7 +173,8 @@ class _Policy:
         settled = Settled(node_id=node.id, outcome=outcome, approach=approach)
         if other and found and found.gains:
             settled.against, settled.pairs = other.id, len(found.gains)
-            settled.before, settled.after = fmean(found.theirs), fmean(found.ours)
+            settled.left_out = 2 * (settled.pairs // 4) if self._turns else 0
+            settled.before, settled.after = found.means(settled.left_out)
         if node.merge and not node.merge.ordered and node.id not in self._state.approaches:
             source = self._tree[node.parents[1]]
             if is_better(source, node if approach else self._tip(node), self._contract):
@@ -186,15 +187,16 @@ class _Policy:
     def _weigh(self, found: Pairs, own: Pairs | None = None, bar: float = 0) -> bool | None:
         if not found.tried:
             return None
+        # A pair that is under way is paid for.
+        under_way = any(one.key in self._measuring for one in found.missing)
+        if self._turns:
+            return None if under_way else weighing.verdict_in_turns(found, self._turns, bar)
         noise = self._noise = self._noise or weighing.noise(self._state, self._contract)
-        limits = weighing.THOROUGH if self._is_thorough else weighing.THRIFTY
         jobs = sum(2 if one.beside else 1 for one in found.missing)
-        final = found.tried >= limits.pairs or not (self._is_thorough or self._can_afford(jobs))
+        final = found.tried >= weighing.PAIRS or not self._can_afford(jobs)
         if found.tried == 1 and found.gain > 0 and not (final or noise.sd) and self._doubts_exactness(noise):
             return None
-        better = weighing.verdict(found, noise, limits, final=final, own=own, bar=bar)
-        # A pair that is under way is paid for.
-        return None if any(one.key in self._measuring for one in found.missing) and final else better
+        return None if under_way and final else weighing.verdict(found, noise, final=final, own=own, bar=bar)
 
     def _doubts_exactness(self, noise: weighing.Noise) -> bool:
         """Two values may agree by chance, and a later change may bring noise with it.

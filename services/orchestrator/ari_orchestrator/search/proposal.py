@@ -26,7 +26,7 @@ log = logging.getLogger(__name__)
 render = templates(__file__)
 DIGEST_LINES = 36
 SHOWN_SIBLINGS = 8
-MAP_CHARS = 24_000
+MAP_CHARS = 32_000
 """A planner needs a repository's outline, or the code in which its time goes; the agent reads the rest."""
 SHOWN_NOTES = 3
 _FALLBACKS: dict[Label, str] = {

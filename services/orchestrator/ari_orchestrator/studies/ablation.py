@@ -12,6 +12,7 @@ from ari_shared.science.contract_checks import is_time_or_rate
 from ari_shared.science.kept import ABLATION, KeptChange, kept_changes
 from ari_shared.science.state import RunState
 from ari_shared.science.trials import rerun_of
+from ari_shared.science.weighing import cheap_turns
 from ari_shared.store.merging import merge_snapshots
 from ari_shared.store.study import Study
 from ari_shared.store.workspace import digest
@@ -39,7 +40,9 @@ def ablation(state: RunState, contract: MetricContract, config: ConfirmationConf
     levels = [level_of(winner, "control"), *(Level(name=change.left_out, role="ablation") for change in changes)]
     seconds = len(levels) * (winner.measurement.seconds if winner.measurement else 0)
     # The more changes share a gain in time, the smaller each is beside the machine's noise.
-    wanted = config.runs * (min((len(changes) + 1) // 3, 3) if is_time_or_rate(contract) else 1)
+    wanted = config.runs
+    if is_time_or_rate(contract):
+        wanted *= max(min((len(changes) + 1) // 3, 3), cheap_turns(state) // 6)
     runs = affordable_runs(wanted, seconds, config.max_seconds)
 
     def is_needed(change: KeptChange) -> Hypothesis:

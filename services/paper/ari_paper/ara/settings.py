@@ -59,7 +59,7 @@ def heuristics_of(m: Material) -> Iterator[Heuristic]:
             how = f"Leaving it out of the winner, over {arm.estimate.n} seeds,"
         else:
             values = kept.value_before, kept.value_after
-            how = f"Adding it, in {'one measurement' if kept.pairs == 1 else f'{kept.pairs} paired measurements'},"
+            how = f"Adding it, by {kept.how},"
         yield Heuristic(kept, _spread(values), f"{how} took {m.metric.key} from {' to '.join(map(m.amount, values))}.")
 
 
