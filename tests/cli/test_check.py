@@ -5,7 +5,9 @@ import json
 
 import pytest
 
-from ari_shared.contracts.inputs import Inputs
+from ari_orchestrator.runs import prose
+from ari_orchestrator.runs.finding import Finder
+from ari_shared.contracts.inputs import Goal, Inputs
 from ari_shared.store.workspace import Workspace
 from tests.api.conftest import lab  # noqa: F401
 from tests.support.processes import ari
@@ -98,6 +100,14 @@ async def test_what_is_stated_beats_the_models_reading(lab, model):  # noqa: F81
     report = (await check(lab, goal)).json()
     assert (report["metric"], report["higher_is_better"], report["baseline"]) == ("right", True, "python3 src/guess.py")
     assert "inferred" not in report["goal"] and "notes.txt seems to hold answers" in report["notices"][0]
+
+
+def test_an_environment_is_none_of_the_researchers_files(folder):
+    (folder / "envs/ml").mkdir(parents=True)
+    (folder / "envs/ml/hello.py").write_text("")
+    goal = Goal(title="", text=f"{PROSE}Environment: envs/ml\n", environment="envs/ml")
+    found = prose._candidates(goal, Finder(folder))
+    assert "src/guess.py" in found and not any("envs" in name for name in found)
 
 
 async def test_answers_stay_hidden_when_the_prose_cannot_be_read(lab, model):  # noqa: F811

@@ -107,10 +107,12 @@ def _candidates(goal: Goal, finder: Finder) -> Sources:
     text = without_comments(goal.text)
     found = {path.name: path.resolve() for path in finder.uploads if not node_files.is_meta(path.name)}
     found = finder.mentioned(text) | found
+    if goal.environment:
+        found = {name: path for name, path in found.items() if not path.is_relative_to(finder.place(goal.environment))}
     inside = {
         f"{name}/{child.relative_to(path)}": child
         for name, path in found.items()
-        if path.is_dir() and not (path / ".git").exists() and not (path / "pyvenv.cfg").exists()
+        if path.is_dir() and not any((path / mark).exists() for mark in (".git", "pyvenv.cfg", "conda-meta"))
         for child in sorted(islice(path.rglob("*"), 10 * MOST_FILES))
         if child.is_file() and not node_files.is_secret(child.name) and "__pycache__" not in child.parts
     }
@@ -125,8 +127,7 @@ def _unplaced(goal: Goal, finder: Finder, files: Sources) -> Sources:
     placed = {path for name in listed for path in finder.listed([name]).values()}
     placed |= {path for one in commands for path in finder.in_command(one.command).values()}
     placed |= set(finder.in_command(trial_words(goal)).values())
-    others = filter(None, [goal.environment, goal.repository.path if goal.repository else None])
-    placed |= {finder.place(name) for name in others}
+    placed |= {finder.place(goal.repository.path)} if goal.repository and goal.repository.path else set()
     return {name: path for name, path in files.items() if placed.isdisjoint([path, *path.parents])}
 
 

@@ -37,7 +37,7 @@ ROOT_DIRECTION = "The plain, standard solution, with a measuring harness."
 BASELINE_DIRECTION = "The user's own code, unchanged."
 MERGED = "All the changes of its first parent, combined with this one: "
 TO_MERGE = "Merge another node's change into the parent, adapting it as needed. Its direction was: "
-OTHER_COMMAND = "it changed the measuring command, so its value cannot be compared with its parent's"
+OTHER_COMMAND = "it changed the measuring command, so its parent was measured by the new one too, where that could run"
 
 
 async def expand(task: Task, journal: Journal, study: Study, planning: asyncio.Lock, *, afresh: bool = False) -> None:
