@@ -4,6 +4,7 @@ import threading
 
 import pytest
 
+from ari_evaluator.gate.readings import Receipts
 from ari_orchestrator.runs.steering import give_order
 from ari_shared.contracts.events import Steering
 from ari_shared.store.journal import read_state
@@ -109,6 +110,9 @@ async def test_a_new_command_measures_the_baseline_and_the_head_too(runtime, mod
     ]
     assert {trial.recipe.command for trial in study.confirmation.trials} == {"python3 -S kind.py"}
     assert study.confirmation.chosen.estimate.mean - study.confirmation.control.estimate.mean == switches.offered(4)
+    assert not any(node.flags for node in study.nodes.values())
+    for trial in study.confirmation.trials:  # the gate must believe the baseline that ran under the wrapper
+        assert Receipts(study).reread(study.confirmation.design, trial).results.value("score") == trial.value("score")
 
 
 async def test_the_user_and_the_planner_name_parents_and_the_agent_reads_any_diff(runtime, model, tmp_path):

@@ -30,7 +30,8 @@ class KeptChange:
 
     @property
     def description(self) -> str:
-        return self.node.summary or self.node.original_direction or self.node.name
+        own = self.node.summary or self.node.original_direction or self.node.name
+        return f"{own}\n{self.after.summary}" if self.after.merge and self.after.merge.needs_agent else own
 
     @property
     def title(self) -> str:

@@ -16,7 +16,7 @@ from ari_shared.contracts.jobs import Receipt
 from ari_shared.contracts.trials import Results, Trial
 from ari_shared.science.reported import is_number
 from ari_shared.science.trials import recipe_for
-from ari_shared.store.journal import began_in_version_1
+from ari_shared.store.journal import began_in_version_1, current_state
 from ari_shared.store.results import numbers_in, read_results, results_of
 from ari_shared.store.study import Study
 
@@ -64,10 +64,13 @@ class Receipts:
         """Its job must have run its cell's code, on the seed by which it is paired."""
         name = ", ".join(trial.levels.values())
         node = self.study.nodes.get(trial.levels.get(design.treatment.name, ""))
-        recipes = [trial.recipe, recipe_for(design, trial.levels)]
+        allowed = [[recipe_for(design, trial.levels)]]
         if node and node.measurement and design.purpose == "confirmation":
-            recipes.append(node.measurement.recipe)
-        if len({(one.command, one.snapshot) for one in recipes}) > 1:
+            # The search may have measured it again by the winner's command.
+            again = current_state(self.study.run).reruns.get(node.id, ())
+            allowed.append([one.recipe for one in (node.measurement, *again)])
+        ran = trial.recipe.command, trial.recipe.snapshot
+        if not all(ran in {(one.command, one.snapshot) for one in recipes} for recipes in allowed):
             raise BadInput(f"a trial of {name} ran other code")
         if trial.recipe.split != design.split:
             raise BadInput(f"a trial of {name} ran on other data")

@@ -13,7 +13,7 @@ from ari_orchestrator.search.baseline import (
     starting_files,
     stop_at_baseline,
 )
-from ari_orchestrator.search.combining import combined, measure_merge, merging
+from ari_orchestrator.search.combining import combined, measure_merge, merging, remeasure
 from ari_orchestrator.search.policy import Combine
 from ari_orchestrator.search.proposal import propose
 from ari_orchestrator.search.typed_in import unless_typed_in
@@ -28,7 +28,7 @@ from ari_shared.contracts.nodes import Merge, Node
 from ari_shared.runtime.task import Task
 from ari_shared.science.kept import steadiest_value
 from ari_shared.science.state import RunState
-from ari_shared.science.weighing import command_of, common_ancestor, needs_yardstick
+from ari_shared.science.weighing import Remeasure, command_of, common_ancestor, needs_yardstick, trials_of, yardstick
 from ari_shared.store.reports import files_changed
 from ari_shared.store.study import Study
 
@@ -36,8 +36,9 @@ log = logging.getLogger(__name__)
 ROOT_DIRECTION = "The plain, standard solution, with a measuring harness."
 BASELINE_DIRECTION = "The user's own code, unchanged."
 MERGED = "All the changes of its first parent, combined with this one: "
+REWORKED = "Its two parents, reworked into one, perhaps without parts of either: "
 TO_MERGE = "Merge another node's change into the parent, adapting it as needed. Its direction was: "
-OTHER_COMMAND = "it changed the measuring command, so its parent was measured by the new one too, where that could run"
+OTHER_COMMAND = "its measuring command cannot run its parent's code, so the two were not measured in the same way"
 
 
 async def expand(task: Task, journal: Journal, study: Study, planning: asyncio.Lock, *, afresh: bool = False) -> None:
@@ -74,15 +75,24 @@ async def expand(task: Task, journal: Journal, study: Study, planning: asyncio.L
         if node.merge:
             finished.name = f"merge:{node.name.partition(':')[2]}"
             # An agent that resolves a conflict may leave part of the change out, so its own account stands.
-            reworked = work.summary if node.merge.needs_agent else ""
-            finished.summary = MERGED + (reworked or study.nodes.origin(node).summary)
-        if parent and parent.has_real_data and finished.has_real_data and needs_yardstick(parent, finished):
+            is_reworked = node.merge.needs_agent and work.summary
+            finished.summary = REWORKED + work.summary if is_reworked else MERGED + study.nodes.origin(node).summary
+        if parent and await _is_incomparable(task, journal, study, finished, parent):
             finished.flags = [*finished.flags, OTHER_COMMAND]
         if problem := await asyncio.to_thread(write_node_dir, study, finished):
             await journal.notice(f"{task.run.node_dir(node.id)} is incomplete ({problem}); the node's result is kept")
         memory = MemoryStore.open(task.run, task.config.memory)
         await asyncio.to_thread(memory.remember_result, finished, study.contract.key)
         await journal.append(NodeFinished(node=finished, waits=True))
+
+
+async def _is_incomparable(task: Task, journal: Journal, study: Study, node: Node, parent: Node) -> bool:
+    """A new command raises no doubt if it can measure the parent too."""
+    if not (node.has_real_data and parent.has_real_data and needs_yardstick(parent, node)):
+        return False
+    if not trials_of(journal.state, parent, command_of(node)):
+        await remeasure(task, journal, study, Remeasure(parent, 0, node))
+    return yardstick(journal.state, parent, node) is parent
 
 
 async def _plan(task: Task, journal: Journal, study: Study, node: Node, afresh: bool) -> NodePlanned:
