@@ -21,7 +21,7 @@ test-lab:
 	$(BIN)/pytest -q -m lab
 
 lint:
-	@scripts/setup test
+	@scripts/setup lint
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
