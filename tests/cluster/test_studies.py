@@ -27,7 +27,8 @@ async def test_a_scaling_study_shares_one_allocation_and_a_slow_trial_gets_longe
     assert {(one.executor, one.state, one.request.resources.exclusive) for one in receipts} == {
         ("slurm", "completed", True)
     }
-    assert len({one.scheduler_job_id for one in receipts}) <= 2
+    limits = {one.request.seconds for one in receipts}  # a trial that meets its limit is run again with a longer one
+    assert len({one.scheduler_job_id for one in receipts}) == len(limits)
 
 
 async def test_each_number_of_gpus_has_an_allocation_of_its_own(runtime, cluster):

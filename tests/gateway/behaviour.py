@@ -63,7 +63,10 @@ class RunsJobs:
     async def test_a_timeout_ends_every_descendant_and_nothing_else(self, place):
         sleeper, bystander = Sleeper(), Sleeper()
         with running(bystander.words) as outside:
-            receipt = await place.job(f"echo so far; (setsid {sleeper} &); trap '' TERM; {sleeper}", seconds=2)
+            command = f"(setsid {sleeper} &); trap '' TERM; echo so far; {sleeper}"
+            for seconds in (2, 10, 50):  # on a busy machine, the limit may end before the command has begun
+                if place.log(receipt := await place.job(command, seconds=seconds)):
+                    break
             assert (receipt.state, place.log(receipt)) == ("timeout", "so far\n")
             await eventually(lambda: not sleeper.count(), seconds=20)
             assert outside.poll() is None

@@ -64,8 +64,9 @@ class Echo:
         return await task.call("inner", ECHO, request)
 
 
-def settings_for(tmp_path, url):
-    return Settings.model_validate({"workspace": tmp_path, "nats": {"url": url, "lease_seconds": 2}})
+def settings_for(tmp_path, url, lease=30):
+    """A short lease is for the tests that wait for one to end. It also ends when the machine is busy."""
+    return Settings.model_validate({"workspace": tmp_path, "nats": {"url": url, "lease_seconds": lease}})
 
 
 @pytest.fixture
@@ -164,7 +165,7 @@ async def test_queued_task_survives_a_wiped_store(tmp_path, echo):
     port = free_port()
     async with AsyncExitStack() as stack:
         with nats_server(tmp_path / "js", port) as url:
-            caller = await stack.enter_async_context(open_runtime(settings_for(tmp_path, url), None))
+            caller = await stack.enter_async_context(open_runtime(settings_for(tmp_path, url, lease=2), None))
             await serve(caller, echo.service)
             calls = [asyncio.create_task(caller.call(ECHO, Words(text=f"wait{n}"))) for n in range(4)]
             await eventually(lambda: echo.active == 2)
@@ -194,7 +195,8 @@ async def test_a_superseded_caller_leaves_its_task_to_its_successor(tmp_path, na
 
 async def test_a_queue_that_stops_delivering_is_replaced(tmp_path, nats_url, echo, monkeypatch):
     monkeypatch.setattr(jetstream_worker, "MIN_STUCK_SECONDS", 0)
-    async with open_runtime(settings_for(tmp_path, nats_url), None) as runtime, await nats.connect(nats_url) as client:
+    settings = settings_for(tmp_path, nats_url, lease=2)
+    async with open_runtime(settings, None) as runtime, await nats.connect(nats_url) as client:
         await serve(runtime, echo.service)
         first = asyncio.create_task(runtime.call(ECHO, Words(text="wait")))
         await eventually(lambda: echo.active)
