@@ -1,4 +1,5 @@
 import gc
+import os
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -6,6 +7,7 @@ from hypothesis import HealthCheck, settings
 from ari_shared.model import facts
 from tests.scripted import research
 from tests.scripted.server import ScriptedModel
+from tests.support.forks import no_flush
 from tests.support.processes import clean_environment, nats_server
 from tests.support.system import open_system
 
@@ -17,7 +19,11 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 research.reads_the_clock = False
-SLOWEST_FIRST = ("cluster", "faults", "e2e", "browser", "search", "api", "cli", "artifacts", "repositories")
+os.fsync = no_flush
+SLOWEST_FIRST = (
+    "cluster", "browser", "faults", "e2e", "search", "cli", "api", "artifacts", "repositories", "paper", "gateway",
+    "storage", "shared", "judge",
+)  # fmt: skip
 
 
 @pytest.hookimpl(tryfirst=True)

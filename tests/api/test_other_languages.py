@@ -6,7 +6,8 @@ import subprocess
 from ari_orchestrator.desk.lab import LabDesk
 from ari_shared.store.journal import read_state
 from tests.support.api import TINY_LAB, write_lab_file
-from tests.support.processes import ARI, ROOT, ari, eventually, free_port, listening, program, running
+from tests.support.forks import started
+from tests.support.processes import ROOT, ari, eventually, free_port, listening, program
 from tests.support.runs import PRIMES
 
 EXAMPLES = ROOT / "examples"
@@ -32,7 +33,7 @@ async def test_one_process_serves_curl_and_the_command_line_and_takes_up_what_wa
     def remote(*arguments):
         return ari("--server", url, *arguments, env=laptop)
 
-    with running([*ARI, "serve", "orchestrator"], env=env | {"ARI_API_PORT": str(port)}, cwd=tmp_path):
+    with started("serve", "orchestrator", env=env | {"ARI_API_PORT": str(port)}, cwd=tmp_path):
         await eventually(lambda: listening(port), "the API")
         command = [EXAMPLES / "curl" / "run.sh", EXAMPLES / "primes.md"]
         curl_env = laptop | {"ARI_SERVER": url, "ARI_OPTIONS": "{}"}
@@ -40,9 +41,9 @@ async def test_one_process_serves_curl_and_the_command_line_and_takes_up_what_wa
         assert (curl.returncode, "search: done" in curl.stdout) == (0, True), curl.stdout + curl.stderr
         await eventually(lambda: read_state(orphan).status == "done", "the acknowledged run")
 
-        started = remote("run", "goal.md", "--set", "claim_gate_policy.mode=off", "--no-paper", "--json")
-        assert (started.returncode, "✓ search" in started.stderr) == (0, True), started.stderr
-        run_id = json.loads(started.stdout)["run_id"]
+        ran = remote("run", "goal.md", "--set", "claim_gate_policy.mode=off", "--no-paper", "--json")
+        assert (ran.returncode, "✓ search" in ran.stderr) == (0, True), ran.stderr
+        run_id = json.loads(ran.stdout)["run_id"]
         assert remote("get", run_id, "uploads/data/limits.csv", "-o", "-").stdout == "100\n"
         refused = remote("token", "issue", "eve")
         assert (refused.returncode, refused.stderr) == (2, "error: this needs an administrator's token\n")
@@ -61,8 +62,8 @@ def test_node_calls_the_evaluator_over_nats(env, nats_url, tmp_path):
         assert done.stdout, done.stderr
         return done.returncode, json.loads(done.stdout)
 
-    with running([*ARI, "serve", "evaluator"], env=env, cwd=tmp_path, stderr=subprocess.PIPE, text=True) as evaluator:
-        assert any("is serving" in line for line in evaluator.stderr)
+    with started("serve", "evaluator", env=env, stdout=subprocess.PIPE, stderr=subprocess.STDOUT) as evaluator:
+        assert any("is serving" in line for line in evaluator.stdout)
         code, report = check("paper.tex")
         assert (code, [one["printed"] for one in report["verified"]]) == (0, ["41.4 GB/s"])
         code, report = check(wrong)

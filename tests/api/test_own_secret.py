@@ -9,15 +9,16 @@ import pytest
 
 from ari.client import Client, Unauthorized
 from ari_shared.base import local_secrets
-from tests.support.processes import ARI, ari, free_port, running
+from tests.support.forks import started
+from tests.support.processes import ari, free_port
 
 TOOLS = {"jsonrpc": "2.0", "id": 1, "method": "tools/list"}
 
 
 @pytest.mark.parametrize("command", ["viz --port 0", "serve orchestrator", "mcp --http"])
 def test_a_server_prints_its_secret_and_its_owner_finds_it(command, env, tmp_path, monkeypatch):
-    output = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
-    with running([*ARI, *command.split()], env=env | {"ARI_API_PORT": "0"}, cwd=tmp_path, **output) as server:
+    output = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
+    with started(*command.split(), env=env | {"ARI_API_PORT": "0"}, cwd=tmp_path, **output) as server:
         printed = next(line for line in server.stdout if " at http://" in line and "health" not in line).split()[-1]
         url, secret = f"http://127.0.0.1:{httpx.URL(printed).port}", httpx.URL(printed).params.get("token")
         for path in ("/v1/runs", "/mcp"):

@@ -7,14 +7,14 @@ from types import SimpleNamespace
 
 from ari_shared.store.workspace import Workspace
 from tests.browser.driving import DESKTOP, PATIENCE_SECONDS
-from tests.support.processes import ARI, running
+from tests.support.forks import started
 
 
 @contextmanager
 def serving(chromium, model, env):
     """The server is killed at the end."""
     home = Path(env["HOME"])
-    with running([*ARI, "viz", "--port", 0], env=env, cwd=home, stdout=subprocess.PIPE, text=True) as server:
+    with started("viz", "--port", 0, env=env, stdout=subprocess.PIPE) as server:
         url, _, secret = server.stdout.readline().split()[-1].partition("?token=")
         with closing(chromium.new_context(base_url=url, viewport=DESKTOP, reduced_motion="reduce")) as context:
             context.set_default_timeout(1000 * PATIENCE_SECONDS)

@@ -3,7 +3,6 @@
 import json
 import os
 import subprocess
-from contextlib import chdir
 
 from ari.client import Client
 from ari_orchestrator.accounts.spending import is_active
@@ -26,8 +25,7 @@ def test_a_run_is_guided_to_its_paper_through_the_api(ari, model, tmp_path):
     with Lab(tmp_path / "lab", model, ARI_LEASE_SECONDS=30) as lab:
         sizes = {key: value for key, value in TINY_LAB.items() if key != "pipeline"}
         write_lab_file(lab.workspace, "workflow.yaml", **sizes, disabled_tools=NO_GRADE)
-        with chdir(ROOT):  # where the first one finds the modules that all of them share
-            lab.add("orchestrator", ARI_API_PORT=port)
+        lab.add("orchestrator", ARI_API_PORT=port)
         for service in ("agent", "evaluator", "paper", "ors-judge", "hpc-gateway"):
             lab.add(service)
         lab.wait_until_ready()

@@ -1,14 +1,14 @@
 """`ari job`, and a whole `ari run`."""
 
 import json
-import subprocess
 
 import pytest
 import yaml
 
 from tests.scripted import call
 from tests.scripted.research import program_for
-from tests.support.processes import ARI, ROOT, ari, running, wait_until
+from tests.support.forks import started
+from tests.support.processes import ROOT, ari, wait_until
 
 pytestmark = pytest.mark.xdist_group("cluster")
 
@@ -35,7 +35,7 @@ def test_a_job_runs_on_this_directory_and_gives_its_exit_code(login_node):
 
 def test_a_queued_job_is_listed_and_cancelled(cluster, login_node):
     words = ["job", "run", "--target", "slurm", "--queue", "closed", "true"]
-    with running([*ARI, *words], stderr=subprocess.DEVNULL, **login_node) as waiting:
+    with started(*words, **login_node) as waiting:
         wait_until(cluster.jobs)
         [listed] = json.loads(ari("job", "status", "--json", **login_node).stdout)
         assert (listed["state"], listed["reason"]) == ("pending", "PartitionDown")
@@ -73,13 +73,14 @@ def test_a_whole_run_that_is_killed_and_then_shut_down(cluster, env, model, tmp_
     goal = tmp_path / "goal.md"
     goal.write_text((ROOT / "examples" / "primes.md").read_text() + "\nPartition: other\nMax CPUs: 2\n")
     words = ["run", goal, "--config", tmp_path / "lab.yaml", "--nodes", 2]
-    with running([*ARI, *words], env=env | {"ARI_SLURM_PARTITION": "debug"}, stderr=subprocess.PIPE) as killed:
+    said = tmp_path / "said"
+    with said.open("w") as log, started(*words, env=env | {"ARI_SLURM_PARTITION": "debug"}, stderr=log):
         wait_until(lambda: any(cluster.home.glob(ran)) and list(cluster.jobs().values()).count("PENDING") == 2)
-    assert b"all your rights" not in killed.communicate()[1]
+    assert "all your rights" not in said.read_text()
     [checkpoint], submitted_first = tmp_path.glob("workspace/checkpoints/*"), cluster.jobs()
 
     cluster.install("squeue", f'#!/bin/sh\ntouch {polled}; exec /usr/bin/squeue "$@"\n')
-    with running([*ARI, "resume", checkpoint], env=env, stderr=subprocess.DEVNULL) as shut_down:
+    with started("resume", checkpoint, env=env) as shut_down:
         wait_until(polled.exists, "the resumed run to attach")
         shut_down.terminate()
         assert shut_down.wait(60) == 130

@@ -22,7 +22,6 @@ from tests.support.processes import eventually
 from tests.support.runs import searched_run
 from tests.support.system import scripted_config
 
-pytestmark = pytest.mark.xdist_group("cluster")
 NEEDS = {"bubblewrap": "bwrap", "namespaces": "unshare", "apptainer": "apptainer", "landlock": "python3"}
 SANDBOXES = ["bubblewrap", "namespaces", "landlock", pytest.param("apptainer", marks=pytest.mark.lab)]
 

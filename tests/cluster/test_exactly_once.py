@@ -1,14 +1,14 @@
 """Whatever is killed, and whenever, SLURM gets one job and its result arrives."""
 
 import asyncio
-import subprocess
 
 import pytest
 import yaml
 
 from ari_gateway.tickets import outstanding
 from tests.gateway.place import open_place
-from tests.support.processes import ARI, ari, eventually, running, wait_until
+from tests.support.forks import started
+from tests.support.processes import ari, eventually, wait_until
 
 pytestmark = pytest.mark.xdist_group("cluster")
 MOMENTS = ["before", "after", "running"]
@@ -44,7 +44,7 @@ def test_killing_the_gateway(cluster, pause, env, tmp_path):
     work.mkdir()
     (tmp_path / "lab.yaml").write_text(yaml.safe_dump({"targets": {"lab": cluster.target | UNCONFINED}}))
     words = ["job", "run", "--config", tmp_path / "lab.yaml", "--target", "lab", "--", command]
-    with running([*ARI, *words], env=env, cwd=work, stderr=subprocess.DEVNULL):
+    with started(*words, env=env, cwd=work):
         wait_until((folder / "reached").exists)
     go_on(cluster, folder)
     again = ari(*words, env=env, cwd=work)

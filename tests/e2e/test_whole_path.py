@@ -17,6 +17,7 @@ from ari_shared.store.study import Study
 from ari_shared.store.workspace import Workspace
 from tests.scripted import Raw
 from tests.scripted.research import attempt_of
+from tests.support.forks import started
 from tests.support.processes import ARI, ROOT, ari, running, wait_until
 
 RUN = ["run", ROOT / "examples" / "primes.md", "--profile", "laptop"]
@@ -54,7 +55,7 @@ def test_a_killed_run_resumes_without_repeating_work(env, model):
         return None
 
     model.script("tool:emit_results", hold_later_nodes)
-    with running([*ARI, *RUN], env=env, stderr=subprocess.DEVNULL):
+    with running([*ARI, *RUN], env=env, stderr=subprocess.DEVNULL):  # not forked: it does its own imports
         wait_until(reached.is_set, "both slots to be mid-node")
     killed.set()
     run = only_run(env)
@@ -78,15 +79,16 @@ def test_a_killed_run_resumes_without_repeating_work(env, model):
 
 
 def test_separate_processes_on_nats(env, nats_url):
+    """`tests/faults/test_observing.py` takes such services on to the PDF."""
     env |= {"ARI_NATS_URL": nats_url}
     with ExitStack() as services:
         for name in PACKAGES:
-            services.enter_context(running([*ARI, "serve", name], env=env, stderr=subprocess.DEVNULL))
-        finished = ari(*RUN, "--nodes", 3, env=env)
+            services.enter_context(started("serve", name, env=env))
+        finished = ari(*RUN, "--nodes", 2, "--no-paper", env=env)
         assert finished.returncode == 0, finished.stderr
         called = ari("call", "run_job", '{"command": "echo hi"}', "--run", only_run(env).id, env=env)
     assert json.loads(called.stdout)["state"] == "completed"
-    assert_whole(only_run(env), nodes=3)
+    assert read_state(only_run(env)).status == "done" and Study(only_run(env)).confirmation.trials
 
 
 @pytest.mark.parametrize(

@@ -90,8 +90,8 @@ class Faults:
     async def terminate(self, service):
         replica = await self._busiest(service)
         replica.process.terminate()
-        await eventually(lambda: not replica.process.is_alive(), f"{service} to drain")
-        assert replica.process.exitcode == 0, replica.log.read_text()[-3000:]
+        await eventually(lambda: replica.process.poll() is not None, f"{service} to drain")
+        assert replica.process.poll() == 0, replica.log.read_text()[-3000:]
         replica.start()
 
     async def freeze(self, service):

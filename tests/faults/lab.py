@@ -1,23 +1,20 @@
 """A lab on this machine: each service a process of its own, on real NATS with the accounts that we ship."""
 
-import multiprocessing
 import os
 import secrets
 import shutil
 import subprocess
-import sys
 from contextlib import suppress
 
 import httpx
 
 from ari.host.services import PACKAGES
-from ari.main import main
 from ari_shared.store.workspace import Workspace
+from tests.faults.naming import name_records
+from tests.support.forks import Forked
 from tests.support.processes import ROOT, clean_environment, free_port, listening, program, wait_until
 
 LEASE_SECONDS = 3
-_forks = multiprocessing.get_context("forkserver")
-_forks.set_forkserver_preload(["tests.faults.warm"])
 # The test's own account, which may listen to everything.
 _OBSERVER = '  users: [\n    {user: "observer", password: $NATS_OBSERVER}'
 
@@ -79,17 +76,6 @@ class Nats:
         return [line for line in lines if "Violation" in line]
 
 
-def _serve(service, env, log):
-    os.environ.clear()
-    os.environ.update(env)
-    os.chdir(env["HOME"])
-    with open(log, "ab") as file:
-        os.dup2(file.fileno(), 1)
-        os.dup2(file.fileno(), 2)
-    sys.argv = ["ari", "serve", service, "--grace", "1"]
-    main()
-
-
 class Replica:
     def __init__(self, service, env, log):
         self.service, self.log, self.port = service, log, free_port()
@@ -97,18 +83,19 @@ class Replica:
         self.start()
 
     def start(self):
-        self.process = _forks.Process(target=_serve, args=(self.service, self._env, self.log))
-        self.process.start()
+        with open(os.devnull) as nothing, open(self.log, "ab") as log:
+            words = ["serve", self.service, "--grace", 1]
+            self.process = Forked(words, self._env, self._env["HOME"], (nothing, log, log), name_records)
 
     def kill(self):
         self.process.kill()
-        self.process.join()
+        self.process.wait()
 
     def get(self, path):
         return httpx.get(f"http://127.0.0.1:{self.port}{path}", timeout=60, trust_env=False)
 
     def is_ready(self):
-        assert self.process.is_alive(), self.log.read_text()[-3000:]
+        assert self.process.poll() is None, self.log.read_text()[-3000:]
         return listening(self.port) and self.get("/readyz").is_success
 
 

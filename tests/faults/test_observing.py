@@ -11,6 +11,7 @@ from prometheus_client.parser import text_string_to_metric_families
 from ari.host.services import PACKAGES
 from ari_shared.store.journal import read_state
 from ari_shared.store.study import Study
+from tests.e2e.test_whole_path import assert_whole
 from tests.faults.chaos import has_ended, overheard, submit
 from tests.faults.collector import Collector
 from tests.faults.lab import Lab
@@ -62,13 +63,17 @@ def seen(tmp_path_factory):
     home, messages = tmp_path_factory.mktemp("observed"), []
     with ScriptedModel() as model, Collector() as collector:
         variables = dict.fromkeys(SECRETS, KEY) | {"OTEL_EXPORTER_OTLP_ENDPOINT": collector.url}
-        with Lab(home, model, ARI_LOG_LEVEL="DEBUG", **variables) as lab:
+        with Lab(home, model, ARI_LOG_LEVEL="DEBUG", ARI_LEASE_SECONDS=8, **variables) as lab:
             replicas = {service: lab.add(service) for service in PACKAGES}
             lab.wait_until_ready()
             run = asyncio.run(interrupted_run(lab, messages))
             assert read_state(run).status == "done", read_state(run).message
             wait_until(lambda: any(span.name == "drive_run" for span in collector.spans), "the run's own span")
             yield SimpleNamespace(lab=lab, run=run, collector=collector, messages=messages, replicas=replicas)
+
+
+def test_the_run_is_whole(seen):
+    assert_whole(seen.run, nodes=3)
 
 
 def test_each_node_is_one_trace_with_no_orphan_span(seen):

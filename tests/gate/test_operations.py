@@ -1,8 +1,6 @@
 """The operations, clearance and `ari gate`."""
 
 import json
-import subprocess
-import sys
 
 import pytest
 
@@ -10,6 +8,7 @@ from ari_shared.base.errors import BadInput, Blocked
 from ari_shared.contracts.gate import CLAIM_GATE, LINK_PAPER_CLAIMS, GateRequest, LinkRequest, report_file
 from ari_shared.store.clearance import CODE_AVAILABILITY_BEGIN, CODE_AVAILABILITY_END, clearance, require_clearance
 from tests.support.gate import DATA, errors, paper, value
+from tests.support.processes import ari
 
 TRUE = value("rate", 2) + "It sustains 41.4 GB/s."
 FALSE = TRUE + " That is 94.2\\% of the peak."
@@ -88,8 +87,7 @@ async def test_links(runtime, legacy):
 
 def test_the_command(legacy, env):
     def gate(name, *options):
-        command = [sys.executable, "-m", "ari", "gate", legacy.checkpoint, "--paper", DATA / "papers" / name, *options]
-        return subprocess.run(command, env=env, capture_output=True, text=True)
+        return ari("gate", legacy.checkpoint, "--paper", DATA / "papers" / name, *options, env=env)
 
     before = sorted(legacy.checkpoint.rglob("*"))
     blocked = gate("false_rate.tex", "--mode", "strict")

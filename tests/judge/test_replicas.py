@@ -1,7 +1,6 @@
 """Judge replicas on real NATS."""
 
 import asyncio
-import subprocess
 import threading
 from collections import Counter
 from contextlib import AsyncExitStack
@@ -10,7 +9,8 @@ from ari_judge.grading import LEAVES_PER_CALL
 from ari_judge.service import SERVICE
 from ari_shared.contracts import ors
 from ari_shared.runtime.serving import serve
-from tests.support.processes import ARI, eventually, running
+from tests.support.forks import started
+from tests.support.processes import eventually
 from tests.support.reproductions import PAPER, task_node
 from tests.support.system import empty_run, open_system
 
@@ -31,14 +31,14 @@ async def test_killing_a_replica_costs_only_its_leaves_in_flight(tmp_path, model
         skip_negative_control=True,
     )
     async with AsyncExitStack() as stack:
-        settings = {"nats": {"url": nats_url, "lease_seconds": 2}, "slots": 2}
+        settings = {"nats": {"url": nats_url, "lease_seconds": 6}, "slots": 2}
         first = await stack.enter_async_context(open_system(tmp_path, model, **settings))
         await serve(first, SERVICE)
         run = empty_run(first)
         grading = asyncio.create_task(first.call(ors.GRADE_WITH_SIMPLEJUDGE, request, run_id=run.id))
         await eventually(lambda: len(model.prompts) >= 6, "the first replica to fill its slots")
-        replica = {"ARI_WORKSPACE": str(tmp_path), "ARI_NATS_URL": nats_url, "ARI_SLOTS": "2", "ARI_LEASE_SECONDS": "2"}
-        with running([*ARI, "serve", "ors-judge"], env=env | replica, stderr=subprocess.DEVNULL):
+        replica = {"ARI_WORKSPACE": str(tmp_path), "ARI_NATS_URL": nats_url, "ARI_SLOTS": "2", "ARI_LEASE_SECONDS": "6"}
+        with started("serve", "ors-judge", env=env | replica):
             await eventually(lambda: len(model.prompts) >= 8, "the second replica to take two batches")
         released.set()
         assert (await grading).ors_score == 1

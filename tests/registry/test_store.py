@@ -20,7 +20,8 @@ from tests.support.bundles import (
     tarball,
     write_tree,
 )
-from tests.support.processes import ARI, ari, clean_environment, free_port, listening, running, wait_until
+from tests.support.forks import started
+from tests.support.processes import ari, clean_environment, free_port, listening, wait_until
 
 
 def test_a_kill_keeps_what_was_acknowledged_and_shows_nothing_of_the_rest(tmp_path):
@@ -33,7 +34,7 @@ def test_a_kill_keeps_what_was_acknowledged_and_shows_nothing_of_the_rest(tmp_pa
         '--b\r\nContent-Disposition: form-data; name="bundle"; filename="b"\r\n\r\n'
     )
     log = tmp_path / "log"
-    with log.open("w") as out, running([*ARI, "serve", "ear-registry"], env=env, cwd=tmp_path, stderr=out) as server:
+    with log.open("w") as out, started("serve", "ear-registry", env=env, cwd=tmp_path, stderr=out) as server:
         wait_until(lambda: listening(port), "the registry")
         with httpx.Client(trust_env=False, timeout=120) as http:
             kept = Registry(f"http://127.0.0.1:{port}", data, http).upload(token).json()["id"]

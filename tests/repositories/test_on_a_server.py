@@ -6,7 +6,8 @@ from ari_shared.store.workspace import Workspace
 from tests.scripted import call
 from tests.scripted.repository import planner, programmer
 from tests.support.api import token_for, write_lab_file
-from tests.support.processes import ARI, ari, clean_environment, free_port, listening, running, wait_until
+from tests.support.forks import started
+from tests.support.processes import ari, clean_environment, free_port, listening, wait_until
 from tests.support.repositories import git, library
 
 GOAL = """\
@@ -30,7 +31,7 @@ def test_a_run_on_a_server_ends_in_a_branch_on_the_client(tmp_path, model):
     model.script("tool:emit_results", programmer(STEPS))
     write_lab_file(lab, "workflow.yaml", confirmation={"runs": 0}, disabled_tools=["survey", "generate_ideas"])
     server = clean_environment(tmp_path / "lab", model, ARI_API_PORT=port)
-    with running([*ARI, "serve", "orchestrator"], env=server, cwd=tmp_path / "lab"):
+    with started("serve", "orchestrator", env=server, cwd=tmp_path / "lab"):
         wait_until(lambda: listening(port), "the API")
         env = clean_environment(home, ARI_SERVER=f"http://127.0.0.1:{port}", ARI_TOKEN=token_for(lab, "ada"))
         ended = ari("run", "goal.md", "--no-paper", "--nodes", 2, "--json", env=env)

@@ -6,11 +6,14 @@ import shutil
 import socket
 import subprocess
 import sys
+import tempfile
 import time
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 import pytest
+
+from tests.support.forks import started
 
 ROOT = Path(__file__).parents[2]
 ARI = [sys.executable, "-m", "ari"]
@@ -106,6 +109,13 @@ def clean_environment(home, model=None, **variables):
     return {name: str(value) for name, value in (kept | NO_MODEL_IS_FOUND | scripted | own | variables).items()}
 
 
-def ari(*arguments, env, cwd=None, **options):
-    command = [*ARI, *map(str, arguments)]
-    return subprocess.run(command, env=env, cwd=cwd or env["HOME"], capture_output=True, text=True, **options)
+def ari(*arguments, env, cwd=None, input=""):
+    with ExitStack() as stack:
+        stdin, stdout, stderr = (stack.enter_context(tempfile.TemporaryFile("a+")) for _ in range(3))
+        stdin.write(input)
+        stdin.seek(0)
+        with started(*arguments, env=env, cwd=cwd, stdin=stdin, stdout=stdout, stderr=stderr) as process:
+            code = process.wait()
+        stdout.seek(0)
+        stderr.seek(0)
+        return subprocess.CompletedProcess(arguments, code, stdout.read(), stderr.read())

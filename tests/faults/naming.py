@@ -1,16 +1,9 @@
-"""Imported once by the process that services are forked from, so that a restart does not pay for the imports."""
+"""Each request tells the scripted model where its reply will be recorded, for the audit in `chaos`."""
 
-import gc
 from contextvars import ContextVar
 
-import scipy.special  # noqa: F401
-
-import ari.host.commands.serve  # noqa: F401
-import ari_orchestrator.web.app  # noqa: F401
-from ari.host.services import PACKAGES, load_service
 from ari_shared.model import transport
 from ari_shared.model.client import Model
-from ari_shared.model.facts import litellm_module
 from ari_shared.store.records import _file_name
 
 _record, _pay_for, _send = ContextVar("record", default=None), Model._pay_for, transport._send
@@ -23,14 +16,10 @@ async def _pay_and_note_the_record(self, step, ask):
 
 
 async def _send_naming_the_record(ask, shaped, *rest):
-    """Each request tells the scripted model where its reply will be recorded, for the audit in `chaos`."""
     if record := _record.get():
         shaped.parameters["extra_body"] = {"record": str(record)}
     return await _send(ask, shaped, *rest)
 
 
-Model._pay_for, transport._send = _pay_and_note_the_record, _send_naming_the_record
-litellm_module()
-for name in PACKAGES:
-    load_service(name)
-gc.freeze()
+def name_records():
+    Model._pay_for, transport._send = _pay_and_note_the_record, _send_naming_the_record
