@@ -64,7 +64,7 @@ class Echo:
         return await task.call("inner", ECHO, request)
 
 
-def settings_for(tmp_path, url, lease=30):
+def settings_for(tmp_path, url, lease=8):
     """A short lease is for the tests that wait for one to end. It also ends when the machine is busy."""
     return Settings.model_validate({"workspace": tmp_path, "nats": {"url": url, "lease_seconds": lease}})
 
