@@ -229,6 +229,11 @@ def verdict_in_turns(found: Pairs, most: int, bar: float = 0) -> bool | None:
     return False if errors < 2.6 * found.tried / most - 1.9 else None
 
 
+def is_no_loss(found: Pairs) -> bool | None:
+    """By a few cheap timings: it is not 1.3 standard errors behind."""
+    return verdict_in_turns(found, 2 * TURNS_AT_ONCE, bar=-2.6)
+
+
 def verdict(found: Pairs, noise: Noise, *, final: bool, own: Pairs | None = None, bar: float = 0) -> bool | None:
     """None for a close call, unless it is `final`.
 

@@ -59,5 +59,7 @@ def _note(state: RunState, node: Node, *, why: bool) -> str:
     if settled is None or settled.after is None:
         return ""
     note = f"{'on the head, ' if merges else ''}{settled.before:.6g} became {settled.after:.6g}"
-    note += f" ({how_measured(settled)})" if settled.pairs > 1 else ""
+    if settled.pairs > 1:
+        change = f"{settled.after / settled.before - 1:+.1%}, " if settled.before and settled.before > 0 else ""
+        note += f" ({change}{how_measured(settled)})"
     return f"{note}. {one_line(node.eval_summary or '', 160)}" if why else note

@@ -22,8 +22,6 @@ from ari_shared.science.tree import baseline_of, best_of, is_better
 from ari_shared.science.weighing import Pairs, Remeasure, common_ancestor, reference
 
 MEASUREMENTS_PER_NODE = 3
-BENEFIT_OF_DOUBT = 1.3
-"""In standard errors, for a cheap timing against a slower parent than the head, where a small gain shows less."""
 Outcome = Literal["kept", "matures", "dropped", "broken", "void"]
 
 
@@ -137,7 +135,8 @@ class _Policy:
             yield from self._decide(node, rival, found, self._weigh(found, bar=0.5))
             return
         found = self._pairs(node, base)
-        better = self._weigh(found, bar=-BENEFIT_OF_DOUBT if self._turns and base is not tip else 0)
+        # A small gain shows better on the faster head, so a cheap timing is judged there.
+        better = self._weigh(found, screening=base is not tip)
         rear = self._rear(tip) if better else tip
         if not better or (base is tip and rear is tip):
             yield from self._decide(node, base, found, better)
@@ -184,13 +183,15 @@ class _Policy:
     def _pairs(self, node: Node, other: Node) -> Pairs:
         return weighing.pairs(self._state, node, other, self._contract)
 
-    def _weigh(self, found: Pairs, own: Pairs | None = None, bar: float = 0) -> bool | None:
+    def _weigh(self, found: Pairs, own: Pairs | None = None, bar: float = 0, *, screening: bool = False) -> bool | None:
         if not found.tried:
             return None
         # A pair that is under way is paid for.
         under_way = any(one.key in self._measuring for one in found.missing)
+        if self._turns and under_way:
+            return None
         if self._turns:
-            return None if under_way else weighing.verdict_in_turns(found, self._turns, bar)
+            return weighing.is_no_loss(found) if screening else weighing.verdict_in_turns(found, self._turns, bar)
         noise = self._noise = self._noise or weighing.noise(self._state, self._contract)
         jobs = sum(2 if one.beside else 1 for one in found.missing)
         final = found.tried >= weighing.PAIRS or not self._can_afford(jobs)
