@@ -2,70 +2,70 @@
 
 import atexit
 import gc
-import importlib
 import os
+import pkgutil
 import sys
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import typer
 from typer.core import TyperGroup
 
 from ari_shared.base.errors import AriError, BadInput
 
-# Command: its module in `ari`, and its line in the help. The module's `app` holds a command of that name.
+# Command: its function or its group of commands, as `module:name` in `ari`, and its line in the help.
 # Those in `commands` work through a server too. Those in `host.commands` act on this machine.
 SECTIONS = {
     "Start here": {
-        "init": ("host.commands.settings", "Write a goal and a configuration to start from."),
-        "doctor": ("commands.doctor", "Check the model, the sandbox and TeX."),
-        "check": ("commands.run", "Show what ARI understands of a goal."),
-        "run": ("commands.run", "Research a goal, from Markdown to a paper."),
-        "import": ("host.commands.import_results", "Make a checkpoint of your own code and results."),
+        "init": ("host.commands.settings:init", "Write a goal and a configuration to start from."),
+        "doctor": ("commands.run:doctor", "Check the model, the sandbox and TeX."),
+        "check": ("commands.run:check", "Show what ARI understands of a goal."),
+        "run": ("commands.run:run", "Research a goal, from Markdown to a paper."),
+        "import": ("host.commands.import_results:import_results", "Make a checkpoint of your own code and results."),
     },
     "See what happened": {
-        "projects": ("commands.status", "List the runs."),
-        "status": ("commands.status", "Show where a run stands and what it found."),
-        "show": ("commands.status", "Show a run's tree of experiments."),
-        "logs": ("commands.status", "Show what has happened in a run; -f follows it."),
-        "get": ("commands.get", "List a run's files, or fetch one."),
-        "viz": ("host.commands.viz", "Serve the dashboard on this machine."),
-        "report": ("host.commands.viz", "Write a run as one HTML file to send to a colleague."),
+        "projects": ("commands.status:projects", "List the runs."),
+        "status": ("commands.status:status", "Show where a run stands and what it found."),
+        "show": ("commands.status:show", "Show a run's tree of experiments."),
+        "logs": ("commands.status:logs", "Show what has happened in a run; -f follows it."),
+        "get": ("commands.get:get", "List a run's files, or fetch one."),
+        "viz": ("host.commands.viz:viz", "Serve the dashboard on this machine."),
+        "report": ("host.commands.viz:report", "Write a run as one HTML file to send to a colleague."),
     },
     "Guide a run": {
-        "pause": ("commands.steer", "Start no new node."),
-        "resume": ("commands.run", "Carry on with a run that was interrupted."),
-        "stop": ("commands.steer", "Stop a run and cancel its jobs."),
-        "steer": ("commands.steer", "Advise a run, or prune or favour a node."),
-        "approve": ("commands.steer", "Approve a run's idea."),
-        "extend": ("commands.steer", "Give a search more nodes or budget."),
+        "pause": ("commands.steer:pause", "Start no new node."),
+        "resume": ("commands.run:resume", "Carry on with a run that was interrupted."),
+        "stop": ("commands.steer:stop", "Stop a run and cancel its jobs."),
+        "steer": ("commands.steer:steer", "Advise a run, or prune or favour a node."),
+        "approve": ("commands.steer:approve", "Approve a run's idea."),
+        "extend": ("commands.steer:extend", "Give a search more nodes or budget."),
     },
     "Write, check and share": {
-        "paper": ("commands.run", "Write the paper again, redoing only what changed."),
-        "export": ("commands.export", "Take a run's gains as a branch, or its paper's LaTeX."),
-        "gate": ("host.commands.gate", "Check a paper's numbers against a run."),
-        "replay": ("host.commands.replay", "Measure a finished run again, with no model."),
-        "ors": ("host.commands.ors", "Grade how well any paper reproduces."),
-        "ear": ("commands.ear", "Curate, publish and promote a run's bundle."),
-        "ara": ("commands.ara", "Export a run as an artifact for agents, or check one."),
-        "clone": ("host.commands.clone", "Fetch a published bundle and verify it."),
+        "paper": ("commands.run:paper", "Write the paper again, redoing only what changed."),
+        "export": ("commands.get:export", "Take a run's gains as a branch, or its paper's LaTeX."),
+        "gate": ("host.commands.gate:gate", "Check a paper's numbers against a run."),
+        "replay": ("host.commands.replay:replay", "Measure a finished run again, with no model."),
+        "ors": ("host.commands.ors:group", "Grade how well any paper reproduces."),
+        "ear": ("commands.ear:group", "Curate, publish and promote a run's bundle."),
+        "ara": ("commands.ara:group", "Export a run as an artifact for agents, or check one."),
+        "clone": ("host.commands.clone:clone", "Fetch a published bundle and verify it."),
     },
     "Settings and upkeep": {
-        "settings": ("host.commands.settings", "Show the settings in force, or change some."),
-        "skills-list": ("host.commands.skills", "List the operations, and the tools of your skills."),
-        "memory": ("host.commands.memory", "Search, back up and restore what a run's nodes remember."),
-        "delete": ("host.commands.delete", "Delete a run."),
-        "completion": ("commands.completion", "Print the script for a shell's tab completion."),
+        "settings": ("host.commands.settings:settings", "Show the settings in force, or change some."),
+        "skills-list": ("host.commands.skills:skills_list", "List the operations, and the tools of your skills."),
+        "memory": ("host.commands.memory:group", "Search, back up and restore what a run's nodes remember."),
+        "delete": ("host.commands.delete:delete", "Delete a run."),
+        "completion": ("main:completion", "Print the script for a shell's tab completion."),
     },
     "Clusters and labs": {
-        "job": ("host.commands.job", "Run one command on a target, and look after it."),
-        "login": ("host.commands.login", "Answer a cluster's two-factor prompts once."),
-        "token": ("commands.lab", "Issue, list and revoke the tokens of a lab's users."),
-        "usage": ("commands.lab", "Show each user's spending in a month."),
-        "gc": ("commands.lab", "Delete old runs."),
-        "call": ("commands.call", "Call any operation."),
-        "mcp": ("host.commands.mcp", "Serve ARI as MCP tools."),
-        "serve": ("host.commands.serve", "Run one service on NATS."),
-        "registry": ("host.commands.registry", "Run a registry of bundles, and manage its tokens."),
+        "job": ("host.commands.job:group", "Run one command on a target, and look after it."),
+        "login": ("host.commands.login:login", "Answer a cluster's two-factor prompts once."),
+        "token": ("commands.lab:tokens", "Issue, list and revoke the tokens of a lab's users."),
+        "usage": ("commands.lab:usage", "Show each user's spending in a month."),
+        "gc": ("commands.lab:gc", "Delete old runs."),
+        "call": ("commands.call:call", "Call any operation."),
+        "mcp": ("host.commands.mcp:mcp", "Serve ARI as MCP tools."),
+        "serve": ("host.commands.serve:serve", "Run one service on NATS."),
+        "registry": ("host.commands.registry:group", "Run a registry of bundles, and manage its tokens."),
     },
 }
 COMMANDS = {name: entry for section in SECTIONS.values() for name, entry in section.items()}
@@ -160,8 +160,21 @@ def program(name: str) -> typer.Typer:
             typer.echo(metadata.version("ari-research"))
 
     if name in COMMANDS:
-        root.add_typer(importlib.import_module(f"ari.{COMMANDS[name][0]}").app)
+        place, summary = COMMANDS[name]
+        found = pkgutil.resolve_name(f"ari.{place}")
+        if isinstance(found, typer.Typer):
+            root.add_typer(found, name=name, help=summary, no_args_is_help=True)
+        else:
+            root.command(name)(found)
     else:
         for other, (_, summary) in COMMANDS.items():
             root.command(other, help=summary)(lambda: None)
     return root
+
+
+def completion(
+    context: typer.Context, shell: Annotated[Literal["bash", "zsh", "fish"], typer.Argument(help="Your shell.")]
+) -> None:
+    """Print the script that completes commands, options and run ids. For bash: eval "$(ari completion bash)"."""
+    os.environ["_ARI_COMPLETE"] = f"source_{shell}"
+    context.find_root().command.main([], prog_name="ari")

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 from typer.testing import CliRunner
 
-from ari.host.commands.ors import app
+from ari.main import program
 from ari_shared.base.errors import BadInput, BudgetSpent
 from tests.scripted.ors import verdicts
 from tests.support.processes import ari
@@ -28,7 +28,7 @@ def ors(tmp_path, env, monkeypatch):
     (tmp_path / "code/.env").write_text("TOKEN=hunter2")
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(os, "environ", env)
-    return lambda line: CliRunner().invoke(app, ["ors", *line.split()], catch_exceptions=False)
+    return lambda line: CliRunner().invoke(program("ors"), ["ors", *line.split()], catch_exceptions=False)
 
 
 def test_a_folder_is_graded_after_an_estimate_and_the_tree_recomputes(ors, env, model, tmp_path):

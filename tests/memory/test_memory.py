@@ -9,7 +9,7 @@ import httpx
 import pytest
 from typer.testing import CliRunner
 
-from ari.host.commands.memory import app
+from ari.main import program
 from ari_agent.memory.context import ancestors_context
 from ari_agent.memory.scope import NodeMemory
 from ari_agent.memory.tools import memory_tools
@@ -218,7 +218,7 @@ async def test_the_command_line(runtime, tmp_path, monkeypatch):
     def memory(*arguments):
         with ThreadPoolExecutor(1) as thread:  # a command runs an event loop of its own
             words = ["memory", *arguments, "--checkpoint", str(tree.run.checkpoint)]
-            done = thread.submit(CliRunner().invoke, app, words).result()
+            done = thread.submit(CliRunner().invoke, program("memory"), words).result()
         assert done.exit_code == 0, done.exception
         return done.stdout
 

@@ -12,9 +12,7 @@ from ari.terminal.display import print_json
 from ari_shared.base.errors import BadInput
 from ari_shared.contracts.artifacts import EXPORT_ARA, ExportAra
 
-app = typer.Typer()
-group = typer.Typer(help="Export a run as a research artifact for agents, or check one.", no_args_is_help=True)
-app.add_typer(group, name="ara")
+group = typer.Typer()
 
 
 @group.command()

@@ -14,8 +14,6 @@ from ari_shared.base.files import validating
 from ari_shared.base.operations import AnyOperation, catalogue, find_operation
 from ari_shared.base.text import read_text
 
-app = typer.Typer()
-
 
 def _list_operations() -> None:
     for one in sorted(catalogue().values(), key=lambda one: one.subject):
@@ -30,7 +28,6 @@ def _read_request(found: AnyOperation, request: str) -> BaseModel:
     return parsed
 
 
-@app.command()
 def call(
     context: typer.Context,
     operation: Annotated[str | None, typer.Argument(help="Its name. Without one, all are listed.")] = None,

@@ -19,9 +19,7 @@ from ari_shared.contracts.publishing import Artifact, Published, PublishRecord
 from ari_shared.store.bundle_paths import BundlePaths
 from ari_shared.store.workspace import Run
 
-app = typer.Typer()
-group = typer.Typer(help="Curate, publish and promote a run's bundle.", no_args_is_help=True)
-app.add_typer(group, name="ear")
+group = typer.Typer()
 
 Which = Annotated[Artifact, typer.Option(help="The code and data (ear), or the research artifact (ara).")]
 

@@ -14,9 +14,7 @@ from ari_shared.base.errors import AriError, BadInput
 from ari_shared.base.text import counted
 from ari_shared.contracts.api import Spending, Sweep, Swept, TokenRequest
 
-app = typer.Typer()
-tokens = typer.Typer(help="Issue, list and revoke users' tokens.", no_args_is_help=True)
-app.add_typer(tokens, name="token")
+tokens = typer.Typer()
 
 
 @tokens.command()
@@ -60,7 +58,6 @@ def revoke(context: typer.Context, token_id: Annotated[str, typer.Argument(metav
     typer.echo(f"Revoked {token.user}'s token {token.id}.")
 
 
-@app.command()
 def usage(
     context: typer.Context,
     month: Annotated[str | None, typer.Option(metavar="YYYY-MM", help="Unset: this month.")] = None,
@@ -88,7 +85,6 @@ def _figures(one: Spending) -> list[str]:
     return [*money, f"{one.calls:,}", tokens, f"{one.unpriced_tokens:,}", str(one.active_runs)]
 
 
-@app.command()
 def gc(
     context: typer.Context,
     older_than: Annotated[float, typer.Option(min=0, max=36500, metavar="DAYS", help="Days without activity.")] = 90,

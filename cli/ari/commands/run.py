@@ -1,4 +1,4 @@
-"""`ari check`, `ari run`, `ari resume` and `ari paper`, on this machine or on a server."""
+"""`ari doctor`, `ari check`, `ari run`, `ari resume` and `ari paper`, on this machine or on a server."""
 
 from pathlib import Path
 from typing import Annotated, Any, NoReturn
@@ -6,22 +6,22 @@ from typing import Annotated, Any, NoReturn
 import typer
 
 from ari.commands.desk import NamedRun, client_of, open_run
-from ari.host import configuring
+from ari.host import configuring, launching
 from ari.host.arguments import BudgetOption, DetachOption, JsonOption, Manner, RunArgument, TokensOption
 from ari.host.configuring import ConfigOption, ProfileOption, TargetOption
+from ari.host.submitting import options_of, submission_of
 from ari.terminal import display, summaries
 from ari.terminal.goals import print_report
 from ari_shared.base.errors import BadInput
 from ari_shared.contracts.api import Resumption, RunInfo
+from ari_shared.contracts.checks import Checks
 
-app = typer.Typer()
 GoalArgument = Annotated[Path, typer.Argument(metavar="GOAL", help="The goal, in Markdown.")]
 SetOption = Annotated[list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Any setting.")]
 AsSavedOption = Annotated[bool, typer.Option("--as-saved", hidden=True)]
 """For the process that `--detach` starts: the configuration is settled, and the preflight has passed."""
 
 
-@app.command()
 def run(
     context: typer.Context,
     goal: GoalArgument,
@@ -59,20 +59,15 @@ def run(
     }
     given = configuring.assigned(settings or []) | {name: value for name, value in given.items() if value is not None}
     if context.obj:
-        from ari.host.submitting import submission_of
-
         submission, client = submission_of(goal, config, profile, given), client_of(context)
         print_report(client.check(*submission), stderr=True)
         started = client.submit(*submission, key=key)
         _watch(NamedRun(client, started.run_id, client.url), started, Manner(detached, as_json))
     if key:
         raise BadInput("--key is for a run on a server: ari --server URL run ...")
-    from ari.host import launching
-
     launching.start(goal, config, profile, given, Manner(detached, as_json))
 
 
-@app.command()
 def check(
     context: typer.Context,
     goal: GoalArgument,
@@ -87,17 +82,12 @@ def check(
     named = {"jobs.target": target, "llm.model": model}
     given = configuring.assigned(settings or []) | {name: value for name, value in named.items() if value}
     if context.obj:
-        from ari.host.submitting import submission_of
-
         report = client_of(context).check(*submission_of(goal, config, profile, given))
     else:
-        from ari.host import launching
-
         report = launching.check(goal, config, profile, given)
     display.print_json(report) if as_json else print_report(report)
 
 
-@app.command()
 def resume(
     context: typer.Context,
     name: RunArgument,
@@ -113,7 +103,6 @@ def resume(
     carry_on(context, name, config, given, Manner(detached, as_json, as_saved=as_saved))
 
 
-@app.command()
 def paper(
     context: typer.Context,
     name: RunArgument,
@@ -150,8 +139,6 @@ def carry_on(
     goal: Path | None = None,
 ) -> None:
     if not context.obj:
-        from ari.host import launching
-
         launching.carry_on(name, config, given, manner, goal)
         return
     named, changes = open_run(context, name), {key: value for key, value in given.items() if value is not None}
@@ -179,3 +166,21 @@ def _watch(named: NamedRun, started: RunInfo, manner: Manner, after: int = 0) ->
     ended = named.status()
     display.print_json(ended) if manner.as_json else display.console().print(named.summary_text(ended))
     raise typer.Exit(summaries.EXIT_CODES.get(ended.status, 1))
+
+
+def doctor(
+    context: typer.Context, config: ConfigOption = None, target: TargetOption = None, as_json: JsonOption = False
+) -> None:
+    """Check the model, the sandbox, TeX and the disk, and say what mends each."""
+    if context.obj:
+        client = client_of(context)
+        display.say(f"Checking the server at {client.url}.")
+        checks = client.preflight(options_of(config, None, {"jobs.target": target}))
+    else:
+        checks = launching.doctor(config, target)
+    if as_json:
+        display.print_json(Checks(checks=checks))
+    else:
+        for one in checks:
+            display.console().print(display.check_line(one))
+    raise typer.Exit(BadInput.exit_code if any(one.status == "failed" for one in checks) else 0)

@@ -18,14 +18,12 @@ from ari_shared.contracts.nodes import Node
 from ari_shared.contracts.runs import RunSummary
 from ari_shared.store import layout
 
-app = typer.Typer()
 _OUTPUTS = (
     layout.PAPER_PDF, f"{layout.EDITABLE_PAPER}/{layout.PAPER_TEX}", layout.REPORT, layout.IDEAS, layout.REVIEW,
     layout.TARBALL, layout.REPLAY, layout.LOG,
 )  # fmt: skip
 
 
-@app.command()
 def status(context: typer.Context, name: RunArgument, as_json: JsonOption = False) -> None:
     """Show where a run stands and what it found."""
     run = open_run(context, name)
@@ -40,7 +38,6 @@ def status(context: typer.Context, name: RunArgument, as_json: JsonOption = Fals
     display.console().print(*lines, *[""] * bool(lines), run.summary_text(summary), sep="\n")
 
 
-@app.command()
 def show(context: typer.Context, name: RunArgument, folder: FolderOption = None, as_json: JsonOption = False) -> None:
     """Show a run's tree of experiments, its summary and its files."""
     run = open_run(context, name, folder)
@@ -85,7 +82,6 @@ def _node_row(stem: str, node: Node, summary: RunSummary) -> list[str]:
     ]
 
 
-@app.command()
 def projects(context: typer.Context, folder: FolderOption = None, as_json: JsonOption = False) -> None:
     """List the runs, oldest first."""
     listed = desk_of(context, folder).runs()[::-1]
@@ -108,7 +104,6 @@ def _project_row(one: RunSummary) -> list[str]:
     return [one.run_id, one.status + origin, f"{one.nodes_finished}/{one.nodes_planned}", display.spent(one.cost), best]
 
 
-@app.command()
 def logs(
     context: typer.Context,
     name: RunArgument,

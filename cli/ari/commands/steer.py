@@ -9,8 +9,6 @@ from ari.host.arguments import BudgetOption, DetachOption, Manner, RunArgument, 
 from ari_shared.base.errors import BadInput
 from ari_shared.contracts.events import Steering
 
-app = typer.Typer()
-
 
 def _order(context: typer.Context, name: str, order: Steering, done: str) -> None:
     run = open_run(context, name)
@@ -21,19 +19,16 @@ def _order(context: typer.Context, name: str, order: Steering, done: str) -> Non
         typer.echo(done if taken.live else f"Noted. It takes effect with: {run.command('resume')}")
 
 
-@app.command()
 def pause(context: typer.Context, name: RunArgument) -> None:
     """Start no new node. Those that are running finish. `ari resume` carries on."""
     _order(context, name, Steering(action="pause"), "Pausing: running nodes finish, and no new one starts.")
 
 
-@app.command()
 def stop(context: typer.Context, name: RunArgument) -> None:
     """Stop a run and cancel its jobs. `ari resume` carries on; `ari paper` writes up what there is."""
     _order(context, name, Steering(action="stop"), "Stopping.")
 
 
-@app.command()
 def steer(
     context: typer.Context,
     name: RunArgument,
@@ -64,7 +59,6 @@ def steer(
         _order(context, name, order, f"{merge[1]} will be merged into {merge[0]}, and kept if that helps.")
 
 
-@app.command()
 def approve(
     context: typer.Context,
     name: RunArgument,
@@ -74,7 +68,6 @@ def approve(
     _order(context, name, Steering(action="approve", idea_index=idea), "Approved.")
 
 
-@app.command()
 def extend(
     context: typer.Context,
     name: RunArgument,

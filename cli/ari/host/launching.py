@@ -36,6 +36,7 @@ from ari_shared.base.errors import BadInput, Conflict, ModelRefused
 from ari_shared.base.text import read_text
 from ari_shared.config.process import Settings
 from ari_shared.config.run import RunConfig
+from ari_shared.contracts.checks import Check
 from ari_shared.contracts.events import Steering
 from ari_shared.contracts.goals import READ_GOAL, GoalReport
 from ari_shared.contracts.inputs import Goal
@@ -200,3 +201,19 @@ def _finish(run: Run, settings: Settings, manner: Manner, code: int | None) -> N
     if code is None:
         detach(run, settings, paper_only=manner.paper_only, as_json=manner.as_json)
     raise typer.Exit(code or 0)
+
+
+def doctor(config: Path | None, target: str | None) -> list[Check]:
+    """The preflight, on its own."""
+    file, settings = configuring.read_file(config, load_settings())
+    configure = configuring.new_config(file, None, {"jobs.target": target})
+    chosen, untried = configure({}), []
+    try:
+        llm, why = choose_model(chosen.llm, settings)
+        if llm["model"].startswith(EMBEDDED):
+            untried = [Check(name="model", status="ok", detail=f"`ari run` will start the embedded model ({why})")]
+        chosen = configure(llm)
+    except BadInput as error:
+        untried = [Check(name="model", status="failed", detail=str(error))]
+    check = partial(launch.preflight, config=chosen, model=not untried, workflow_text=workflow.prepare(config, chosen))
+    return untried + with_runtime(check, settings, config=chosen)

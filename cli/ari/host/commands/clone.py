@@ -15,8 +15,6 @@ from ari.host.context import load_settings
 from ari.terminal import display
 from ari_shared.bundle.clone import clone as clone_bundle
 
-app = typer.Typer()
-
 
 class _ProgressLine:
     """One line that is rewritten on a terminal, and a line now and then in a log."""
@@ -38,7 +36,6 @@ class _ProgressLine:
             sys.stderr.write("\r\x1b[K")
 
 
-@app.command()
 def clone(
     ref: Annotated[str, typer.Argument(help="ari://ID, file://PATH, https://URL, gh:OWNER/REPO or doi:DOI.")],
     dest: Annotated[Path | None, typer.Argument(help="A new or empty folder. Default: named after REF.")] = None,

@@ -15,10 +15,7 @@ from ari_shared.store import layout
 from ari_shared.store.run_config import read_run_config
 from ari_shared.store.workspace import Run, Workspace
 
-app = typer.Typer()
 
-
-@app.command()
 def delete(
     name: RunArgument,
     folder: FolderOption = None,

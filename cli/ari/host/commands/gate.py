@@ -20,10 +20,7 @@ from ari_shared.latex.sources import run_reader
 from ari_shared.store import layout
 from ari_shared.store.clearance import gate_policy
 
-app = typer.Typer()
 
-
-@app.command()
 def gate(
     checkpoint: RunArgument,
     paper: Annotated[Path | None, typer.Option(help="A LaTeX file to check instead of the run's manuscript.")] = None,

@@ -26,10 +26,7 @@ from ari_shared.contracts.trials import Results
 from ari_shared.store import layout
 from ari_shared.store.workspace import Run, Workspace
 
-app = typer.Typer()
 
-
-@app.command("import")
 def import_results(
     folder: Annotated[Path, typer.Argument(metavar="DIR", help="Code and results, or a checkpoint of ARI 0.9.")],
     results: Annotated[Path | None, typer.Option(help="The CSV, JSON or Excel file of results.")] = None,

@@ -38,8 +38,7 @@ from ari_shared.runtime.runtime import Runtime
 from ari_shared.store import layout
 
 T = TypeVar("T")
-app, group = typer.Typer(), typer.Typer(no_args_is_help=True)
-app.add_typer(group, name="job", help="Run one command on a target, and look after it.")
+group = typer.Typer()
 JobArgument = Annotated[str, typer.Argument(metavar="JOB", help="Its id, or a part of it.")]
 _EXIT_CODES = {"timeout": 124, "out_of_memory": 137, "cancelled": 130}
 

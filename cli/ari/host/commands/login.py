@@ -12,10 +12,7 @@ from ari.host.configuring import ConfigOption
 from ari_gateway.targets import find_site
 from ari_shared.base.errors import BadInput
 
-app = typer.Typer()
 
-
-@app.command()
 def login(
     target: Annotated[str, typer.Argument(help="A target that has a `host`.")],
     config: ConfigOption = None,

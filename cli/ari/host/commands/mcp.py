@@ -17,10 +17,7 @@ from ari_shared.config.section import load
 from ari_shared.contracts.api import LOCAL_USER, Caller
 from ari_shared.runtime.runtime import Runtime
 
-app = typer.Typer()
 
-
-@app.command()
 def mcp(
     http: Annotated[bool, typer.Option("--http", help="Serve streamable HTTP at /mcp, beside the API.")] = False,
     port: Annotated[int | None, typer.Option(min=0, max=65535, help="For --http. [default: 9890]")] = None,

@@ -22,8 +22,7 @@ from ari_shared.store import layout
 from ari_shared.store.run_config import read_run_config
 from ari_shared.store.workspace import Run, Workspace
 
-app, group = typer.Typer(), typer.Typer(no_args_is_help=True, rich_markup_mode=None)
-app.add_typer(group, name="memory", help="Search, back up and restore what a run's nodes remember.")
+group = typer.Typer()
 Checkpoint = Annotated[str, typer.Option(envvar="ARI_CHECKPOINT_DIR", help="A checkpoint directory or a run id.")]
 
 

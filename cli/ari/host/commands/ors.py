@@ -34,9 +34,7 @@ from ari_shared.store.run_config import read_run_config, save_run_config
 from ari_shared.store.study import Study
 from ari_shared.store.workspace import Run, Workspace, digest
 
-app = typer.Typer()
-group = typer.Typer(help="Grade how well a paper reproduces.", no_args_is_help=True)
-app.add_typer(group, name="ors")
+group = typer.Typer()
 _OF_A_GRADE = (layout.ORS_RUBRIC, layout.ORS_PHASE1, layout.REPRODUCIBILITY, layout.ORS_GRADED_TREE, layout.ORS_GRADE)
 
 

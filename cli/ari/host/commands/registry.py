@@ -17,10 +17,8 @@ from ari_shared.base.errors import BadInput, NotFound
 from ari_shared.config.publishing import RegistrySettings
 from ari_shared.config.section import load
 
-app = typer.Typer()
-group = typer.Typer(help="Run a registry of bundles.", no_args_is_help=True)
+group = typer.Typer()
 token_group = typer.Typer(help="Issue, revoke and list tokens.", no_args_is_help=True)
-app.add_typer(group, name="registry")
 group.add_typer(token_group, name="token")
 
 DataDir = Annotated[Path | None, typer.Option(help="The store. Default: ARI_REGISTRY_DATA, else ~/.ari/registry-data.")]

@@ -18,10 +18,7 @@ from ari_shared.contracts.checks import CHECK_JOBS, CheckSetup
 from ari_shared.store.run_config import read_run_config
 from ari_shared.store.workspace import Workspace
 
-app = typer.Typer()
 
-
-@app.command()
 def replay(
     name: RunArgument,
     target: Annotated[str | None, typer.Option(help="Where to run them. [default: where the run did]")] = None,

@@ -25,11 +25,9 @@ from ari_shared.model.facts import litellm_module
 from ari_shared.runtime import serving
 from ari_shared.runtime.service import Service
 
-app = typer.Typer()
 log = logging.getLogger(__name__)
 
 
-@app.command()
 def serve(
     service: ServiceName,
     grace: Annotated[float, typer.Option(help="Seconds that tasks in hand get to finish after SIGTERM.")] = 20,

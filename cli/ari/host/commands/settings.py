@@ -23,12 +23,10 @@ from ari_shared.base.yaml_files import parse_yaml
 from ari_shared.config.run import RunConfig
 from ari_shared.config.section import Section, leaves, load, variables
 
-app = typer.Typer()
 _WHERE_KEYS_GO = "set ARI_LLM_API_KEY or your provider's variable, in the shell or in a .env file"
 _STARTERS = {"experiment.md": "experiment.md", "config.yaml": "config.yaml", ".gitignore": "gitignore"}
 
 
-@app.command()
 def init(folder: Annotated[Path, typer.Argument(metavar="[DIR]", help="Made if it is missing.")] = Path()) -> None:
     """Write a goal and a configuration to start from. No file is overwritten."""
     for name, source in _STARTERS.items():
@@ -42,7 +40,6 @@ def init(folder: Annotated[Path, typer.Argument(metavar="[DIR]", help="Made if i
     typer.echo("  ari doctor\n  ari run experiment.md --config config.yaml")
 
 
-@app.command()
 def settings(
     config: Annotated[Path | None, typer.Option(help="The file to show or change. [default: config.yaml]")] = None,
     model: Annotated[str | None, typer.Option(help="A litellm model name.")] = None,

@@ -12,10 +12,7 @@ from ari_shared.base.operations import SERVICES, catalogue
 from ari_shared.contracts.checks import CheckSetup
 from ari_shared.contracts.skills import LIST_SKILLS, SkillList, SkillListing, SkillTool
 
-app = typer.Typer()
 
-
-@app.command("skills-list")
 def skills_list(
     config: Annotated[Path | None, typer.Option(help="A workflow.yaml that names your skills.")] = None,
     as_json: JsonOption = False,

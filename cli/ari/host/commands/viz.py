@@ -19,7 +19,6 @@ from ari_shared.config.process import Settings
 from ari_shared.store import layout
 from ari_shared.store.workspace import Workspace
 
-app = typer.Typer()
 HOST = "127.0.0.1"
 
 
@@ -45,7 +44,6 @@ class LazyModels:
             return self._embedded[name]
 
 
-@app.command()
 def viz(
     name: Annotated[str | None, typer.Argument(metavar="[RUN]", help="The run to open. [default: the list]")] = None,
     port: Annotated[int, typer.Option(min=0, max=65535, help="On 127.0.0.1. 0: any free one.")] = 8765,
@@ -80,7 +78,6 @@ async def _serve(
         await serve_until_signalled(application, listener, ready)
 
 
-@app.command()
 def report(
     name: RunArgument,
     output: Annotated[Path | None, typer.Option("--output", "-o", help="[default: report.html in the run]")] = None,
