@@ -12,8 +12,8 @@ from pathlib import Path
 import pytest
 
 from ari.host.commands.settings import with_values
+from ari.host.configuring import variable_notices
 from ari.host.context import read_dotenv
-from ari.host.variables import variable_notices
 from ari.main import COMMANDS
 from ari_shared.base.yaml_files import parse_yaml
 from tests.support.processes import ROOT, free_port

@@ -5,27 +5,13 @@ from pathlib import Path
 from typing import Annotated
 
 import typer
-from pydantic import BaseModel
 
 from ari.commands import desk
 from ari.terminal.display import print_json
 from ari_shared.base.errors import BadInput
 from ari_shared.base.files import validating
-from ari_shared.base.operations import AnyOperation, catalogue, find_operation
+from ari_shared.base.operations import catalogue, find_operation
 from ari_shared.base.text import read_text
-
-
-def _list_operations() -> None:
-    for one in sorted(catalogue().values(), key=lambda one: one.subject):
-        if one.public:
-            typer.echo(f"{one.service + '.' + one.name:<50}{one.summary}")
-
-
-def _read_request(found: AnyOperation, request: str) -> BaseModel:
-    text = sys.stdin.read() if request == "-" else read_text(Path(request[1:])) if request[:1] == "@" else request
-    with validating(f"bad request to {found.name}"):
-        parsed: BaseModel = found.request.model_validate_json(text)
-    return parsed
 
 
 def call(
@@ -37,13 +23,16 @@ def call(
 ) -> None:
     """Call any operation and print its reply as JSON."""
     if operation is None:
-        _list_operations()
+        for one in sorted((one for one in catalogue().values() if one.public), key=lambda one: one.subject):
+            typer.echo(f"{one.service + '.' + one.name:<50}{one.summary}")
         return
     found = find_operation(operation)
     if schema:
         print_json({"request": found.request.model_json_schema(), "reply": found.reply.model_json_schema()})
         return
-    parsed = _read_request(found, request)
+    text = sys.stdin.read() if request == "-" else read_text(Path(request[1:])) if request[:1] == "@" else request
+    with validating(f"bad request to {found.name}"):
+        parsed = found.request.model_validate_json(text)
     if context.obj and not found.public:
         raise BadInput(f"{found.name} is a step between services, which a server does not offer")
     reply = desk.open_run(context, run).call(found, parsed) if run else desk.call(desk.desk_of(context), found, parsed)

@@ -22,8 +22,6 @@ from ari_shared.store.workspace import Run
 if TYPE_CHECKING:
     from ari.client import Client
 
-_NO_FOLDER = "--checkpoints-dir does not work through a server"
-
 
 class Desk(Protocol):
     """Implemented by `ari_orchestrator.desk.Desk` and by `ari.client.Client`, which documents each method."""
@@ -85,18 +83,18 @@ def call(desk: Desk, operation: Operation[Any, ReplyT], request: BaseModel, run_
     return operation.reply.model_validate(desk.call(operation.name, sent, run_id))
 
 
-def client_of(context: typer.Context) -> "Client":
+def client_of(context: typer.Context, checkpoints: Path | None = None) -> "Client":
     """The context's object is the server's URL, when there is one."""
     from ari.client import Client
 
+    if checkpoints:
+        raise BadInput("--checkpoints-dir does not work through a server")
     token = load_settings().api.token
     return context.with_resource(Client(context.obj, token.get_secret_value() if token else None))
 
 
 def desk_of(context: typer.Context, checkpoints: Path | None = None) -> Desk:
-    if context.obj and checkpoints:
-        raise BadInput(_NO_FOLDER)
-    return client_of(context) if context.obj else desk_at(workspace_of(checkpoints))
+    return client_of(context, checkpoints) if context.obj else desk_at(workspace_of(checkpoints))
 
 
 def open_run(context: typer.Context, name: str, checkpoints: Path | None = None, *, alone: bool = False) -> NamedRun:
@@ -104,11 +102,9 @@ def open_run(context: typer.Context, name: str, checkpoints: Path | None = None,
     if not context.obj:
         run, workspace = find_run(name, checkpoints=checkpoints)
         return NamedRun(desk_at(workspace, run, alone=alone), run.id, run)
-    if checkpoints:
-        raise BadInput(_NO_FOLDER)
     if not name.strip():
         raise BadInput("name a run; `ari projects` lists them")
-    client = client_of(context)
+    client = client_of(context, checkpoints)
     try:
         matches = [client.status(name).run_id]
     except NotFound:

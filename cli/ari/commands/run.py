@@ -11,7 +11,6 @@ from ari.host.arguments import BudgetOption, DetachOption, JsonOption, Manner, R
 from ari.host.configuring import ConfigOption, ProfileOption, TargetOption
 from ari.host.submitting import options_of, submission_of
 from ari.terminal import display, summaries
-from ari.terminal.goals import print_report
 from ari_shared.base.errors import BadInput
 from ari_shared.contracts.api import Resumption, RunInfo
 from ari_shared.contracts.checks import Checks
@@ -57,10 +56,10 @@ def run(
         "ideas.k": virsci_k,
         "ideas.team_size": virsci_team_size,
     }
-    given = configuring.assigned(settings or []) | {name: value for name, value in given.items() if value is not None}
+    given = configuring.assigned(settings, given)
     if context.obj:
         submission, client = submission_of(goal, config, profile, given), client_of(context)
-        print_report(client.check(*submission), stderr=True)
+        display.print_report(client.check(*submission), stderr=True)
         started = client.submit(*submission, key=key)
         _watch(NamedRun(client, started.run_id, client.url), started, Manner(detached, as_json))
     if key:
@@ -79,13 +78,12 @@ def check(
     as_json: JsonOption = False,
 ) -> None:
     """Show what ARI understands of a goal, without starting a run."""
-    named = {"jobs.target": target, "llm.model": model}
-    given = configuring.assigned(settings or []) | {name: value for name, value in named.items() if value}
+    given = configuring.assigned(settings, {"jobs.target": target, "llm.model": model})
     if context.obj:
         report = client_of(context).check(*submission_of(goal, config, profile, given))
     else:
         report = launching.check(goal, config, profile, given)
-    display.print_json(report) if as_json else print_report(report)
+    display.print_json(report) if as_json else display.print_report(report)
 
 
 def resume(

@@ -73,13 +73,8 @@ def _node_row(stem: str, node: Node, summary: RunSummary) -> list[str]:
     roles = {"baseline": summary.baseline, "best": summary.best}
     role = ", ".join(name for name, figure in roles.items() if figure and figure.node_id == node.id)
     value = display.number(node.value(summary.metric)) if summary.metric else display.pairs(node.values)
-    tried = node.name or node.label
-    return [
-        stem + display.short_id(node.id),
-        role or node.status,
-        value,
-        f"{tried}: {node.error_log}" if node.error_log else tried,
-    ]
+    tried = ": ".join(filter(None, [node.name or node.label, node.error_log]))
+    return [stem + display.short_id(node.id), role or node.status, value, tried]
 
 
 def projects(context: typer.Context, folder: FolderOption = None, as_json: JsonOption = False) -> None:

@@ -1,5 +1,6 @@
 """From a command's options to a run's configuration, with its model found and, if embedded, served."""
 
+import difflib
 import os
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
@@ -11,22 +12,23 @@ import yaml
 from pydantic import SecretStr
 
 from ari.host.context import load_settings
-from ari.host.variables import variable_notices
 from ari.terminal.display import say
 from ari_orchestrator.runs.configuration import ConfigFile, Profile, build_config, read_config_file, revise_config
 from ari_shared.base.errors import BadInput
 from ari_shared.config.process import Settings
 from ari_shared.config.run import RunConfig
-from ari_shared.config.section import load, merged
+from ari_shared.config.section import leaves, load, merged, variables
 
 ConfigOption = Annotated[Path | None, typer.Option("--config", help="A workflow.yaml of your own.")]
 ProfileOption = Annotated[Profile | None, typer.Option(help="Sizes the search for a kind of machine.")]
 TargetOption = Annotated[str | None, typer.Option(help="Where experiments run.")]
+_NOT_SETTINGS = ("ARI_ROOT", "ARI_SEED", "ARI_REPEATS", "ARI_WORK_DIR", "ARI_BATCH_JOB")
+"""Read before the settings are, or by jobs and `reproduce.sh`."""
 
 
-def assigned(assignments: list[str]) -> dict[str, Any]:
-    """The values of `--set`, by dotted key."""
-    return dict(map(_assignment, assignments))
+def assigned(assignments: list[str] | None, options: dict[str, Any]) -> dict[str, Any]:
+    """By dotted key: the values of `--set`, and over them the options that were given."""
+    return dict(map(_assignment, assignments or [])) | {key: one for key, one in options.items() if one is not None}
 
 
 def _assignment(text: str) -> tuple[str, Any]:
@@ -89,3 +91,17 @@ def with_model(configure: Callable[[dict[str, Any]], RunConfig], settings: Setti
 
     with found_model(configure({}).llm, settings, say) as llm:
         yield configure(llm)
+
+
+def variable_notices(environ: Mapping[str, str]) -> list[str]:
+    """`ARI_*` variables that are set but would change nothing. Their user should hear of it."""
+    marked = {name for kind in (RunConfig, Settings) for _, field in leaves(kind) for name in variables(field)}
+    known, notices = {*marked, *_NOT_SETTINGS}, []
+    endings = [name.removeprefix("ARI_") for name in sorted(known) if name.startswith("ARI_")]
+    for name in sorted(environ):
+        if name in known or not name.upper().startswith("ARI_") or not environ[name].strip():
+            continue
+        # The shared prefix would make every name look near.
+        near = difflib.get_close_matches(name.upper().removeprefix("ARI_"), endings, 1)
+        notices.append(f"{name} is no setting of ARI's" + "".join(f"; did you mean ARI_{one}?" for one in near))
+    return notices

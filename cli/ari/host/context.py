@@ -66,10 +66,6 @@ def _warn_once(message: str) -> None:
     sys.stderr.write(f"{message}\n")
 
 
-def is_checkpoint(folder: Path) -> bool:
-    return any(os.path.isfile(folder / marker) for marker in (layout.LAUNCH_CONFIG, layout.TREE, layout.NODES_TREE))
-
-
 def workspace_of(checkpoints: Path | None = None) -> Workspace:
     if checkpoints:
         if not checkpoints.is_dir():
@@ -91,7 +87,8 @@ def find_checkpoint(name: str, checkpoints: Path | None = None) -> tuple[Run, Wo
     """As `find_run`, but it may be one of ARI 0.9."""
     if not name.strip():
         raise BadInput("name a run; `ari projects` lists them")
-    if is_checkpoint(folder := Path(name)):
+    folder = Path(name)
+    if any(os.path.isfile(folder / marker) for marker in (layout.LAUNCH_CONFIG, layout.TREE, layout.NODES_TREE)):
         workspace = Workspace.around(folder)
         return workspace.run(folder.resolve().name), workspace
     workspace = workspace_of(checkpoints)
@@ -110,13 +107,9 @@ def desk_at(workspace: Workspace, run: Run | None = None, *, alone: bool = False
 
     def settings() -> "Settings":
         found = load_settings(run.checkpoint if run else None)
-        return without_nats(found) if alone else found
+        return found.changed("nats", url=None) if alone else found
 
     return Desk(workspace, settings, lambda: connect(settings(), workspace))
-
-
-def without_nats(settings: "Settings") -> "Settings":
-    return settings.changed("nats", url=None)
 
 
 def connect(

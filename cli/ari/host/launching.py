@@ -13,11 +13,9 @@ import typer
 from ari.host import configuring
 from ari.host.arguments import Manner
 from ari.host.context import connect, find_run, load_settings, with_runtime
-from ari.host.detaching import detach
-from ari.host.driving import drive
+from ari.host.driving import detach, drive
 from ari.host.find_model import EMBEDDED, choose_model
 from ari.terminal import display
-from ari.terminal.goals import print_report
 from ari_orchestrator import workflow
 from ari_orchestrator.importing.checkpoint import write_goal
 from ari_orchestrator.runs import launch, prose
@@ -104,7 +102,7 @@ def start(goal: Path, config: Path | None, profile: Profile | None, given: dict[
             await _preflight(runtime, hinted, start.as_stated.workflow_text)
             with launch_account(start.workspace, hinted) as account:
                 ready = await start.read(runtime, chosen, account.id)
-                print_report(report(ready, offline=start.settings.offline), stderr=True)
+                display.print_report(report(ready, offline=start.settings.offline), stderr=True)
                 new = start.fixed or launch.new_run(start.workspace, ready.goal.title)
                 await asyncio.to_thread(launch.create_checkpoint, new, ready)
                 await pass_on_charges(account, new)

@@ -22,12 +22,14 @@ from ari_shared.science.state import RunState
 
 if TYPE_CHECKING:
     from ari_shared.contracts.checks import Check
+    from ari_shared.contracts.goals import GoalReport
 
 _MARKS = {
     "ok": ("✓", "green"), "done": ("✓", "green"), "success": ("✓", "green"),
     "warning": ("!", "yellow"), "skipped": ("–", "dim"), "running": ("…", "cyan"),
     "failed": ("✗", "red"), "blocked": ("✗", "red"),
 }  # fmt: skip
+_ORIGIN_STYLES = {"stated": "green", "inferred": "yellow", "default": "dim"}
 
 
 def console(*, stderr: bool = False) -> Console:
@@ -67,11 +69,8 @@ def pairs(values: Mapping[str, object]) -> str:
 
 
 def spent(cost: CostSummary) -> str:
-    return (
-        f"{cost.total_tokens:,} tokens"
-        if cost.unpriced_tokens and not cost.total_cost_usd
-        else f"${cost.total_cost_usd:.2f}"
-    )
+    is_unpriced = cost.unpriced_tokens and not cost.total_cost_usd
+    return f"{cost.total_tokens:,} tokens" if is_unpriced else f"${cost.total_cost_usd:.2f}"
 
 
 def table(headings: list[str], rows: list[list[str]]) -> Text:
@@ -98,11 +97,8 @@ def event_line(event: events.Event, metric: str) -> Text | None:
             return marked(event.status, event.stage, event.message)
         case events.NodeFinished(node=node):
             value = node.value(metric)
-            outcome = (
-                one_line((node.error_log or "").rpartition("\n")[2], 500)
-                if value is None
-                else f"{metric} = {value:.6g}"
-            )
+            error = one_line((node.error_log or "").rpartition("\n")[2], 500)
+            outcome = error if value is None else f"{metric} = {value:.6g}"
             name = node.id if node.parents else "root"
             return Text("  ") + marked(node.status, name, f"{outcome}  ({node.name})")
         case events.Settled(outcome="kept", before=float(before), after=float(after)):
@@ -154,3 +150,13 @@ def command(*words: object) -> str:
     """A command to copy. After `make run`, `ari` is not on the PATH, so it is spelt as it was started."""
     found = shutil.which("ari") or os.path.basename(sys.argv[0]) != "ari"
     return shlex.join(["ari" if found else sys.argv[0], *map(str, words)])
+
+
+def print_report(report: "GoalReport", *, stderr: bool = False) -> None:
+    out, width = console(stderr=stderr), max(len(one.topic) for one in report.findings)
+    out.print(Text(printable(report.goal.title), "bold"))
+    for one in report.findings:
+        origin, topic = (f"{one.origin:<8}", _ORIGIN_STYLES[one.origin]), (printable(one.topic).ljust(width), "bold")
+        out.print(Text.assemble("  ", origin, "  ", topic, "  ", printable(one.text)))
+    for notice in report.notices:
+        out.print(marked("warning", "note", notice))

@@ -15,11 +15,8 @@ MAX_FAILED_SHOWN = 10
 
 def print_grade(run: Run, *, as_json: bool) -> None:
     graded = run.read(layout.ORS_GRADE, ors.Grade)
-    report = (
-        None
-        if graded.code_only or graded.paper_audit
-        else run.read_optional(layout.REPRODUCIBILITY, ors.ReproducibilityReport)
-    )
+    was_run = not (graded.code_only or graded.paper_audit)
+    report = run.read_optional(layout.REPRODUCIBILITY, ors.ReproducibilityReport) if was_run else None
     if as_json:
         extra = {"checkpoint": str(run.checkpoint), "report": report and report.model_dump(mode="json")}
         display.print_json(graded.model_dump(mode="json") | extra)

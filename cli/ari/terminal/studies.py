@@ -1,6 +1,6 @@
 """A study in a terminal: its plan until it has run, and then its answer."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from rich.text import Text
 
@@ -26,28 +26,22 @@ def study_rows(study: StudyBrief) -> dict[str, str]:
         rows["Measures"] = [", ".join(study.metrics)]
     rows["Verdicts" if study.concluded else "Tests"] = [line for one in study.hypotheses for line in _hypothesis(one)]
     rows["Mixed"] = _first(
-        [
-            f"{one.level} raises {one.metric} for {_conditions(one.higher)}, and lowers it for {_conditions(one.lower)}"
-            for one in study.disagreements
-        ]
+        f"{one.level} raises {one.metric} for {_conditions(one.higher)}, and lowers it for {_conditions(one.lower)}"
+        for one in study.disagreements
     )
     rows["Trade-off"] = _first(
-        [
-            f"{one.level} is better in {', '.join(one.gains)} and worse in {', '.join(one.losses)}"
-            + (f", for {where_in_words(one.where)}" if one.where else "")
-            for one in study.trade_offs
-        ]
+        f"{one.level} is better in {', '.join(one.gains)} and worse in {', '.join(one.losses)}"
+        + (f", for {where_in_words(one.where)}" if one.where else "")
+        for one in study.trade_offs
     )
     rows["Failed"] = _first(
-        [
-            f"{where_in_words(one.levels)}: {one.failed} seeds; {one_line(one.problem, 160)}"
-            for one in study.failed_cells
-        ]
+        f"{where_in_words(one.levels)}: {one.failed} seeds; {one_line(one.problem, 160)}" for one in study.failed_cells
     )
     return {name: f"\n{'':<10}".join(lines) for name, lines in rows.items() if lines}
 
 
-def _first(lines: list[str]) -> list[str]:
+def _first(every: Iterable[str]) -> list[str]:
+    lines = list(every)
     return lines[:MOST] + [f"and {len(lines) - MOST} more"] * (len(lines) > MOST)
 
 
@@ -90,10 +84,8 @@ def study_tables(study: StudyBrief) -> list[Text]:
 
 
 def _effect(study: StudyBrief, one: Comparison) -> list[str]:
-    effect, interval = (
-        "–" if one.effect is None else f"{one.effect:+.3g}",
-        f"{number(one.low, 3)} to {number(one.high, 3)}",
-    )
+    effect = "–" if one.effect is None else f"{one.effect:+.3g}"
+    interval = "–" if one.low is None else f"{number(one.low, 3)} to {number(one.high, 3)}"
     if one.metric in study.times and one.ratio:
         effect += f" ({one.ratio.mean:.3g}×)"
     reading = ["exploratory"] * (not one.declared)
@@ -104,12 +96,4 @@ def _effect(study: StudyBrief, one: Comparison) -> list[str]:
         reading.insert(0, words[study.higher_is_better.get(one.metric)][one.effect > 0])
     reading += [f"{one.failed} trials failed"] * bool(one.failed)
     level, where = f"{one.level} vs {one.against}", where_in_words(one.where) or "all"
-    return [
-        one.metric,
-        level,
-        where,
-        effect,
-        "–" if one.low is None else interval,
-        number(one.p_adjusted, 2),
-        ", ".join(reading),
-    ]
+    return [one.metric, level, where, effect, interval, number(one.p_adjusted, 2), ", ".join(reading)]

@@ -31,11 +31,8 @@ def _figure(figure: Figure, summary: RunSummary) -> str:
     if reruns is None:
         return value if summary.origin == "supplied" else f"{value} (one run)"
     low, high = number(reruns.low, digits), number(reruns.high, digits)
-    return (
-        f"{value} (in all {reruns.n} reruns)"
-        if low == high
-        else f"{value} (95% interval {low} to {high}, {reruns.n} reruns)"
-    )
+    spread = "in all" if low == high else f"95% interval {low} to {high},"
+    return f"{value} ({spread} {reruns.n} reruns)"
 
 
 def _on_both(figure: Figure, summary: RunSummary) -> str:
@@ -47,10 +44,8 @@ def _on_both(figure: Figure, summary: RunSummary) -> str:
 def _digits(summary: RunSummary) -> int:
     """Enough to tell the best from the baseline, and each from the ends of its interval."""
     figures = [figure for figure in (summary.baseline, summary.best) if figure]
-    pairs = [
-        (figures[0].value, figures[-1].value),
-        *((one.value, one.confirmed.low) for one in figures if one.confirmed),
-    ]
+    pairs = [(figures[0].value, figures[-1].value)]
+    pairs += [(one.value, one.confirmed.low) for one in figures if one.confirmed]
     needed = (2 - math.floor(math.log10(abs((a - b) / a))) for a, b in pairs if a and a != b)
     return min(7, max([4, *needed]))
 

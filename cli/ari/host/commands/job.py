@@ -18,7 +18,7 @@ from pydantic import ValidationError
 from ari.host import configuring, own_jobs
 from ari.host.arguments import JsonOption
 from ari.host.configuring import ConfigOption, TargetOption
-from ari.host.context import load_settings, with_runtime, without_nats
+from ari.host.context import load_settings, with_runtime
 from ari.host.own_jobs import TASK_ID, OwnJob
 from ari.terminal import display
 from ari_gateway.targets import find_site
@@ -79,7 +79,8 @@ def run(
     if batch and account:  # a person may choose what a model may not
         chosen = chosen.signed_in(site.name, ClusterAccount(account=account))
     new = own_jobs.create(Path.cwd().resolve(), chosen, request, settings.workspace)
-    if job := next((one for one in _open_jobs() if one.order == new.order and one != new and _hold(one)), None):
+    unfinished = (one for one in own_jobs.every_job() if one.outcome is None and one != new)
+    if job := next((one for one in unfinished if one.order == new.order and _hold(one)), None):
         shutil.rmtree(new.run.checkpoint)
         display.say(f"Job {job.run.id} is this same command, left unfinished; waiting for it.")
         _wait(job, as_json=as_json)
@@ -95,10 +96,6 @@ def _megabytes(text: str | None) -> int | None:
     return math.ceil(float(found[1]) * 2.0 ** (10 * "MGT".index(found[2].upper())))
 
 
-def _open_jobs() -> list[OwnJob]:
-    return [job for job in own_jobs.every_job() if job.outcome is None]
-
-
 def _hold(job: OwnJob) -> bool:
     """Until this process ends."""
     return try_lock(job.run.file(layout.JOB_WAITER)) is not None
@@ -107,7 +104,7 @@ def _hold(job: OwnJob) -> bool:
 def _with_runtime(work: Callable[[Runtime], Awaitable[T]]) -> T:
     """Always in this process: the directory is on this machine."""
     logging.getLogger("ari_gateway.cluster").addHandler(logging.StreamHandler())
-    return with_runtime(work, without_nats(load_settings()), own_jobs.workspace())
+    return with_runtime(work, load_settings().changed("nats", url=None), own_jobs.workspace())
 
 
 def _wait(job: OwnJob, *, as_json: bool, check: RunConfig | None = None) -> None:

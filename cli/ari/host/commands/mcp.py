@@ -15,7 +15,6 @@ from ari_shared.config.process import Settings
 from ari_shared.config.run import RunConfig
 from ari_shared.config.section import load
 from ari_shared.contracts.api import LOCAL_USER, Caller
-from ari_shared.runtime.runtime import Runtime
 
 
 def mcp(
@@ -33,20 +32,13 @@ def mcp(
 
 
 async def _serve(settings: Settings, config: RunConfig, port: int | None) -> None:
+    from ari_orchestrator.web import mcp_server, serving
+    from ari_orchestrator.web.app import create_app
+
     async with connect(settings, config=config) as runtime:
         if port is None:
-            from ari_orchestrator.web.mcp_server import serve_stdio
-
-            await serve_stdio(LabDesk(runtime), Caller(user=LOCAL_USER, admin=True))
-        else:
-            await _serve_http(runtime, port)
-
-
-async def _serve_http(runtime: Runtime, port: int) -> None:
-    from ari_orchestrator.web.app import create_app
-    from ari_orchestrator.web.serving import address, listen, serve_until_signalled
-
-    with listen(runtime.settings.api.host, port) as listener:
-        application = create_app(runtime)
-        where = f"MCP is served at {address(application, listener, '/mcp')}"
-        await serve_until_signalled(application, listener, lambda: display.say(where))
+            return await mcp_server.serve_stdio(LabDesk(runtime), Caller(user=LOCAL_USER, admin=True))
+        with serving.listen(settings.api.host, port) as listener:
+            application = create_app(runtime)
+            where = f"MCP is served at {serving.address(application, listener, '/mcp')}"
+            return await serving.serve_until_signalled(application, listener, lambda: display.say(where))

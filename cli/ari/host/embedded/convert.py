@@ -35,13 +35,10 @@ def convert(folder: Path, target: Path) -> None:
     writer.add_rope_dimension_count(config["hidden_size"] // config["num_attention_heads"])
     _add_tokenizer(writer, folder)
     _add_tensors(writer, folder, config)
-    for write in (
-        writer.write_header_to_file,
-        writer.write_kv_data_to_file,
-        writer.write_tensors_to_file,
-        writer.close,
-    ):
-        write()
+    writer.write_header_to_file()
+    writer.write_kv_data_to_file()
+    writer.write_tensors_to_file()
+    writer.close()
 
 
 def _add_tokenizer(writer: Any, folder: Path) -> None:
@@ -58,10 +55,8 @@ def _add_tokenizer(writer: Any, folder: Path) -> None:
 
 def _add_tensors(writer: Any, folder: Path, config: dict[str, Any]) -> None:
     importlib.import_module("ml_dtypes")  # gives numpy the bfloat16 that the weights are stored in
-    kinds, names = (
-        gguf.GGMLQuantizationType,
-        gguf.get_tensor_name_map(gguf.MODEL_ARCH.LLAMA, config["num_hidden_layers"]),
-    )
+    kinds = gguf.GGMLQuantizationType
+    names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.LLAMA, config["num_hidden_layers"])
     usual = kinds.Q4_0 if config["hidden_size"] >= _WIDE_ENOUGH_FOR_4_BITS else kinds.Q8_0
     with safe_open(folder / "model.safetensors", "np") as stored:
         for name in stored.offset_keys():

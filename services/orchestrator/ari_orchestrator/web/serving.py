@@ -23,12 +23,12 @@ class _Server(uvicorn.Server):
         yield
 
 
-def listen(host: str, port: int) -> socket.socket:
+def listen(host: str, port: int, *, option: str = "ARI_API_PORT") -> socket.socket:
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
     try:
         listener = socket.create_server((host, port), family=family, backlog=2048)
     except OSError as error:
-        raise BadInput(f"cannot listen on {host}:{port}: {error.strerror}; choose another with ARI_API_PORT") from error
+        raise BadInput(f"cannot listen on {host}:{port}: {error.strerror}; choose another with {option}") from error
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     return listener
 
