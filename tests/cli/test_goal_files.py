@@ -4,6 +4,7 @@ import unicodedata
 
 import pytest
 
+from ari_orchestrator.runs.finding import Finder
 from ari_orchestrator.runs.inputs import locate
 from ari_shared.base.text import decode
 from ari_shared.science.goal import parse_goal
@@ -41,4 +42,4 @@ def test_a_file_from_macos_is_found_under_the_name_that_was_typed(tmp_path):
     path = tmp_path / unicodedata.normalize("NFD", "mes données/études.csv")
     path.parent.mkdir()
     path.write_text("1")
-    assert locate(parse_goal(GOAL), tmp_path, []).provided == {"mes données/études.csv": path}
+    assert locate(parse_goal(GOAL), Finder(tmp_path)).provided == {"mes données/études.csv": path}

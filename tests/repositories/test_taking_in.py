@@ -8,10 +8,12 @@ import pytest
 from ari.host.branching import add_branch
 from ari_gateway import spares
 from ari_orchestrator.runs import launch
+from ari_orchestrator.runs.finding import Finder
 from ari_shared.agentkit.protection import Protection
 from ari_shared.base.errors import AriError
 from ari_shared.config.run import RunConfig
 from ari_shared.contracts.repositories import Changes, Commit, FileChange
+from ari_shared.science.goal import parse_goal
 from ari_shared.store.snapshots import stays_inside
 from ari_shared.store.study import Study
 from ari_shared.store.workspace import Workspace
@@ -25,10 +27,9 @@ def checkout(tmp_path):
 
 @pytest.fixture
 def taken(tmp_path, checkout):
-    def take(path="library", more="", base=tmp_path, **options):
-        ready = launch.prepare_launch(
-            GOAL.replace("Path: library", f"Path: {path}") + more, base, RunConfig(), **options
-        )
+    def take(path="library", more="", base=tmp_path, own=(), **options):
+        goal = parse_goal(GOAL.replace("Path: library", f"Path: {path}") + more)
+        ready = launch.prepare_launch(goal, Finder(base, **options), RunConfig(), own=own)
         run = launch.new_run(Workspace.at(tmp_path / "workspace"), "test")
         launch.create_checkpoint(run, ready)
         return Study(run)

@@ -11,6 +11,7 @@ from types import SimpleNamespace
 import pytest
 
 from ari_orchestrator.replay import create_replay
+from ari_orchestrator.runs.finding import Finder
 from ari_orchestrator.runs.launch import prepare_launch
 from ari_orchestrator.runs.steering import give_order
 from ari_orchestrator.runs.summary import summarise
@@ -21,6 +22,7 @@ from ari_shared.base.errors import BadInput
 from ari_shared.config.run import RunConfig
 from ari_shared.contracts.events import Steering
 from ari_shared.contracts.jobs import Receipt
+from ari_shared.science.goal import parse_goal
 from ari_shared.store import node_files
 from ari_shared.store.run_config import read_run_config
 from ari_shared.store.study import Study
@@ -190,7 +192,8 @@ async def test_a_mounted_folder_shows_the_search_no_test_file(runtime, model, tm
 )
 def test_test_files_that_cannot_be_placed_stop_the_launch(tmp_path, changes, listed, message):
     with pytest.raises(BadInput, match=message):
-        prepare_launch(GOAL + f"- {listed}\n" * bool(listed), write(labelling(tmp_path), changes), RunConfig())
+        goal = parse_goal(GOAL + f"- {listed}\n" * bool(listed))
+        prepare_launch(goal, Finder(write(labelling(tmp_path), changes)), RunConfig())
 
 
 LEARNING = f"""{HEAD}

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import pytest
 
+from ari_orchestrator.runs.finding import Finder
 from ari_orchestrator.runs.inputs import locate
 from ari_shared.base.errors import BadInput, Unavailable
 from ari_shared.model.messages import count_tokens, message_tokens
@@ -88,7 +89,7 @@ def test_a_missing_provided_file_names_the_nearest(tmp_path):
 
     (tmp_path / "data.csv").touch()
     with pytest.raises(BadInput, match=r"date\.csv.*did you mean data\.csv"):
-        locate(parse_goal("Go.\n## Files\ndate.csv"), tmp_path, [])
+        locate(parse_goal("Go.\n## Files\ndate.csv"), Finder(tmp_path))
 
 
 async def node_that_only_runs(command, runtime, model, **limits):

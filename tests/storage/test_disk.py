@@ -5,7 +5,9 @@ import shutil
 import pytest
 
 from ari_orchestrator.runs import launch
+from ari_orchestrator.runs.finding import Finder
 from ari_shared.contracts.jobs import RUN_JOB, JobRequest
+from ari_shared.science.goal import parse_goal
 from ari_shared.store.study import Study
 from tests.scripted import call
 from tests.scripted.research import attempt_of, measuring
@@ -73,7 +75,7 @@ def uploaded(runtime, folder, sizes, goal=PRIMES):
         with (uploads / name).open("wb") as file:
             file.write(name.encode())
             file.truncate(size)
-    prepared = launch.prepare_launch(goal, folder, runtime.defaults, uploads=sorted(uploads.iterdir()))
+    prepared = launch.prepare_launch(parse_goal(goal), Finder(folder, sorted(uploads.iterdir())), runtime.defaults)
     run = launch.new_run(runtime.workspace, "uploads")
     launch.create_checkpoint(run, prepared)
     return run

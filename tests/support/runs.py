@@ -1,9 +1,11 @@
 """Real runs in the test's own process: real jobs, on the scripted model."""
 
 from ari_orchestrator.runs import launch
+from ari_orchestrator.runs.finding import Finder
 from ari_shared.config.run import RunConfig
 from ari_shared.config.section import merged
 from ari_shared.contracts.runs import DRIVE_RUN, DriveRun
+from ari_shared.science.goal import parse_goal
 from tests.support.processes import ROOT
 
 PRIMES = (ROOT / "examples" / "primes.md").read_text()
@@ -17,7 +19,9 @@ def launched_run(runtime, goal=PRIMES, *, base=None, pipeline=None, **blocks):
     if pipeline is not None:
         run.file("workflow.yaml").write_text(pipeline)
     config_file = None if pipeline is None else run.file("workflow.yaml")
-    prepared = launch.prepare_launch(goal, base or ROOT / "examples", config, config_file=config_file)
+    prepared = launch.prepare_launch(
+        parse_goal(goal), Finder(base or ROOT / "examples"), config, config_file=config_file
+    )
     launch.create_checkpoint(run, prepared)
     return run
 

@@ -6,6 +6,7 @@ import shutil
 from datetime import UTC, datetime, timedelta
 
 from ari_orchestrator.runs import launch
+from ari_orchestrator.runs.finding import Finder
 from ari_shared.base import files
 from ari_shared.config.run import RunConfig
 from ari_shared.contracts import events
@@ -13,6 +14,7 @@ from ari_shared.contracts.evaluation import MetricContract
 from ari_shared.contracts.inputs import RunMeta
 from ari_shared.contracts.nodes import Node
 from ari_shared.contracts.trials import Recipe, Trial
+from ari_shared.science.goal import parse_goal
 from ari_shared.store.journal import header
 
 CHANGES = ["Tile the inner loop", "Unroll by four", "Prefetch the next row", "Transpose B first", "Fuse the passes"]
@@ -42,7 +44,8 @@ def write_nodes(run, nodes):
 def synthetic_run(workspace, size=500):
     run, chance = workspace.run(f"20260101000000_synthetic_{size}"), random.Random(1)
     config = RunConfig.model_validate({"bfts": {"max_total_nodes": size}, "llm": {"model": "openai/none"}})
-    launch.create_checkpoint(run, launch.prepare_launch("# A synthetic tree\nRaise the rate.", workspace.root, config))
+    goal = parse_goal("# A synthetic tree\nRaise the rate.")
+    launch.create_checkpoint(run, launch.prepare_launch(goal, Finder(workspace.root), config))
     files.write_json(run.file("meta.json"), RunMeta(run_id=run.id, created_at=_at(0)))
     files.write_json(run.file("metric_contract.json"), MetricContract(key="rate", unit="GB/s"))
     journal, costs, valid = [events.StatusChanged(status="running", ts=_at(0))], [], []

@@ -22,7 +22,6 @@ from ari_orchestrator.runs import launch, prose
 from ari_orchestrator.runs.batch_target import with_goal_hints
 from ari_orchestrator.runs.configuration import Profile
 from ari_orchestrator.runs.finding import Finder
-from ari_orchestrator.runs.launch_costs import launch_account, pass_on_charges
 from ari_orchestrator.runs.lease import is_held
 from ari_orchestrator.runs.orders import lift_pause, state_as_ordered
 from ari_orchestrator.runs.refusals import require_budget
@@ -60,9 +59,8 @@ class _Start:
         self.as_stated = self._prepare(self._stated, self.configure({}))
 
     def _prepare(self, goal: Goal, config: RunConfig) -> launch.Launch:
-        base, uploads = self._finder.base, list(self._finder.uploads)
         own = own_paths(self.workspace, self._file.path)
-        return launch.prepare_launch(goal, base, config, config_file=self._file.path, uploads=uploads, own=own)
+        return launch.prepare_launch(goal, self._finder, config, config_file=self._file.path, own=own)
 
     async def read(self, runtime: Runtime, config: RunConfig, account: str | None = None) -> launch.Launch:
         ask = partial(runtime.call, READ_GOAL, account=account)
@@ -100,12 +98,12 @@ def start(goal: Path, config: Path | None, profile: Profile | None, given: dict[
             hinted = hinted.changed("bfts", max_total_nodes=1)
         async with connect(start.settings, start.workspace, hinted) as runtime:
             await _preflight(runtime, hinted, start.as_stated.workflow_text)
-            with launch_account(start.workspace, hinted) as account:
+            with launch.launch_account(start.workspace, hinted) as account:
                 ready = await start.read(runtime, chosen, account.id)
                 display.print_report(report(ready, offline=start.settings.offline), stderr=True)
                 new = start.fixed or launch.new_run(start.workspace, ready.goal.title)
                 await asyncio.to_thread(launch.create_checkpoint, new, ready)
-                await pass_on_charges(account, new)
+                await launch.pass_on_charges(account, new)
             nodes = "" if ready.goal.is_question else f"{ready.config.bfts.max_total_nodes} nodes and "
             display.say(f"Run {new.id}: up to {nodes}${ready.config.budget.usd:g}.")
             return new, await _drive(runtime, new, manner)

@@ -33,7 +33,7 @@ def submission_of(
     """
     text, options = read_text(path, MAX_GOAL_BYTES), options_of(config, profile, given)
     base, goal = path.absolute().parent.resolve(), parse_goal(text)
-    finder, located = Finder(base, confined=True), inputs.locate(goal, base, sorted(base.glob("uploads/*")))
+    finder, located = Finder(base, confined=True), inputs.locate(goal, Finder(base, sorted(base.glob("uploads/*"))))
     own = repository.own_paths(Workspace.at(load_settings().workspace), config)
     packed = repository.attach(goal, located, Finder(base), own)
     sources = located.provided | located.baseline | located.scorer | Finder(base).listed(goal.test_files)

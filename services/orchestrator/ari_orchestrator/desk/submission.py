@@ -145,15 +145,7 @@ class Submission:
     def _located(self, folder: Path, goal: Goal, config: RunConfig) -> launch.Launch:
         finder, workflow = self._finder(folder), lab_workflow(self.desk.runtime)
         try:
-            ready = launch.prepare_launch(
-                goal,
-                folder,
-                config,
-                config_file=workflow,
-                uploads=list(finder.uploads),
-                confined=True,
-                optional=finder.optional,
-            )
+            ready = launch.prepare_launch(goal, finder, config, config_file=workflow)
         except NotFound as error:
             raise BadInput(str(error).replace(f"{folder}/", "").replace(str(folder), "the upload")) from error
         return replace(ready, config=config)

@@ -18,16 +18,19 @@ def with_profile(config: RunConfig, profile: str | None) -> RunConfig:
     if config.jobs.target:
         return config
     if profile in ("laptop", "cloud"):
-        return _on(config, "local")
+        return config.changed("jobs", target="local")
     if profile == "hpc" and config.resources.executor not in BATCH_KINDS:
-        config = _with_resources(config, executor="auto")
-    return _on(config, _batch_target(config)) if _asks_for_batch(config) else config
+        config = config.changed("resources", executor="auto")
+    return config.changed("jobs", target=_batch_target(config)) if _asks_for_batch(config) else config
 
 
 def with_goal_hints(config: RunConfig, goal: Goal) -> RunConfig:
     """They beat the environment, but not a target that the user chose."""
-    config = _with_resources(config, partition=goal.partition, cpus=goal.max_cpus, max_cpus=goal.max_cpus)
-    return _on(config, _batch_target(config)) if goal.wants_batch and not config.jobs.target else config
+    hints = {"partition": goal.partition, "cpus": goal.max_cpus, "max_cpus": goal.max_cpus}
+    config = config.changed("resources", **{name: value for name, value in hints.items() if value is not None})
+    return (
+        config.changed("jobs", target=_batch_target(config)) if goal.wants_batch and not config.jobs.target else config
+    )
 
 
 def batch_notices(config: RunConfig, goal: Goal) -> list[str]:
@@ -70,11 +73,3 @@ def _pbs_flavour(qstat: str) -> str | None:
         return None
     said = (done.stdout + done.stderr).lower()
     return "pbs" if "pbs_version" in said else "torque" if "version:" in said else None
-
-
-def _on(config: RunConfig, target: str | None) -> RunConfig:
-    return config.changed("jobs", target=target)
-
-
-def _with_resources(config: RunConfig, **given: object) -> RunConfig:
-    return config.changed("resources", **{name: value for name, value in given.items() if value is not None})

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 
@@ -37,11 +37,7 @@ class Located:
     """Those of them that only the scorer gets."""
 
 
-def locate(
-    goal: Goal, base: Path, uploads: list[Path], *, confined: bool = False, optional: Collection[Path] = ()
-) -> Located:
-    """Relative paths start at `base`, the goal's folder. When confined, nothing outside it may be named."""
-    finder = Finder(base, uploads, confined)
+def locate(goal: Goal, finder: Finder) -> Located:
     found = Located(
         provided=finder.listed(goal.provided_files),
         baseline=finder.listed(goal.baseline.files if goal.baseline else []),
@@ -59,7 +55,7 @@ def locate(
         named = finder.in_command(trial_words(goal))
         taken = [*held_out, *final, *found.baseline.values(), *found.provided.values()]
         found.provided |= _without(named | finder.needed_by(named), taken)
-    _add_uploads(found, uploads, [*held_out, *final, *(path.resolve() for path in optional)])
+    _add_uploads(found, finder.uploads, [*held_out, *final, *(path.resolve() for path in finder.optional)])
     for sources in (found.provided, found.baseline):
         for name in [name for name in sources if node_files.is_meta(name)]:
             found.left_out.append(name)
@@ -109,9 +105,8 @@ def _add_code(found: Located, goal: Goal, finder: Finder) -> None:
         taken = [*found.scorer.values(), *stated]
         found.baseline |= _without(folders | finder.needed_by(found.baseline), taken)
     given = found.provided | found.baseline
-    for name, path in finder.needed_by(
-        {name: path for name, path in found.scorer.items() if name not in given}
-    ).items():
+    hidden = {name: path for name, path in found.scorer.items() if name not in given}
+    for name, path in finder.needed_by(hidden).items():
         is_the_nodes = any(path.is_relative_to(one) for one in stated) or name in named
         if not is_the_nodes and not any(path.is_relative_to(one) for one in given.values()):
             found.scorer[name] = path
@@ -134,7 +129,7 @@ def _without(sources: Sources, taken: Collection[Path]) -> Sources:
     return kept
 
 
-def _add_uploads(found: Located, uploads: list[Path], held_out: list[Path]) -> None:
+def _add_uploads(found: Located, uploads: Sequence[Path], held_out: list[Path]) -> None:
     """Their data counts together against the limits of one listed folder. Code is always copied, to be edited."""
     taken, data = {*held_out, *found.baseline.values()}, defaultdict[Path, dict[str, int]](dict)
     homes = {path.name: path for path in reversed(uploads) if path.name not in found.provided}

@@ -5,7 +5,9 @@ import re
 import shutil
 import time
 import unicodedata
-from collections.abc import Sequence
+import uuid
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -24,9 +26,10 @@ from ari_shared.contracts.checks import CHECK_JOBS, CHECK_MODEL, Check, CheckSet
 from ari_shared.contracts.inputs import Goal, RunMeta
 from ari_shared.contracts.review import CHECK_RUBRIC
 from ari_shared.runtime.runtime import Runtime
-from ari_shared.science.goal import parse_goal, without_comments
+from ari_shared.science.goal import without_comments
 from ari_shared.science.plans import stated_plan
 from ari_shared.store import layout, node_files
+from ari_shared.store.ledger import CostLine, ledger_of
 from ari_shared.store.run_config import save_run_config
 from ari_shared.store.workspace import Run, Workspace
 
@@ -48,22 +51,11 @@ class Launch:
 
 
 def prepare_launch(
-    goal: Goal | str,
-    base: Path,
-    config: RunConfig,
-    *,
-    config_file: Path | None = None,
-    uploads: list[Path] | None = None,
-    confined: bool = False,
-    optional: Sequence[Path] = (),
-    own: Sequence[Path] = (),
+    goal: Goal, finder: Finder, config: RunConfig, *, config_file: Path | None = None, own: Sequence[Path] = ()
 ) -> Launch:
-    goal = parse_goal(goal) if isinstance(goal, str) else goal
     if goal.environment:
-        path = own_environment.located(goal.environment, base, config, confined=confined)
-        goal = goal.model_copy(update={"environment": path})
-    finder = Finder(base, uploads or [], confined)
-    located = inputs.locate(goal, base, uploads or [], confined=confined, optional=optional)
+        goal = goal.model_copy(update={"environment": own_environment.located(goal.environment, finder, config)})
+    located = inputs.locate(goal, finder)
     packed = repository.attach(goal, located, finder, own)
     seal(located, finder.listed(goal.test_files), packed.names if packed else ())
     config = with_goal_hints(config, goal)
@@ -157,3 +149,22 @@ def create_checkpoint(run: Run, launch: Launch, *, owner: str | None = None) -> 
     files.write_json(run.file(layout.INPUTS), repository.freeze(run, launch.goal, launch.located, launch.packed))
     files.write_json(run.file(layout.META), RunMeta(run_id=run.id, created_at=now(), owner=owner))
     save_run_config(run, launch.config)
+
+
+@contextmanager
+def launch_account(workspace: Workspace, config: RunConfig) -> Iterator[Run]:
+    """For the model calls that come before a run exists, and count towards its budget."""
+    account = workspace.account(f"launch_{uuid.uuid4().hex}")
+    save_run_config(account, config)
+    try:
+        yield account
+    finally:
+        shutil.rmtree(account.checkpoint)
+
+
+async def pass_on_charges(account: Run, run: Run) -> None:
+    """A reply that an earlier launch paid for is left out."""
+    lines, _ = files.read_lines(account.file(layout.LEDGER), 0)
+    for line in map(CostLine.model_validate, lines):
+        if line.run_id == account.identity:
+            await ledger_of(run).charge(line.model_copy(update={"run_id": run.identity}))

@@ -5,6 +5,7 @@ import re
 import shlex
 from pathlib import Path
 
+from ari_orchestrator.runs.finding import Finder
 from ari_shared.base import files
 from ari_shared.base.errors import BadInput
 from ari_shared.base.text import one_line
@@ -24,15 +25,15 @@ print(json.dumps({one.metadata["Name"]: one.version for one in reversed(found)})
 """
 
 
-def located(written: str, base: Path, config: RunConfig, *, confined: bool) -> str:
+def located(written: str, finder: Finder, config: RunConfig) -> str:
     """Its absolute path. A cluster or a server may have what this machine lacks, so there the first job tells."""
-    if confined and not written.startswith(("/", "~")):
+    if finder.confined and not written.startswith(("/", "~")):
         raise BadInput(f"`Environment: {written}` must be an absolute path on the server")
-    path = (base / Path(written).expanduser()).absolute()
+    path = (finder.base / Path(written).expanduser()).absolute()
     path = path.parents[1] if path.parent.name == "bin" and path.name.startswith(("python", "activate")) else path
     if (path / "pyvenv.cfg").is_file() or (path / "conda-meta").is_dir():
         return str(path.resolve())
-    if path.exists() or not written.startswith("/") or (not confined and config.jobs.target in (None, "local")):
+    if path.exists() or not written.startswith("/") or (not finder.confined and config.jobs.target in (None, "local")):
         raise BadInput(f"{path} is no virtual or conda environment; give its folder, as `conda env list` shows it")
     return written
 

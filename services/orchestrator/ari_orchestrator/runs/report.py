@@ -1,6 +1,7 @@
 """Showing a goal back, before anything is spent on it."""
 
 from collections.abc import Iterator
+from functools import partial
 
 from ari_orchestrator.runs.finding import Sources
 from ari_orchestrator.runs.launch import Launch
@@ -15,7 +16,8 @@ MOST_NAMES = 12
 
 
 def report(launch: Launch, *, offline: bool) -> GoalReport:
-    goal, parts = launch.goal, _PARTS if offline else [*_PARTS, _survey]
+    goal, parts = launch.goal, [_metric, _commands, _repository, _design, _files, _test_data, _terms, _cost]
+    parts += [] if offline else [_survey]
     return GoalReport(
         findings=[finding for part in parts for finding in part(launch)],
         metric=goal.named_metric,
@@ -30,8 +32,8 @@ def report(launch: Launch, *, offline: bool) -> GoalReport:
     )
 
 
-def origin(goal: Goal, field: str) -> Origin:
-    return "inferred" if field in goal.inferred else "stated"
+def origin(goal: Goal, *fields: str) -> Origin:
+    return "stated" if set(fields).isdisjoint(goal.inferred) else "inferred"
 
 
 def names(paths: list[str]) -> str:
@@ -113,9 +115,7 @@ def _hidden(launch: Launch) -> list[str]:
 
 
 def _files(launch: Launch) -> Iterator[Finding]:
-    def of(*fields: str) -> Origin:
-        return "inferred" if set(fields) & set(launch.goal.inferred) else "stated"
-
+    of = partial(origin, launch.goal)
     if visible := _visible(launch):
         yield Finding(topic="the agent sees", text=names(visible), origin=of("provided_files", "baseline"))
     elif not launch.goal.repository:
@@ -160,15 +160,3 @@ def _cost(launch: Launch) -> Iterator[Finding]:
     if config.llm.model and strategy(config.llm).reads_instructions:  # a small model does little of this work
         nodes = 1 if launch.goal.is_question else config.bfts.max_total_nodes
         yield Finding(topic="expected cost", text=forecast(config, nodes), origin="default")
-
-
-_PARTS = [
-    _metric,
-    _commands,
-    _repository,
-    _design,
-    _files,
-    _test_data,
-    _terms,
-    _cost,
-]

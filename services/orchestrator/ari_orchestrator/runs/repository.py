@@ -51,13 +51,8 @@ class Packed:
 
 def own_paths(workspace: Workspace, config: Path | None) -> list[Path]:
     """ARI's, which may lie inside the repository."""
-    folders = [
-        workspace.checkpoints,
-        workspace.lab,
-        workspace.run("any").experiments.parent,
-        workspace.cache("any").parent,
-    ]
-    return [*folders, *filter(None, [config])]
+    experiments, caches = workspace.run("any").experiments.parent, workspace.cache("any").parent
+    return [workspace.checkpoints, workspace.lab, experiments, caches, *filter(None, [config])]
 
 
 def attach(goal: Goal, located: Located, finder: Finder, own: Collection[Path]) -> Packed | None:
