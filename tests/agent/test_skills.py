@@ -15,7 +15,7 @@ from ari_agent.skills import skill_tools
 from ari_orchestrator.pipeline.loading import prepare
 from ari_orchestrator.runs.journal import Journal
 from ari_orchestrator.runs.lease import Lease
-from ari_orchestrator.workflow import run_workflow
+from ari_orchestrator.workflow.runner import run_workflow
 from ari_shared.agentkit.react import Episode, Use
 from ari_shared.base.errors import AriError
 from ari_shared.base.operations import find_operation

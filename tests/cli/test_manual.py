@@ -12,7 +12,7 @@ import yaml
 
 from ari import client
 from ari.main import COMMANDS, program
-from ari_orchestrator import workflow
+from ari_orchestrator.pipeline import loading
 from ari_orchestrator.runs.configuration import build_config, read_config_file
 from ari_orchestrator.web import reading
 from ari_shared.config.lab import Policy
@@ -75,7 +75,7 @@ def test_yaml_examples_are_valid(block, tmp_path):
         stages = shown.get("extra_stages", []) if "skills" not in keys else []  # another example lists their skills
         skills = [{"name": name, "command": ["true"]} for name in {one["skill"] for one in stages if "skill" in one}]
         file.write_text(block + (yaml.dump({"skills": skills}) if skills else ""))
-        workflow.prepare(file, build_config(read_config_file(file, {}), None, {}, {}))
+        loading.prepare(file, build_config(read_config_file(file, {}), None, {}, {}))
     elif keys & {"everyone", "users", "monthly_usd"}:
         Policy.model_validate(shown)
     elif keys & {"include", "backend", "visibility"}:

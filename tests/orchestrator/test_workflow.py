@@ -6,9 +6,10 @@ import textwrap
 
 import pytest
 
-from ari_orchestrator import workflow
+from ari_orchestrator.pipeline import loading
 from ari_orchestrator.runs.journal import Journal
 from ari_orchestrator.runs.lease import Lease
+from ari_orchestrator.workflow.runner import run_workflow
 from ari_shared.base.errors import AriError, BadInput, Blocked, BudgetSpent, Unavailable
 from ari_shared.config.process import Settings
 from ari_shared.config.run import RunConfig
@@ -62,7 +63,7 @@ class Bench:
         lease = Lease.take(self.run, "test", 30)
         try:
             journal = Journal(lease)
-            self.outcome = await workflow.run_workflow(task_in(self.runtime, self.run), journal)
+            self.outcome = await run_workflow(task_in(self.runtime, self.run), journal)
         finally:
             lease.release(finished=True)
         self.stages = {name: event.status for name, event in journal.state.stages.items()}
@@ -330,7 +331,7 @@ async def test_inputs_from_files_and_templates(bench):
 
 def prepared(tmp_path, text):
     (tmp_path / "mine.yaml").write_text(text)
-    return workflow.prepare(tmp_path / "mine.yaml", RunConfig.model_validate({"skills": SKILLS}))
+    return loading.prepare(tmp_path / "mine.yaml", RunConfig.model_validate({"skills": SKILLS}))
 
 
 @pytest.mark.parametrize(

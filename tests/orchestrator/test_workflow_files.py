@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from ari_evaluator.axes import venue_axes
 from ari_evaluator.review.rubrics import load_rubric
-from ari_orchestrator import workflow
+from ari_orchestrator.pipeline import loading
 from ari_orchestrator.pipeline.skills import check_skills
 from ari_orchestrator.pipeline.templates import fill, names_in
 from ari_orchestrator.runs.configuration import build_config, read_config_file
@@ -64,7 +64,7 @@ def test_a_file_of_ari_0_9_loads_with_notices(tmp_path):
     assert [(skill.name, skill.path) for skill in config.skills] == [("lab-skill", str(tmp_path / "lab"))]
     assert (config.disabled_tools, config.bfts.max_depth) == (["generate_ideas"], 0)
     assert "paper-skill" in file.notices[0]
-    text = workflow.prepare(path, config)
+    text = loading.prepare(path, config)
     saved = yaml.safe_load(text)
     stages = {stage["stage"]: stage for stage in saved["pipeline"]}
     assert stages["notify"]["depends_on"] == ["write_paper"] and "reads" in stages["write_paper"]
@@ -75,14 +75,14 @@ def test_a_file_of_ari_0_9_loads_with_notices(tmp_path):
 
 def test_the_writers_notes_reach_the_packaged_pipeline(tmp_path):
     (path := tmp_path / "mine.yaml").write_text("author_name: The lab\nllm: {api_key: sk-plain}\n")
-    text = workflow.prepare(path, configured(path)[1])
+    text = loading.prepare(path, configured(path)[1])
     assert yaml.safe_load(text)["author_name"] == "The lab" and "sk-plain" not in text
 
 
 async def test_the_preflight_finds_a_tool_that_a_skill_lacks(runtime):
     path = ROOT / "examples/skills/workflow.yaml"
     config = configured(path)[1]
-    text = workflow.prepare(path, config)
+    text = loading.prepare(path, config)
     assert [check.status for check in await check_skills(runtime, config, text)] == ["ok"]
     [check] = await check_skills(runtime, config, text.replace("count_words", "count_word"))
     assert check.status == "failed" and "did you mean count_words" in check.detail

@@ -16,8 +16,8 @@ from ari.host.context import connect, find_run, load_settings, with_runtime
 from ari.host.driving import detach, drive
 from ari.host.find_model import EMBEDDED, choose_model
 from ari.terminal import display
-from ari_orchestrator import workflow
 from ari_orchestrator.importing.checkpoint import write_goal
+from ari_orchestrator.pipeline import loading
 from ari_orchestrator.runs import launch, prose
 from ari_orchestrator.runs.batch_target import with_goal_hints
 from ari_orchestrator.runs.configuration import Profile
@@ -161,7 +161,7 @@ def carry_on(name: str, config: Path | None, given: dict[str, Any], manner: Mann
 
     async def begin(chosen: RunConfig) -> int | None:
         async with connect(settings, workspace, chosen) as runtime:
-            pipeline = workflow.revise(found, config, chosen) if config else ""
+            pipeline = loading.revise(found, config, chosen) if config else ""
             if not (manner.as_saved or original):
                 # Jobs that were cut off need not wait for a model that was answering: if it refuses, the run says so.
                 was_working = state_as_ordered(found).status in ("running", "interrupted") and chosen.llm == saved.llm
@@ -211,5 +211,5 @@ def doctor(config: Path | None, target: str | None) -> list[Check]:
         chosen = configure(llm)
     except BadInput as error:
         untried = [Check(name="model", status="failed", detail=str(error))]
-    check = partial(launch.preflight, config=chosen, model=not untried, workflow_text=workflow.prepare(config, chosen))
+    check = partial(launch.preflight, config=chosen, model=not untried, workflow_text=loading.prepare(config, chosen))
     return untried + with_runtime(check, settings, config=chosen)

@@ -2,7 +2,6 @@
 
 import asyncio
 
-from ari_orchestrator import workflow
 from ari_orchestrator.exports.changes import write_changes, write_short_report
 from ari_orchestrator.exports.reading.response import write_response
 from ari_orchestrator.exports.views import write_views
@@ -18,6 +17,7 @@ from ari_orchestrator.search.setup import set_up
 from ari_orchestrator.steps import Step, Terms, next_step
 from ari_orchestrator.studies.execute import carry_out
 from ari_orchestrator.studies.follow_up import build_next
+from ari_orchestrator.workflow.runner import run_workflow
 from ari_shared.base import files
 from ari_shared.base.errors import AriError
 from ari_shared.base.operations import Nothing
@@ -124,7 +124,7 @@ class _Advance:
             await asyncio.to_thread(write_short_report, self._task.run)
         outcome = RunOutcome(status="done")
         if self._paper_only or _has_paper(self._task, self._journal):
-            outcome = await workflow.run_workflow(self._task, self._journal)
+            outcome = await run_workflow(self._task, self._journal)
             await asyncio.to_thread(write_response, self._task.run)
         await self._lineage.wait_for_children()
         return outcome

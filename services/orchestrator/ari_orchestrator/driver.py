@@ -12,7 +12,6 @@ from ari_orchestrator.runs import webhook
 from ari_orchestrator.runs.journal import Journal
 from ari_orchestrator.runs.lease import Lease, Superseded, last_owner
 from ari_orchestrator.runs.orders import drop_spent_orders, left_orders
-from ari_orchestrator.runs.outages import follow_outages
 from ari_orchestrator.runs.steering import Stopped, follow_orders, take_orders
 from ari_orchestrator.runs.watching import first_of
 from ari_shared.base.errors import AriError, Conflict, ModelRefused, Unavailable, UsageLimit
@@ -32,6 +31,7 @@ from ari_shared.store.sweeping import sweep
 from ari_shared.store.workspace import Run
 
 log = logging.getLogger(__name__)
+OUTAGE_POLL_SECONDS = 0.5
 
 
 @handles(DRIVE_RUN, holds_slot=False)
@@ -95,7 +95,7 @@ async def _drive(task: Task, request: DriveRun, lease: Lease) -> RunOutcome:
         await repair_ledger(task.run, task.payer or task.run, journal.state.finished)
         await take_orders(journal)
         watchers = follow_orders(journal), _renew(task, lease), webhook.announce_waits(task.settings, journal)
-        outcome = await first_of(_advance(task, journal, request), *watchers, follow_outages(journal))
+        outcome = await first_of(_advance(task, journal, request), *watchers, _follow_outages(journal))
         assert outcome, "a watcher ends only by raising"
     except Stopped:
         await _cancel_jobs(task, journal)
@@ -163,3 +163,18 @@ async def _renew(task: Task, lease: Lease) -> None:
     while True:
         await asyncio.sleep(task.settings.nats.lease_seconds / 5)
         lease.renew()
+
+
+async def _follow_outages(journal: Journal) -> None:
+    """Tells the user that the model does not answer. Whichever service meets that leaves a note."""
+    note, state = journal.run.file(layout.OUTAGE), journal.state
+    note.unlink(missing_ok=True)  # a crash may have left it
+    while True:
+        await asyncio.sleep(OUTAGE_POLL_SECONDS)
+        try:
+            trouble = note.read_text()
+        except FileNotFoundError:
+            trouble = ""
+        async with journal.taking_orders:  # or this could undo the status of a pause
+            if state.status == "running" and bool(trouble) != bool(state.message):
+                await journal.append(StatusChanged(status="running", message=trouble))

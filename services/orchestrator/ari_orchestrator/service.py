@@ -26,11 +26,4 @@ async def _background(runtime: Runtime) -> None:
             await serve_app(app, listener, ready)
 
 
-SERVICE = Service(
-    "orchestrator",
-    [
-        drive_run,
-    ],
-    slots=256,
-    background=_background,
-)
+SERVICE = Service("orchestrator", [drive_run], slots=256, background=_background)

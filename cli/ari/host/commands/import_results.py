@@ -12,12 +12,12 @@ from ari.host.arguments import JsonOption
 from ari.host.configuring import ConfigOption
 from ari.host.context import find_checkpoint, load_settings
 from ari.terminal import display
-from ari_orchestrator import workflow
 from ari_orchestrator.importing.checkpoint import create_import
 from ari_orchestrator.importing.folder import Choices, read_folder
 from ari_orchestrator.importing.old_run import read_old_run
 from ari_orchestrator.importing.rows import Layout
 from ari_orchestrator.importing.supplied import Supplied
+from ari_orchestrator.pipeline import loading
 from ari_orchestrator.runs import launch
 from ari_orchestrator.runs.configuration import build_config
 from ari_shared.base.delimited import DecimalMark
@@ -51,7 +51,7 @@ def import_results(
     supplied, run = _read(folder, choices), None
     if not dry_run:
         chosen = build_config(file, None, os.environ, {})
-        pipeline = workflow.prepare(config, chosen)
+        pipeline = loading.prepare(config, chosen)
         run = launch.new_run(Workspace.at(settings.workspace), supplied.goal.title)
         create_import(run, supplied, chosen, pipeline)
     (_print_json if as_json else _print)(supplied, run)

@@ -80,7 +80,7 @@ def dependants(workspace: Workspace, run: Run) -> list[Run]:
 async def sweep(workspace: Workspace, rule: Sweep, connect: Connect) -> Swept:
     swept = Swept(runs=[], dry_run=rule.dry_run)
     for family in await asyncio.to_thread(_families, workspace):
-        if not await asyncio.to_thread(_are_due, family, rule):
+        if not await asyncio.to_thread(all, (_is_due(run, rule) for run in family)):
             continue
         for run in family:
             found = SweptRun(run_id=run.id, owner=owner_of(run), size=await asyncio.to_thread(_size, run))
@@ -102,10 +102,6 @@ def _families(workspace: Workspace) -> list[list[Run]]:
     for run in workspace.runs():
         families[payer_of(workspace, run).id].append(run)
     return [sorted(family, key=lambda run: -meta_of(run).recursion_depth) for family in families.values()]
-
-
-def _are_due(family: list[Run], rule: Sweep) -> bool:
-    return all(_is_due(run, rule) for run in family)
 
 
 def _is_due(run: Run, rule: Sweep) -> bool:

@@ -17,7 +17,6 @@ from ari_orchestrator.runs.lease import Lease, is_held, last_owner
 from ari_orchestrator.runs.orders import leave_order, lift_pause, state_as_ordered
 from ari_orchestrator.runs.orphans import have_driven
 from ari_orchestrator.runs.refusals import require_budget, require_possible
-from ari_orchestrator.runs.steering import is_live
 from ari_shared.base import files
 from ari_shared.base.errors import Conflict, NotFound
 from ari_shared.config.lab import Policy
@@ -81,13 +80,16 @@ class LabDesk(Desk):
 
     def _give(self, run: Run, order: Steering) -> bool:
         """A new budget is set here and now, where the caps are checked."""
-        adopts = bool(self.runtime.settings.nats.url)
-        require_possible(run, order, live=is_live(run, will_be_adopted=adopts))
+        require_possible(run, order, live=self._is_live(run))
         if order.budget_usd is not None or order.budget_tokens is not None:
             with admission(self.workspace):
                 self._fit(run, order.budget_usd, order.budget_tokens)
         leave_order(run, order.model_copy(update={"budget_usd": None, "budget_tokens": None}))
-        return is_live(run, will_be_adopted=adopts)
+        return self._is_live(run)
+
+    def _is_live(self, run: Run) -> bool:
+        """In a lab, a run whose owner has died is as good as live, since an orchestrator will take it up."""
+        return is_held(run) or (bool(self.runtime.settings.nats.url) and is_active(run))
 
     async def resume(self, caller: Caller, run: Run, how: Resumption) -> None:
         """Lets a paused run go on, or drives one that had ended."""

@@ -91,11 +91,9 @@ def verdict_of(summary: RunSummary) -> str:
 
 
 def _figure(figure: Figure) -> str:
-    runs = figure.confirmed
-    spread = (
-        f" (95% interval {runs.low:.4g} to {runs.high:.4g}, {runs.n} runs)" if runs and runs.low != runs.high else ""
-    )
-    return f"{figure.value:.4g}{spread}" if spread else f"{figure.value:.10g}"
+    if (runs := figure.confirmed) and runs.low != runs.high:
+        return f"{figure.value:.4g} (95% interval {runs.low:.4g} to {runs.high:.4g}, {runs.n} runs)"
+    return f"{figure.value:.10g}"
 
 
 def _percent(before: float, after: float, form: str) -> str:

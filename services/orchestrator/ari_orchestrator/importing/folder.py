@@ -5,15 +5,7 @@ import re
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from ari_orchestrator.importing.rows import (
-    MAX_CONFIGURATIONS,
-    SUFFIXES,
-    Layout,
-    Row,
-    Sheet,
-    plain_name,
-    read_sheet,
-)
+from ari_orchestrator.importing.rows import MAX_CONFIGURATIONS, SUFFIXES, Layout, Row, Sheet, plain_name, read_sheet
 from ari_orchestrator.importing.study import as_study
 from ari_orchestrator.importing.supplied import Supplied, SuppliedNode, as_measured, choose_metric
 from ari_shared.base.errors import BadInput, NotFound

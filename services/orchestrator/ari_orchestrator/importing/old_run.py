@@ -1,8 +1,9 @@
 """A run of ARI 0.9 as supplied results. Its checkpoint is only read."""
 
-import os
 import re
 from pathlib import Path
+
+import psutil
 
 from ari_orchestrator.importing.folder import Choices, files_in
 from ari_orchestrator.importing.supplied import Supplied, SuppliedNode, as_measured, choose_metric
@@ -90,15 +91,7 @@ def _is_live(run: Run) -> bool:
     """Whether the process that 0.9 noted in the checkpoint exists on this machine."""
     path = run.file(layout.PID)
     noted = re.fullmatch(r"\s*([1-9][0-9]{0,8})\s*", read_text(path)) if path.is_file() else None
-    if noted is None:
-        return False
-    try:
-        os.kill(int(noted[1]), 0)
-    except ProcessLookupError:
-        return False
-    except PermissionError:
-        return True  # it is another user's
-    return True
+    return noted is not None and psutil.pid_exists(int(noted[1]))
 
 
 def _goal_of(run: Run) -> Goal:

@@ -289,8 +289,8 @@ def _distinct(path: Path, rows: list[Row], average: bool, notices: list[str]) ->
         )
     if len(groups) > MAX_CONFIGURATIONS:
         raise BadInput(f"{path} has {len(groups):,} configurations; the limit is {MAX_CONFIGURATIONS}")
-    notices += ["each value is the mean of its configuration's rows"] if repeated else []
     if repeated:
+        notices.append("each value is the mean of its configuration's rows")
         return [Row(name, _mean([row.results for row in group])) for name, group in groups.items()]
     return [Row(name, row.results, row.failure) for name, (row,) in groups.items()]
 

@@ -7,15 +7,13 @@ from typing import Any
 
 from ari_orchestrator.pipeline.graph import Graph
 from ari_orchestrator.pipeline.stages import CHECKPOINT_PREFIXES, Stage, in_checkpoint
+from ari_orchestrator.pipeline.templates import texts_in
 
 
 def paths_in(value: Any, *prefixes: str) -> Iterator[str]:
     """The values that are a path under one of the prefixes and nothing else, without the prefix."""
-    if isinstance(value, dict | list):
-        for item in value.values() if isinstance(value, dict) else value:
-            yield from paths_in(item, *prefixes)
-    elif isinstance(value, str):
-        for path in (value.removeprefix(prefix) for prefix in prefixes if value.startswith(prefix)):
+    for text in texts_in(value):
+        for path in (text.removeprefix(prefix) for prefix in prefixes if text.startswith(prefix)):
             with suppress(ValueError):
                 yield from [in_checkpoint(path)] if len(path.split()) == 1 and "*" not in path else []
 

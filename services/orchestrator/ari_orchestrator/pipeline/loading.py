@@ -57,7 +57,8 @@ def prepare(config_file: Path | None, config: RunConfig) -> str:
     own = _names_stages(config_file)
     workflow = load(config_file if config_file and own else PACKAGED, config, is_new=own)
     if not own:
-        return _with_writer_notes(read_text(PACKAGED), config_file)
+        text, notes = read_text(PACKAGED), _writer_notes(config_file)
+        return f"{text}\n{yaml.safe_dump(notes, allow_unicode=True)}" if notes else text
     for notice in workflow.notices:
         log.warning("%s: %s", config_file, notice)
     stages = list(workflow.graph.stages.values())
@@ -73,11 +74,6 @@ def _writer_notes(config_file: Path | None) -> dict[str, str]:
     """The packaged stages pass these two of the user's values to the writer."""
     given = read_yaml(config_file) if config_file else {}
     return {key: str(given[key]) for key in ("author_name", "paper_context") if given.get(key)}
-
-
-def _with_writer_notes(text: str, config_file: Path | None) -> str:
-    notes = _writer_notes(config_file)
-    return f"{text}\n{yaml.safe_dump(notes, allow_unicode=True)}" if notes else text
 
 
 def load_saved(run: Run, config: RunConfig) -> Workflow:

@@ -8,15 +8,30 @@ from typing import Any
 _PLACE = re.compile(r"\{\{\s*([A-Za-z_][\w-]*(?:\.[\w-]+)*)\s*\}\}")
 
 
-def names_in(value: Any) -> Iterator[str]:
-    """Raises ValueError for `{{` that opens no template."""
+def texts_in(value: Any) -> Iterator[str]:
+    """The strings among JSON values, however deep."""
     if isinstance(value, str):
-        if "{{" in (rest := _PLACE.sub("", value)):
-            raise ValueError(f"{rest[rest.index('{{') :][:40]!r} is not a template; write {{{{name}}}}")
-        yield from _PLACE.findall(value)
+        yield value
     elif isinstance(value, dict | list):
         for item in value.values() if isinstance(value, dict) else value:
-            yield from names_in(item)
+            yield from texts_in(item)
+
+
+def substituted(value: Any, pattern: re.Pattern[str], look_up: Callable[[str], str]) -> Any:
+    """In each of those strings, what the pattern matches is replaced by the value of the name in its group."""
+    if isinstance(value, dict):
+        return {key: substituted(item, pattern, look_up) for key, item in value.items()}
+    if isinstance(value, list):
+        return [substituted(item, pattern, look_up) for item in value]
+    return pattern.sub(lambda place: look_up(place[1]), value) if isinstance(value, str) else value
+
+
+def names_in(value: Any) -> Iterator[str]:
+    """Raises ValueError for `{{` that opens no template."""
+    for text in texts_in(value):
+        if "{{" in (rest := _PLACE.sub("", text)):
+            raise ValueError(f"{rest[rest.index('{{') :][:40]!r} is not a template; write {{{{name}}}}")
+        yield from _PLACE.findall(text)
 
 
 def dig(values: Any, dotted: str) -> Any:
@@ -33,8 +48,4 @@ def as_text(value: Any) -> str:
 
 
 def fill(value: Any, look_up: Callable[[str], Any]) -> Any:
-    if isinstance(value, str):
-        return _PLACE.sub(lambda place: as_text(look_up(place[1])), value)
-    if isinstance(value, dict):
-        return {key: fill(item, look_up) for key, item in value.items()}
-    return [fill(item, look_up) for item in value] if isinstance(value, list) else value
+    return substituted(value, _PLACE, lambda name: as_text(look_up(name)))

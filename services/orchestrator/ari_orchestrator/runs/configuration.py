@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from ari_orchestrator.pipeline.skills import settle_skills
+from ari_orchestrator.pipeline.templates import substituted, texts_in
 from ari_orchestrator.runs.batch_target import with_profile
 from ari_orchestrator.runs.strategy import strategy
 from ari_shared.base.errors import BadInput
@@ -70,17 +71,12 @@ def read_config_file(path: Path | None, environ: Mapping[str, str]) -> ConfigFil
 def _require_no_secret(file: ConfigFile, expanded: set[str], environ: Mapping[str, str]) -> None:
     """The values are saved in the checkpoint, shown by `ari settings` and sent to a server."""
     for name in sorted(filter(_SECRET_VARIABLE.search, expanded)):
-        if len(secret := environ.get(name, "")) >= MIN_SECRET_CHARS and _holds(file.values, secret):
+        secret = environ.get(name, "")
+        if len(secret) >= MIN_SECRET_CHARS and any(secret in text for text in texts_in(file.values)):
             raise BadInput(
                 f"{file.path}: ${{{name}}} would be saved in the checkpoint. Only `llm.api_key` may hold a secret; "
                 "a skill gets one by its `env` or `token_env`"
             )
-
-
-def _holds(value: Any, text: str) -> bool:
-    if isinstance(value, dict | list):
-        return any(_holds(item, text) for item in (value.values() if isinstance(value, dict) else value))
-    return isinstance(value, str) and text in value
 
 
 def _respelled(block: Any, kind: Any) -> Any:
@@ -99,11 +95,7 @@ def _respelled(block: Any, kind: Any) -> Any:
 
 
 def _expanded(value: Any, environ: Mapping[str, str]) -> Any:
-    if isinstance(value, dict):
-        return {key: _expanded(item, environ) for key, item in value.items()}
-    if isinstance(value, list):
-        return [_expanded(item, environ) for item in value]
-    return _VARIABLE.sub(lambda name: environ.get(name[1], ""), value) if isinstance(value, str) else value
+    return substituted(value, _VARIABLE, lambda name: environ.get(name, ""))
 
 
 def build_config(

@@ -3,7 +3,7 @@
 import asyncio
 
 from ari_orchestrator.runs.journal import Journal
-from ari_orchestrator.runs.lease import last_owner
+from ari_orchestrator.runs.lease import is_held
 from ari_orchestrator.runs.orders import leave_order, left_orders, state_as_ordered
 from ari_orchestrator.runs.refusals import require_budget, require_possible
 from ari_shared.contracts.events import StatusChanged, Steered, Steering
@@ -18,36 +18,26 @@ class Stopped(Exception):
     """The user stopped the run."""
 
 
-def is_live(run: Run, *, will_be_adopted: bool = False) -> bool:
-    """In a lab, a run whose owner has died is as good as live, since an orchestrator will take it up."""
-    owner = last_owner(run)
-    return bool(owner and (owner.alive or (will_be_adopted and owner.task_id)))
-
-
 def give_order(run: Run, order: Steering) -> bool:
     """Returns whether the run is live. If not, the order waits for the next `ari resume`."""
-    require_possible(run, order, live=is_live(run))
+    require_possible(run, order, live=is_held(run))
     require_budget(run, order.budget_usd, order.budget_tokens)
     leave_order(run, order)
-    return is_live(run)  # asked afterwards: an owner looks for orders once more when it has let go
+    return is_held(run)  # asked afterwards: an owner looks for orders once more when it has let go
 
 
 async def take_orders(journal: Journal) -> None:
     async with journal.taking_orders:
-        await _take_orders(journal)
-
-
-async def _take_orders(journal: Journal) -> None:
-    for path, order in left_orders(journal.run).items():
-        if path.stem not in journal.state.orders:
-            _set_budget(journal.run, order)
-            await journal.append(Steered(id=path.stem, order=order))
-        if order.action == "stop":
-            raise Stopped  # the order stays until the run has ended, so that a crash now does not undo it
-        path.unlink()
-    status, paused = journal.state.status, journal.state.paused
-    if status != "waiting" and paused != (status == "paused"):
-        await journal.append(StatusChanged(status="paused" if paused else "running"))
+        for path, order in left_orders(journal.run).items():
+            if path.stem not in journal.state.orders:
+                _set_budget(journal.run, order)
+                await journal.append(Steered(id=path.stem, order=order))
+            if order.action == "stop":
+                raise Stopped  # the order stays until the run has ended, so that a crash now does not undo it
+            path.unlink()
+        status, paused = journal.state.status, journal.state.paused
+        if status != "waiting" and paused != (status == "paused"):
+            await journal.append(StatusChanged(status="paused" if paused else "running"))
 
 
 async def relay_pauses(state: RunState, child: Run) -> None:

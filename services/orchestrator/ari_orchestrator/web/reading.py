@@ -6,8 +6,7 @@ from ari_orchestrator.accounts.permissions import Permissions
 from ari_orchestrator.accounts.spending import admission
 from ari_orchestrator.exports.reading import paper
 from ari_orchestrator.exports.reading.assessment import assessment_of
-from ari_orchestrator.exports.reading.gains import gains_of
-from ari_orchestrator.exports.reading.nodes import job_detail, node_detail
+from ari_orchestrator.exports.reading.nodes import gains_of, job_detail, node_detail
 from ari_orchestrator.exports.reading.overview import overview_of
 from ari_orchestrator.exports.reading.report import report_of
 from ari_orchestrator.runs.lease import is_held

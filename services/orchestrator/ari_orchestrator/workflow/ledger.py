@@ -79,9 +79,8 @@ class Ledger:
         if not value or not left or value in left or not self._kept(left[-1]).exists():
             return value
         paths = (self._kept(left[-1]), self._run.file(layout.PAPER_TEX))
-        return (
-            left[-1] if len({manuscript_digest(path.read_text("utf-8", "replace")) for path in paths}) == 1 else value
-        )
+        then, now = (manuscript_digest(path.read_text("utf-8", "replace")) for path in paths)
+        return left[-1] if then == now else value
 
     def _undone(self, hashes: Hashes, keep: set[str]) -> Hashes:
         hashes = {path: self._as_recorded(one) if path == layout.PAPER_TEX else one for path, one in hashes.items()}

@@ -132,17 +132,10 @@ class _Runner:
             return f"{hidden[0]} is among the disabled_tools"
         record = self._ledger.records[stage.stage]
         unfinished = record is not None and record.status != "done"  # a file that it left half-way is no result
-        if (
-            stage.skip_if_exists
-            and not unfinished
-            and not (record and self._is_looped(stage))
-            and _is_usable(self._run, stage.skip_if_exists)
-        ):
+        is_looping = record is not None and any(len(unit) > 1 and stage in unit for unit in self._graph.units)
+        if stage.skip_if_exists and not (unfinished or is_looping) and _is_usable(self._run, stage.skip_if_exists):
             return f"{stage.skip_if_exists} exists"
         return ""
-
-    def _is_looped(self, stage: Stage) -> bool:
-        return any(len(unit) > 1 and stage in unit for unit in self._graph.units)
 
     async def _fail(self, stage: Stage, error: AriError) -> None:
         if isinstance(error, Blocked):

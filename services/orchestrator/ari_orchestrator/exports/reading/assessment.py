@@ -13,7 +13,7 @@ from ari_shared.store.workspace import Run
 def assessment_of(run: Run) -> Assessment:
     semantic = (if_readable(run, name, review.SemanticReview) for name in reversed(review.SEMANTIC_FILES.values()))
     found = Assessment(
-        gate=_gate(run),
+        gate=if_readable(run, report_file("final"), GateReport) or if_readable(run, report_file("draft"), GateReport),
         review=if_readable(run, layout.REVIEW, review.ReviewReport),
         semantic=next((one for one in semantic if one and one.status != "skipped"), None),
         figures=if_readable(run, layout.FIGURE_REVIEW, review.FigureReviews),
@@ -26,10 +26,6 @@ def assessment_of(run: Run) -> Assessment:
     found.earlier = [name for name, one in judged.items() if one and is_earlier(run, one.text_version)]
     found.earlier += ["grade", "rubric"] if found.grade and "reproduction" in found.earlier else []
     return found
-
-
-def _gate(run: Run) -> GateReport | None:
-    return if_readable(run, report_file("final"), GateReport) or if_readable(run, report_file("draft"), GateReport)
 
 
 def review_brief(run: Run) -> ReviewBrief | None:

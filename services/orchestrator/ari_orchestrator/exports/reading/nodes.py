@@ -1,4 +1,4 @@
-"""One node in full, and one job."""
+"""One node in full, the way from the baseline to the best one, and one job."""
 
 import difflib
 import hashlib
@@ -15,6 +15,7 @@ from ari_shared.base.errors import NotFound
 from ari_shared.base.text import one_line, shorten
 from ari_shared.bundle.withholding.withheld import Withheld
 from ari_shared.config.memory import MemoryConfig
+from ari_shared.contracts.gains import Gains, Worth
 from ari_shared.contracts.nodes import Node
 from ari_shared.contracts.reading import Exchange, JobBrief, JobDetail, NodeDetail, Score, SourceFile, ToolUse
 from ari_shared.contracts.runs import Replay
@@ -40,7 +41,7 @@ def node_detail(study: Study, node_id: str, withheld: Withheld | None = None) ->
         raise NotFound(f"{study.run.id} has no node {node_id}")
     run, node = study.run, nodes[node_id]
     transcript, arm = _transcript(run, node), study.arm(node.id)
-    sources, left_out = files_against(run, node, nodes.parent(node), withheld)
+    sources, left_out = _files_against(run, node, nodes.parent(node), withheld)
     return NodeDetail(
         node=exported_node(run, nodes, node),
         reason=node.eval_summary or "",
@@ -66,7 +67,9 @@ def _entries(run: Run, node: Node, parent: Node | None) -> list[dict[str, Entry]
     return [{name: entries[name] for name in names if name in entries} for entries in both]
 
 
-def files_against(run: Run, node: Node, parent: Node | None, withheld: Withheld | None) -> tuple[list[SourceFile], int]:
+def _files_against(
+    run: Run, node: Node, parent: Node | None, withheld: Withheld | None
+) -> tuple[list[SourceFile], int]:
     """Changed files first, and how many did not fit."""
     if not node.snapshot and not node.measurement:
         return [], 0
@@ -154,3 +157,15 @@ def _log(path: Path) -> tuple[str, str]:
             data += f"\n[{skipped:,} bytes left out]\n".encode()
             file.seek(skipped, 1)
         return (data + file.read(LOG_END_BYTES)).decode(errors="replace"), sha256
+
+
+def gains_of(study: Study, withheld: Withheld | None = None) -> Gains:
+    if not (study.has_nodes and study.baseline and study.best):
+        return Gains()
+    found, left_out = _files_against(study.run, study.best, study.baseline, withheld)
+    changed = [file for file in found if file.change != "unchanged"]
+    gains = Gains(files=changed, files_left_out=left_out if changed == found else 0)
+    for change in study.kept:
+        if study.ablation and (without := study.ablation.comparison(change.left_out)):
+            gains.worth[change.node.id] = Worth(without=without, verdict=study.ablation.verdicts[change.left_out])
+    return gains

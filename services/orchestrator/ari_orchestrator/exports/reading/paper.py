@@ -5,12 +5,11 @@ import re
 from pathlib import Path, PurePosixPath
 
 from ari_orchestrator.exports.reading.stored import if_readable
-from ari_orchestrator.exports.reading.tracing import Tracer
 from ari_shared.base import files
 from ari_shared.base.errors import BadInput, Conflict, NotFound
 from ari_shared.base.text import read_text
-from ari_shared.contracts.gate import GateReport, Placed, report_file
-from ari_shared.contracts.reading import Block, Manuscript, ManuscriptEdit, Mark, Paper, Span
+from ari_shared.contracts.gate import GateReport, MeasuredOperand, Placed, VerifiedNumber, report_file
+from ari_shared.contracts.reading import Block, Manuscript, ManuscriptEdit, Mark, Paper, Span, TracedJob
 from ari_shared.latex.sources import offset_of, references_in, run_reader
 from ari_shared.latex.typeset import Marked, Typeset
 from ari_shared.store import layout
@@ -25,7 +24,7 @@ EDITED = f"paper/{layout.PAPER_TEX}"
 def paper_of(run: Run) -> Paper:
     tex, cleared = read_text(_existing(run, layout.PAPER_TEX)), clearance(run)
     report = cleared.report or _draft_report(run, tex)
-    tracer = Tracer(Study(run))
+    tracer = _Tracer(Study(run))
     marks = [Mark(verified=one, jobs=tracer.jobs(one)) for one in report.verified] if report else []
     findings = [*report.errors, *report.warnings] if report else []
     marks += [Mark(finding=one) for one in findings if one.text and one.line]
@@ -111,3 +110,33 @@ def save_edit(run: Run, edit: ManuscriptEdit) -> Manuscript:
         raise BadInput("the manuscript holds a NUL character")
     files.write(run.file(EDITED), edit.text.encode(errors="replace"))
     return manuscript_of(run)
+
+
+class _Tracer:
+    """Which trial each job behind a verified number was, and what it gave."""
+
+    def __init__(self, study: Study) -> None:
+        trials = [node.measurement for node in study.nodes.values() if node.measurement]
+        trials += [trial for analysis in study.analyses.values() for trial in analysis.trials]
+        self._trials = {trial.source_job_id: trial for trial in trials}
+        roles = (("best", study.best), ("baseline", study.baseline)) if study.has_nodes else ()
+        self._primary = study.contract.key if study.has_nodes else ""
+        self._names = {node.id: role for role, node in roles if node}
+
+    def jobs(self, number: VerifiedNumber) -> list[list[TracedJob]]:
+        return [self._of(operand, number.metric) for operand in number.operands]
+
+    def _of(self, operand: MeasuredOperand, metric: str) -> list[TracedJob]:
+        section, _, path = operand.metric_path.partition(".")
+        own = path.rpartition(".")[0] if section == "confirmed" else path
+        own = operand.contrast.metric if operand.contrast else own
+        jobs = [self._job(job_id, own, metric, self._primary) for job_id in operand.job_ids]
+        return sorted(jobs, key=lambda job: job.value != operand.value)
+
+    def _job(self, job_id: str, *metrics: str) -> TracedJob:
+        if (trial := self._trials.get(job_id)) is None:
+            return TracedJob(job_id=job_id, label=job_id, value=None)
+        levels = [self._names.get(level, level) for level in trial.levels.values()]
+        label = ", ".join([*levels, f"seed {trial.seed}"]) if levels else "in the search"
+        value = next((value for value in map(trial.value, metrics) if value is not None), None)
+        return TracedJob(job_id=job_id, label=label, value=value)

@@ -12,8 +12,7 @@ import jinja2
 
 from ari_orchestrator.exports.changes import patch_of
 from ari_orchestrator.exports.reading.assessment import assessment_of
-from ari_orchestrator.exports.reading.gains import gains_of
-from ari_orchestrator.exports.reading.nodes import job_detail, node_detail
+from ari_orchestrator.exports.reading.nodes import gains_of, job_detail, node_detail
 from ari_orchestrator.exports.reading.overview import overview_of
 from ari_orchestrator.exports.reading.paper import paper_of
 from ari_orchestrator.exports.reading.study import study_detail, trials_where

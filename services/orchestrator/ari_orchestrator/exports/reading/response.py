@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from ari_orchestrator.exports.reading.stored import if_readable
 from ari_shared.base import files
 from ari_shared.base.prompts import templates
-from ari_shared.contracts.designs import Comparison, Design, Level
+from ari_shared.contracts.designs import Comparison, Design
 from ari_shared.contracts.rounds import AnsweredReview, FollowUp, Found, ReviewExperiment, SortedReview
 from ari_shared.science import findings, plans
 from ari_shared.science.analysis import Analysis
@@ -66,7 +66,7 @@ def _experiment(run: Run, state: RunState, wanted: FollowUp) -> ReviewExperiment
 
 def _findings(analysis: Analysis, planned: Design) -> Iterator[Found]:
     design = analysis.design
-    words = {_named(level): level.name for level in planned.treatment.levels}
+    words = {level.node_id or level.name: level.name for level in planned.treatment.levels}
     for one in analysis.conclusion.comparisons:
         if one.metric in (design.focus or design.metrics) and findings.is_against_control(design, one):
             own, control = (
@@ -76,10 +76,6 @@ def _findings(analysis: Analysis, planned: Design) -> Iterator[Found]:
             means = {"mean": own and own.mean, "control_mean": control and control.mean}
             ratio = one.ratio if one.on_logs else None
             yield Found.model_validate(said | means | {"ratio": ratio, "reading": _reading(design, one)})
-
-
-def _named(level: Level) -> str:
-    return level.node_id or level.name
 
 
 def _reading(design: Design, one: Comparison) -> str:
