@@ -115,11 +115,9 @@ async def _analysis(task: Task, study: Study, plan: Plan, files: str) -> tuple[S
             raise ValueError(f"it leaves out {', '.join(sorted(missing))}")
 
     prompt = render("study_analysis.md", goal=goal, plan=plan, design=design, files=files)
+    ask = task.model("eval").ask
     try:
-        model = task.model("eval")
-        return await model.ask(
-            "analysis", prompt, StudyAnalysis, check=check, temperature=0, max_tokens=REPLY_TOKENS
-        ), ""
+        return await ask("analysis", prompt, StudyAnalysis, check=check, temperature=0, max_tokens=REPLY_TOKENS), ""
     except BadReply as error:
         return next(reversed(replies), None), str(error)
 

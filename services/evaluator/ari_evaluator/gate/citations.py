@@ -79,11 +79,9 @@ def is_quoted(mention: Mention, document: Document, evidence: Evidence) -> bool:
     section, attributed = document.section(mention.start), bool(_OTHERS.search(mention.sentence))
     if evidence.references is not None and evidence.study:
         return False
-    return (
-        bool(keys or attributed)
-        if section == "related_work"
-        else section == "introduction" and bool(keys) and attributed
-    )
+    if section == "related_work":
+        return bool(keys or attributed)
+    return section == "introduction" and bool(keys) and attributed
 
 
 def manifest_figures(run: Run) -> set[str] | None:

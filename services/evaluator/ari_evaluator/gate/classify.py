@@ -134,9 +134,8 @@ class Classifier:
 
     def _is_marked(self, mention: Mention) -> bool:
         spaced = self.document.text[mention.end : mention.end + 1] == " "
-        return mention.form != "words" and not self.marks.isdisjoint(
-            range(mention.digits_end, mention.end + 1 + spaced)
-        )
+        places = range(mention.digits_end, mention.end + 1 + spaced)
+        return mention.form != "words" and not self.marks.isdisjoint(places)
 
     def _is_in_a_name(self, mention: Mention) -> bool:
         """As in "4 threads", where ARI's writer named a condition so."""
@@ -153,9 +152,8 @@ class Classifier:
         if reads_as_result(mention.before, after, evidence.metric_names, evidence.contract.unit):
             return Role(RESULT, declared=True)
         word, clause = self._cue(mention)[1], re.split("[,;]", mention.before)[-1]
-        is_named = word in self.settings.parameters and word in map(
-            stem, _words(clause)[-3:] + _words(mention.after)[:2]
-        )
+        near = map(stem, _words(clause)[-3:] + _words(mention.after)[:2])
+        is_named = word in self.settings.parameters and word in near
         return Role(SETTING, self.settings.records(mention, word if is_named else None), declared=True)
 
     def _is_reproduced(self, mention: Mention) -> bool:
@@ -184,11 +182,8 @@ class Classifier:
             return "citation_year"
         is_whole = mention.form == "integer" and mention.unit == NONE and not mention.signed
         named = _PLAIN_NAME.search(mention.before)
-        return (
-            "name"
-            if is_whole and named and not re.match(r" [a-z]+s\b(?<! is)(?<! was)(?<! has)", mention.after)
-            else None
-        )
+        counts = re.match(r" [a-z]+s\b(?<! is)(?<! was)(?<! has)", mention.after)
+        return "name" if is_whole and named and not counts else None
 
     def _quantity(self, mention: Mention) -> Role:
         """A percentage, a time or a rate is a result, unless it is plainly called a setting and is recorded as one."""
@@ -251,8 +246,7 @@ class Classifier:
             return "setting", ""
         for index, word in enumerate(reversed(before[-8:])):
             if cue := self._word_cue(word):
-                is_attribute = index > 0 and cue == "setting" and self._is_qualifier(before, len(before) - 1 - index)
-                if is_attribute:
+                if index > 0 and cue == "setting" and self._is_qualifier(before, len(before) - 1 - index):
                     continue
                 # In "a tile size of 8" the parameter's name stands one word further back.
                 earlier = [stem(one) for one in before[-index - 2 : len(before) - index]]

@@ -1,6 +1,5 @@
 """All that a paper is held against, and the value of an operand in it."""
 
-from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -111,12 +110,11 @@ class Evidence:
 
     @cached_property
     def readable(self) -> dict[str, Reading]:
-        return dict(self._readable())
-
-    def _readable(self) -> Iterator[tuple[str, Reading]]:
+        found = {}
         for node_id in self.valid:
             with suppress(BadInput):  # the reason is reported if the paper cites the node
-                yield node_id, self.readings.measured(node_id)
+                found[node_id] = self.readings.measured(node_id)
+        return found
 
     @cached_property
     def metric_names(self) -> list[str]:
@@ -164,9 +162,8 @@ def metric_of(path: str) -> str:
 def _look_up(results: Results, path: str, owner: str) -> tuple[float, str]:
     """The value, and the path at which it was really found."""
     prefix, name = path.partition(".")[0], metric_of(path)
-    sections = (
-        (prefix,) if prefix in _SECTIONS and name != path else ("measurements", "scores", "predictions", "params")
-    )
+    is_placed = prefix in _SECTIONS and name != path
+    sections = (prefix,) if is_placed else ("measurements", "scores", "predictions", "params")
     series, _, index = name.rpartition(".")
     for section in sections:
         values = getattr(results, section)

@@ -67,11 +67,8 @@ def _check_run(run: Run, request: GateRequest) -> GateReport:
         report = check_paper(text, Evidence.of_run(run), policy, request.phase, run_reader(run))
     finally:
         # A text that cannot be read has a slip in its LaTeX, which says nothing against the last PDF.
-        if (
-            report.should_block and report.read_to_end
-            if report
-            else (request.phase, policy.mode) == ("final", "strict")
-        ):
+        decides = (request.phase, policy.mode) == ("final", "strict")
+        if (report.should_block and report.read_to_end) if report else decides:
             for name in (layout.PAPER_PDF, "paper/full_paper.pdf"):
                 run.file(name).unlink(missing_ok=True)
     files.write_json(run.file(report_file(request.phase)), report.model_dump(mode="json", exclude_none=True))

@@ -1,9 +1,7 @@
 """Where true values come from: the outputs of jobs, or the `results.json` files that stand in for them."""
 
-import hashlib
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any, Literal, Protocol
 
 from pydantic import JsonValue, RootModel
@@ -16,6 +14,7 @@ from ari_shared.contracts.jobs import Receipt
 from ari_shared.contracts.trials import Results, Trial
 from ari_shared.science.reported import is_number
 from ari_shared.science.trials import recipe_for
+from ari_shared.store.datasets import content_hash
 from ari_shared.store.journal import began_in_version_1, current_state
 from ari_shared.store.results import numbers_in, read_results, results_of
 from ari_shared.store.study import Study
@@ -126,16 +125,9 @@ class Receipts:
             written = run.snapshots.entries(receipt.output).get("results.json")
             objects = [receipt.output, *([written.sha256] if written else [])]
             expected |= {run.snapshots.object_path(digest): digest for digest in objects}
-        if any(_sha256(path) != digest for path, digest in expected.items()):
+        if not all(path.is_file() and content_hash(path) == digest for path, digest in expected.items()):
             raise BadInput(f"the output of job {job_id} is not what its receipt says")
         return receipt
-
-
-def _sha256(path: Path) -> str | None:
-    if not path.is_file():
-        return None
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 class ResultFiles:

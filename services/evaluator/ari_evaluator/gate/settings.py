@@ -91,9 +91,8 @@ class Settings:
 
     def records(self, mention: Mention, parameter: str | None = None) -> bool:
         """Where the text names a parameter, another parameter's value will not do."""
-        values = self.general | (
-            self.parameters[parameter] if parameter else self.counts.union(*self.parameters.values())
-        )
+        named = self.parameters[parameter] if parameter else self.counts.union(*self.parameters.values())
+        values = self.general | named
         stated, unit = abs(mention.value), mention.unit
         readings = [stated, *([stated / 100] if unit == PERCENT else [])]
         if unit.dimension == "bytes":

@@ -83,11 +83,8 @@ def structural_kind(mention: Mention, document: Document) -> str | None:
 
 
 def looks_like_a_year(mention: Mention) -> bool:
-    return (
-        bool(re.fullmatch(r"(?:19|20)\d\d", mention.printed))
-        and mention.unit == NONE
-        and not _NOT_A_YEAR.match(mention.after)
-    )
+    has_its_digits = bool(re.fullmatch(r"(?:19|20)\d\d", mention.printed))
+    return has_its_digits and mention.unit == NONE and not _NOT_A_YEAR.match(mention.after)
 
 
 def _is_written_like_a_result(mention: Mention, previous: str) -> bool:
@@ -125,18 +122,14 @@ def _in_a_script(mention: Mention, text: str) -> bool:
 def _is_part_of_a_name(mention: Mention, previous: str, following: str) -> bool:
     if mention.signed:
         return False
-    if re.search(r"[A-Za-z_]\Z|[A-Za-z]-\Z|[A-Z]\.\Z", previous) and not re.search(
-        r"\b(?:sub|by|of)-?\Z", mention.before
-    ):
+    follows_a_name = re.search(r"[A-Za-z_]\Z|[A-Za-z]-\Z|[A-Z]\.\Z", previous)
+    if follows_a_name and not re.search(r"\b(?:sub|by|of)-?\Z", mention.before):
         return True
     is_glued = previous.endswith("@") or re.match(r"(?!m\b)[A-Za-z_]|-[Dd]\b", following + mention.after[2:3])
     if mention.form == "integer" and mention.unit == NONE and is_glued:
         return True
-    if (
-        mention.form == "integer"
-        and re.match(r"-bits?\b|ビット|位元", mention.after)
-        and mention.value in (8, 16, 32, 64, 128, 256, 512)
-    ):
+    is_word_size = mention.form == "integer" and mention.value in (8, 16, 32, 64, 128, 256, 512)
+    if is_word_size and re.match(r"-bits?\b|ビット|位元", mention.after):
         return True
     return mention.unit == NONE and bool(_SOFTWARE.search(mention.before))
 

@@ -89,10 +89,8 @@ def _recompute_all(result: Verification) -> dict[Anchor, tuple[str, str]]:
                 raise BadInput(anchor.unresolved)
             result.truths[anchor] = recompute(anchor.assertion, result.evidence)
         except BadInput as error:
-            failures[anchor] = (
-                "missing_evidence" if isinstance(error, UnknownNode) else "operand_unresolved",
-                str(error),
-            )
+            kind = "missing_evidence" if isinstance(error, UnknownNode) else "operand_unresolved"
+            failures[anchor] = kind, str(error)
     return failures
 
 
@@ -179,11 +177,8 @@ def _repeated(
             for one in {original.unit, original.possible_unit}
             if one != NONE or original.unit == NONE
         )
-        if (
-            same_unit
-            and math.isclose(abs(mention.value), abs(original.value))
-            and mention.bound in ("", original.bound)
-        ):
+        same_size = math.isclose(abs(mention.value), abs(original.value))
+        if same_unit and same_size and mention.bound in ("", original.bound):
             yield anchor, truth
     for anchor, truth, original in sound:
         for operand in truth.operands if len(truth.operands) == 2 else ():
