@@ -1,6 +1,7 @@
 """The one module that knows where things are kept."""
 
 import hashlib
+import logging
 import re
 from contextlib import suppress
 from dataclasses import dataclass
@@ -58,6 +59,14 @@ class Run:
 
     def read_optional(self, name: str, kind: type[files.M]) -> files.M | None:
         return self.read(name, kind) if files.exists(self.file(name)) else None
+
+    def read_if_sound(self, name: str, kind: type[files.M]) -> files.M | None:
+        """For views, where one damaged file, or one in a format of ARI 0.9, must not hide the rest of a run."""
+        try:
+            return self.read_optional(name, kind)
+        except BadInput as error:
+            logging.getLogger(__name__).info("left out of a view: %s", error)
+            return None
 
     @property
     def is_whole(self) -> bool:

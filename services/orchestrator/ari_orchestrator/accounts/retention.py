@@ -10,7 +10,7 @@ from contextlib import AbstractAsyncContextManager
 from pathlib import Path
 
 from ari_orchestrator.accounts.spending import is_active, is_calling, keep_books, meta_of, owner_of, payer_of
-from ari_orchestrator.runs.lease import Lease
+from ari_orchestrator.runs.lease import leased
 from ari_shared.base.errors import AriError, Conflict
 from ari_shared.base.operations import Nothing
 from ari_shared.base.removing import remove
@@ -33,15 +33,10 @@ class StillHeld(AriError):
 
 async def delete_run(workspace: Workspace, run: Run, connect: Connect, *, force: bool = False) -> str:
     """With `force`, returns why something outside the run's folders was left behind."""
-    lease = Lease.take(run, "", 30)  # so that nobody resumes it meanwhile
-    if lease is None:
-        raise Conflict(f"{run.id} has just been resumed")
-    try:
+    with leased(run) as lease:  # so that nobody resumes it meanwhile
         left = await _let_go(run, connect, force=force)
         lease.renew()
         await asyncio.to_thread(_discard, workspace, run)
-    finally:
-        lease.release(finished=True)
     return left
 
 

@@ -13,7 +13,7 @@ from ari_orchestrator.accounts.caps import Room, fit_budget
 from ari_orchestrator.accounts.permissions import Permissions, read_policy
 from ari_orchestrator.accounts.spending import admission, is_active, meta_of, owner_of, payer_of
 from ari_orchestrator.desk import Desk
-from ari_orchestrator.runs.lease import Lease, is_held, last_owner
+from ari_orchestrator.runs.lease import is_held, last_owner, leased
 from ari_orchestrator.runs.orders import leave_order, lift_pause, state_as_ordered
 from ari_orchestrator.runs.orphans import have_driven
 from ari_orchestrator.runs.refusals import require_budget, require_possible
@@ -140,15 +140,10 @@ class LabDesk(Desk):
     def enqueue(self, run: Run, *, paper_only: bool = False) -> str:
         """Leaves a lease as a dead owner would, so that any orchestrator takes the run up even if this one dies now."""
         task_id = f"{'paper' if paper_only else 'drive'}/{uuid.uuid4().hex[:12]}"
-        lease = Lease.take(run, task_id, self.runtime.settings.nats.lease_seconds)
-        if lease is None:
-            raise Conflict(f"{run.id} is running already")
-        try:
+        with leased(run, task_id, self.runtime.settings.nats.lease_seconds) as lease:
             os.fsync(lease.file.fileno())
             for folder in (run.file(layout.JOURNAL), run.checkpoint, run.checkpoint.parent):
                 files.sync_folder(folder)
-        finally:
-            lease.release(finished=False)
         return task_id
 
     async def start(self, run: Run, task_id: str) -> None:

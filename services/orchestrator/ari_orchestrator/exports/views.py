@@ -7,7 +7,6 @@ from pydantic import JsonValue
 
 from ari_shared.agentkit.memory import MemoryStore
 from ari_shared.base import files
-from ari_shared.base.errors import BadInput
 from ari_shared.base.operations import Data
 from ari_shared.config.run import RunConfig
 from ari_shared.contracts.nodes import Node, TreeFile, TreeNode
@@ -69,10 +68,7 @@ class _Listing(Data):
 
 def _is_current(run: Run, name: str, document: object) -> bool:
     """A stage runs again when the bytes that it reads change, so a newer ARI or a renamed run leaves them."""
-    try:
-        return run.read_optional(name, _Listing) == _Listing.model_validate(document, from_attributes=True)
-    except BadInput:
-        return False
+    return run.read_if_sound(name, _Listing) == _Listing.model_validate(document, from_attributes=True)
 
 
 def _with_memory(run: Run, nodes: list[TreeNode]) -> list[dict[str, object]]:

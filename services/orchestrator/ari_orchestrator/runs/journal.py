@@ -5,9 +5,9 @@ import logging
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
-from ari_orchestrator.runs.lease import Lease
+from ari_orchestrator.runs.lease import Lease, leased
 from ari_shared.base import files
-from ari_shared.base.errors import AriError, Conflict, ModelRefused
+from ari_shared.base.errors import AriError, ModelRefused
 from ari_shared.contracts.events import Event, NodeFinished, Notice, StageChanged, StageStatus
 from ari_shared.store.journal import caught_up, header, segment
 from ari_shared.store.workspace import Run
@@ -23,14 +23,8 @@ def _in_words(event: Event) -> str:
 
 def start_journal(run: Run, events: list[Event]) -> None:
     """The first entries of a run that begins with another's results."""
-    lease = Lease.take(run, "", 30)
-    if lease is None:
-        raise Conflict(f"{run.id} is being driven by another process")
-    lines = "".join(f"{event.model_dump_json()}\n" for event in events)
-    try:
-        files.write(segment(run, lease.epoch), header() + lines)
-    finally:
-        lease.release(finished=True)
+    with leased(run) as lease:
+        files.write(segment(run, lease.epoch), header() + "".join(f"{event.model_dump_json()}\n" for event in events))
 
 
 class Journal:

@@ -9,6 +9,8 @@ import math
 import os
 import time
 import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import BinaryIO
@@ -94,3 +96,14 @@ class Lease:
         if finished:
             self.file.truncate(0)
         self.file.close()
+
+
+@contextmanager
+def leased(run: Run, task_id: str = "", lease_seconds: float = 30) -> Iterator[Lease]:
+    """For a moment's work. With a `task_id` it is left as a dead owner would leave it."""
+    if (lease := Lease.take(run, task_id, lease_seconds)) is None:
+        raise Conflict(f"{run.id} is running already")
+    try:
+        yield lease
+    finally:
+        lease.release(finished=not task_id)

@@ -1,7 +1,6 @@
 """Whether to believe a run: the gate, the reviews and the reproduction."""
 
 from ari_orchestrator.exports.reading.response import response_of
-from ari_orchestrator.exports.reading.stored import if_readable
 from ari_shared.contracts import ors, review
 from ari_shared.contracts.gate import GateReport, report_file
 from ari_shared.contracts.reading import Assessment, GradedTask, ReviewBrief
@@ -11,15 +10,15 @@ from ari_shared.store.workspace import Run
 
 
 def assessment_of(run: Run) -> Assessment:
-    semantic = (if_readable(run, name, review.SemanticReview) for name in reversed(review.SEMANTIC_FILES.values()))
+    semantic = (run.read_if_sound(name, review.SemanticReview) for name in reversed(review.SEMANTIC_FILES.values()))
     found = Assessment(
-        gate=if_readable(run, report_file("final"), GateReport) or if_readable(run, report_file("draft"), GateReport),
-        review=if_readable(run, layout.REVIEW, review.ReviewReport),
+        gate=run.read_if_sound(report_file("final"), GateReport) or run.read_if_sound(report_file("draft"), GateReport),
+        review=run.read_if_sound(layout.REVIEW, review.ReviewReport),
         semantic=next((one for one in semantic if one and one.status != "skipped"), None),
-        figures=if_readable(run, layout.FIGURE_REVIEW, review.FigureReviews),
-        reproduction=if_readable(run, layout.REPRODUCIBILITY, ors.ReproducibilityReport),
-        grade=if_readable(run, layout.ORS_GRADE, ors.Grade),
-        rubric=if_readable(run, layout.ORS_GRADED_TREE, GradedTask),
+        figures=run.read_if_sound(layout.FIGURE_REVIEW, review.FigureReviews),
+        reproduction=run.read_if_sound(layout.REPRODUCIBILITY, ors.ReproducibilityReport),
+        grade=run.read_if_sound(layout.ORS_GRADE, ors.Grade),
+        rubric=run.read_if_sound(layout.ORS_GRADED_TREE, GradedTask),
         response=response_of(run),
     )
     judged = {"review": found.review, "semantic": found.semantic, "reproduction": found.reproduction}
@@ -29,7 +28,7 @@ def assessment_of(run: Run) -> Assessment:
 
 
 def review_brief(run: Run) -> ReviewBrief | None:
-    report = if_readable(run, layout.REVIEW, review.ReviewReport)
+    report = run.read_if_sound(layout.REVIEW, review.ReviewReport)
     if report is None or not report.decision:
         return None
     earlier = is_earlier(run, report.text_version)

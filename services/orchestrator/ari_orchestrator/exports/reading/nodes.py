@@ -6,7 +6,6 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from ari_orchestrator.exports.reading.stored import if_readable
 from ari_orchestrator.exports.views import exported_node
 from ari_shared.agentkit.memory import MemoryStore
 from ari_shared.agentkit.react import Observation
@@ -117,7 +116,7 @@ def _exchange(path: Path) -> Exchange:
 
 
 def _jobs(study: Study, node: Node, transcript: list[Exchange], arm: Arm | None) -> Iterator[JobBrief]:
-    replay = if_readable(study.run, layout.REPLAY, Replay)
+    replay = study.run.read_if_sound(layout.REPLAY, Replay)
     replays = [one.new for one in replay.nodes if one.node_id == node.id] if replay else []
     reruns = arm.trials if arm else []
     roles = {one.job_id: "rerun" for one in reruns} | {one.job_id: "replay" for one in replays}

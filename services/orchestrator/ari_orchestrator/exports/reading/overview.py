@@ -7,7 +7,6 @@ from itertools import accumulate
 from ari_orchestrator.accounts.spending import is_active, owner_of
 from ari_orchestrator.exports.reading.assessment import review_brief
 from ari_orchestrator.exports.reading.stages import stages_of, working_seconds
-from ari_orchestrator.exports.reading.stored import if_readable
 from ari_orchestrator.runs.orders import left_orders, obey_ahead
 from ari_orchestrator.runs.refusals import refusals
 from ari_orchestrator.runs.summary import summarise
@@ -43,7 +42,7 @@ def overview_of(run: Run, ending: StatusChanged | None = None) -> Overview:
     info = RunInfo(**dict(summarise(run, state)), owner=owner_of(run), active=is_active(run))
     obey_ahead(state, orders)
     nodes, confirmation = list(state.nodes.values()), Study(run).confirmation
-    inputs = if_readable(run, layout.INPUTS, Inputs)
+    inputs = run.read_if_sound(layout.INPUTS, Inputs)
     bundles = [BundlePaths(run, "ear"), BundlePaths(run, "ara")]
     return Overview(
         run=info,
@@ -52,7 +51,7 @@ def overview_of(run: Run, ending: StatusChanged | None = None) -> Overview:
         nodes=_briefs(run, nodes, state, info),
         reruns=list(map(_reruns, confirmation.arms)) if confirmation else [],
         stages=stages_of(run, events, live=info.status in LIVE, is_question=state.is_question),
-        ideas=if_readable(run, layout.IDEAS, Ideas) or Ideas(),
+        ideas=run.read_if_sound(layout.IDEAS, Ideas) or Ideas(),
         chosen_idea=0 if _is_idea_chosen(run, state) else None,
         refusals=refusals(run, state, live=info.active),
         decisions=files.read_lines(run.file(layout.LINEAGE_DECISIONS))[0],
@@ -63,7 +62,7 @@ def overview_of(run: Run, ending: StatusChanged | None = None) -> Overview:
         has_scorer=bool(inputs and inputs.scorer),
         has_manuscript=run.file(layout.PAPER_TEX).exists(),
         published={
-            one.artifact: one.read_record() if if_readable(run, one.record.name, PublishRecord) else None
+            one.artifact: one.read_record() if run.read_if_sound(one.record.name, PublishRecord) else None
             for one in bundles
             if one.source.is_dir()
         },
@@ -108,7 +107,7 @@ def _briefs(run: Run, nodes: Sequence[Node], state: RunState, info: RunInfo) -> 
 
 
 def _replay(run: Run) -> ReplayBrief | None:
-    if (replay := if_readable(run, layout.REPLAY, Replay)) is None:
+    if (replay := run.read_if_sound(layout.REPLAY, Replay)) is None:
         return None
     nodes = [
         Remeasured(

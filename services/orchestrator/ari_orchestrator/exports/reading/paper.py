@@ -4,7 +4,6 @@ import hashlib
 import re
 from pathlib import Path, PurePosixPath
 
-from ari_orchestrator.exports.reading.stored import if_readable
 from ari_shared.base import files
 from ari_shared.base.errors import BadInput, Conflict, NotFound
 from ari_shared.base.text import read_text
@@ -53,7 +52,7 @@ def _existing(run: Run, *names: str) -> Path:
 
 
 def _draft_report(run: Run, tex: str) -> GateReport | None:
-    draft = if_readable(run, report_file("draft"), GateReport)
+    draft = run.read_if_sound(report_file("draft"), GateReport)
     unchecked = not run.file(report_file("final")).exists()
     return draft if unchecked and draft and draft.manuscript_sha256 == manuscript_digest(tex) else None
 

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterator
 
-from ari_orchestrator.exports.reading.stored import if_readable
 from ari_shared.base import files
 from ari_shared.base.prompts import templates
 from ari_shared.contracts.designs import Comparison, Design
@@ -23,7 +22,7 @@ render = templates(__file__, "../templates")
 
 def response_of(run: Run) -> list[AnsweredReview]:
     """Those that led to experiments, then the latest."""
-    latest = if_readable(run, layout.REVIEW_POINTS, SortedReview)
+    latest = run.read_if_sound(layout.REVIEW_POINTS, SortedReview)
     if latest is None or latest.round is None:
         return []
     state = current_state(run)
