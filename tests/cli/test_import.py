@@ -130,6 +130,13 @@ def test_a_table_of_factors_and_seeds_is_a_study(ari):
     assert len(analysis.trials) == 12 and not analysis.design.confirmatory
 
 
+def test_an_average_does_not_count_a_row_that_crashed(ari):
+    table = "name,time,status\na,0,crashed\na,3,ok\na,5,ok\n"
+    ari("import", study_with({"r.csv": table}), "--average")
+    (node,) = Study(runs()[0]).nodes.values()
+    assert (node.value("time"), node.measurement.params) == (4, {"status": "ok", "rows_averaged": 2})
+
+
 @pytest.mark.parametrize(
     ("files", "cause"),
     [

@@ -296,6 +296,7 @@ def _distinct(path: Path, rows: list[Row], average: bool, notices: list[str]) ->
 
 
 def _mean(group: list[Results]) -> Results:
+    group = [results for results in group if results.measurements] or group  # a crashed row adds nothing to it
     names = dict.fromkeys(name for results in group for name in results.measurements)
     series = {name: [value for results in group if (value := results.value(name)) is not None] for name in names}
     return Results(
