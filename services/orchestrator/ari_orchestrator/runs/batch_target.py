@@ -28,9 +28,8 @@ def with_goal_hints(config: RunConfig, goal: Goal) -> RunConfig:
     """They beat the environment, but not a target that the user chose."""
     hints = {"partition": goal.partition, "cpus": goal.max_cpus, "max_cpus": goal.max_cpus}
     config = config.changed("resources", **{name: value for name, value in hints.items() if value is not None})
-    return (
-        config.changed("jobs", target=_batch_target(config)) if goal.wants_batch and not config.jobs.target else config
-    )
+    is_asked = goal.wants_batch and not config.jobs.target
+    return config.changed("jobs", target=_batch_target(config)) if is_asked else config
 
 
 def batch_notices(config: RunConfig, goal: Goal) -> list[str]:
