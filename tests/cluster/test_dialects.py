@@ -23,9 +23,9 @@ def test_every_captured_output_parses_as_expected(banner):
         assert dialect.trouble(Output(case.get("returncode", 0), banner + stdout, stderr)) == case.get("error"), name
         if case["command"].split()[0] in ("sbatch", "qsub", "bsub"):
             assert dialect.submitted_id(banner + stdout) == case["job_id"], name
-        found = [(one.id, one.raw_state, one.state, one.exit_code) for one in dialect.statuses(banner + stdout)]
-        jobs = case.get("jobs", [])
-        assert found == [(job["id"], job["raw_state"], job["state"], job["exit_code"]) for job in jobs], name
+        if case["command"] == "qstat -f":  # the other listings are in layouts that ARI never asks for
+            found = [(one.id, one.raw_state, one.state) for one in dialect.statuses(banner + stdout)]
+            assert found == [(job["id"], job["raw_state"], job["state"]) for job in case["jobs"]], name
 
 
 @pytest.mark.parametrize(
@@ -50,27 +50,26 @@ def pbs(state, code):
 @pytest.mark.parametrize(
     ("scheduler", "listing", "state"),
     [
-        ("slurm", "JobID|State|ExitCode\n5|OUT_OF_MEMORY|0:125\n5.extern|COMPLETED|0:0\n", "out_of_memory"),
+        ("slurm", "5|OUT_OF_MEMORY\n5.extern|COMPLETED\n", "out_of_memory"),
         ("slurm", "5|NODE_FAIL|None\n", "node_failure"),
         ("slurm", "5|PREEMPTED|None\n", "preempted"),
-        ("slurm", "JobId=5 JobName=x\n   JobState=TIMEOUT Reason=TimeLimit\n   ExitCode=0:15\n", "timeout"),
-        ("slurm", "JobID Partition State ExitCode\n----- ---\n5     debug OUT_OF_ME+ 0:125\n", "out_of_memory"),
-        ("slurm", "JOBID PARTITION NAME USER ST TIME NODES\n 5 debug x me PD 0:00 1 (JobHeldAdmin)\n", "held"),
+        ("slurm", "CLUSTER: gpu\n5|CANCELLED by 1001\n", "cancelled"),
+        ("slurm", "5|PENDING|JobHeldAdmin\n", "held"),
         ("pbs", pbs("F", -29), "timeout"),
         ("pbs", pbs("F", -27), "out_of_memory"),
         ("pbs", pbs("F", None), "cancelled"),
         ("pbs", pbs("E", 1), "running"),
-        ("pbs", '{"Jobs":{"5.s":{"job_state":"F","x":"a\\q"b",,"Exit_status":"3"}}}', "failed"),
-        ("pbs", "Job id  Name  User  Time Use S Queue\n------\n5.serv* x me 00:00:01 R workq\n", "running"),
         ("torque", pbs("C", -10), "out_of_memory"),
         ("torque", pbs("C", -11), "timeout"),
         ("lsf", "5|EXIT|130|TERM_MEMLIMIT: job killed after reaching LSF memory usage limit\n", "out_of_memory"),
         ("lsf", "5|EXIT|-|TERM_PREEMPT: job killed after preemption\n", "preempted"),
+        ("lsf", "5|DONE|-|-\n", "completed"),
+        ("lsf", "Job <5>, User <me>\nMon: Exited with exit code 140. TERM_RUNLIMIT: job killed\n", "timeout"),
         ("lsf", "Job <5>, User <me>\nMon: Done succes\n                     sfully. The CPU time\n", "completed"),
     ],
 )
 def test_endings_are_told_apart(scheduler, listing, state):
-    [status] = DIALECTS[scheduler].statuses(listing, ["5"])
+    [status] = DIALECTS[scheduler].statuses(BANNER + listing)
     assert (status.id.partition(".")[0], status.state) == ("5", state)
 
 
@@ -123,27 +122,11 @@ async def test_jobs_are_followed_on_the_cluster_that_the_site_sends_them_to(dire
     assert output.stdout.startswith("gpu\n-M gpu ")
 
 
-PIECES = [
-    "5",
-    "|",
-    "\n",
-    " ",
-    "\t",
-    "R",
-    "EXIT",
-    "JOBID",
-    "STAT",
-    "Job Id: ",
-    "JobId=",
-    "JobState=",
-    '"RECORDS"',
-    "{",
-    "}",
-]
+PIECES = ["5", "|", "\n", " ", "\t", "R", "EXIT", "PENDING", "Job Id: ", "Job <5>,", " job_state = F"]
 
 
 @given(st.lists(st.sampled_from(PIECES) | st.text(max_size=3), max_size=30).map("".join))
 def test_no_output_crashes_a_parser_or_passes_for_success(text):
     for dialect in DIALECTS.values():
         assert (dialect.submitted_id(text) or "0")[0].isdigit()
-        assert all(status.state != "completed" for status in dialect.statuses(text) if status.raw_state != "CD")
+        assert all(status.state != "completed" for status in dialect.statuses(text))

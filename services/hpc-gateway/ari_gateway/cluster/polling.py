@@ -146,10 +146,7 @@ class Poller:
 
     def _note(self, watches: list[Watch], output: Output) -> list[Watch]:
         """Returns those that were not listed."""
-        statuses = self._node.dialect.statuses(output.stdout, {job_number(watch.job_id) for watch in watches})
-        by_number = {job_number(status.id or ""): status for status in statuses}
-        if len(watches) == 1 and "" in by_number:  # an answer about one job need not repeat its id
-            by_number[job_number(watches[0].job_id)] = by_number[""]
+        by_number = {job_number(status.id): status for status in self._node.dialect.statuses(output.stdout)}
         for watch in watches:
             if status := by_number.get(job_number(watch.job_id)):
                 if status != watch.status and (status.state == "held" or _STUCK.search(status.detail)):

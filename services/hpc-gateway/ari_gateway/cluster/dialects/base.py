@@ -2,8 +2,9 @@
 
 import math
 import re
+import shlex
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -42,10 +43,9 @@ class Output:
 
 @dataclass(frozen=True)
 class Status:
-    id: str | None
+    id: str
     raw_state: str
     state: State
-    exit_code: int | None = None
     detail: str = ""
     """Why it waits, or why it ended, in the scheduler's words."""
 
@@ -105,6 +105,7 @@ class Dialect(ABC):
     programs: tuple[str, ...]
     """What the login node must have."""
     submit: str
+    canceller: str
     trial = ""
     """Reads a script and says whether it would be accepted, if the scheduler has such a command."""
     list_queues: str
@@ -130,8 +131,8 @@ class Dialect(ABC):
         """One command for all these jobs."""
 
     @abstractmethod
-    def statuses(self, stdout: str, asked: Collection[str] = ()) -> list[Status]:
-        """Reads the answer to `poll` or `history`, and the scheduler's other usual layouts."""
+    def statuses(self, stdout: str) -> list[Status]:
+        """Reads the answer to `poll` or `history`. Lines that are about no job, such as a banner, are passed over."""
 
     def history(self, ids: Sequence[str]) -> str | None:
         """A slower command for jobs that `poll` did not list."""
@@ -144,8 +145,8 @@ class Dialect(ABC):
     @abstractmethod
     def found_ids(self, stdout: str) -> list[str]: ...
 
-    @abstractmethod
-    def cancel(self, ids: Sequence[str]) -> str: ...
+    def cancel(self, ids: Sequence[str]) -> str:
+        return shlex.join([self.canceller, *ids])
 
     def trouble(self, output: Output) -> Trouble | None:
         said = output.stderr if output.code == 0 else f"{output.stderr}\n{output.stdout}"
@@ -179,7 +180,3 @@ def job_number(job_id: str) -> str:
 def given(options: Iterable[tuple[str, object]]) -> list[str]:
     """The templates whose value is set, filled in."""
     return [template.format(value) for template, value in options if value]
-
-
-def whole_number(text: object) -> int | None:
-    return int(str(text)) if re.fullmatch(r"-?[0-9]{1,9}", str(text).strip()) else None

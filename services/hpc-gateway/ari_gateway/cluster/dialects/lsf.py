@@ -2,10 +2,9 @@
 
 import re
 import shlex
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 
-from ari_gateway.cluster.dialects.base import Allocation, Dialect, State, Status, embedded, given, whole_number
-from ari_gateway.cluster.dialects.table import Layout, rows
+from ari_gateway.cluster.dialects.base import Allocation, Dialect, State, Status, embedded, given
 
 STATES: dict[str, State] = {
     **dict.fromkeys(("PEND", "WAIT", "PROV"), "pending"),
@@ -22,18 +21,14 @@ _REASONS: dict[str, State] = {
     **dict.fromkeys(("ZOMBIE", "REMOVE_HUNG_JOB"), "node_failure"),
     "PREEMPT": "preempted",
 }
-_LAYOUT = Layout(
-    own=("id", "state", "exit", "detail"),
-    headings={"JOBID": "id", "STAT": "state", "EXIT_CODE": "exit"},
-    job_id=re.compile(r"[0-9]+(\[[0-9]+\])?"),
-    states=STATES,
-)
+_ROW = re.compile(r"^ *([0-9]+)\|([A-Z]+)\|(.*)", re.MULTILINE)
 
 
 class Lsf(Dialect):
     prefix = "#BSUB"
     programs = ("bsub", "bjobs", "bkill")
     submit = "bsub < job.sh"  # as an argument, its directives would be ignored
+    canceller = "bkill"
     list_queues = "bqueues"
     id_variable = "LSB_JOBID"
     queue_variable = "LSB_QUEUE"
@@ -70,20 +65,9 @@ class Lsf(Dialect):
     def history(self, ids: Sequence[str]) -> str:
         return shlex.join(["bhist", "-n", "0", "-l", *ids])
 
-    def statuses(self, stdout: str, asked: Collection[str] = ()) -> list[Status]:
-        if '"RECORDS"' in stdout:
-            records = [dict(re.findall(r'"(\w+)"\s*:\s*"([^"]*)"', one)) for one in re.findall(r"\{[^{}]*\}", stdout)]
-            return [
-                _status(one.get("JOBID"), one["STAT"], one.get("EXIT_CODE"), one.get("EXIT_REASON", ""))
-                for one in records
-                if "STAT" in one
-            ]
-        if re.search(r"^Job <[0-9]+>,", stdout, re.MULTILINE):
-            return _long_statuses(stdout)
-        return [
-            _status(row.named["id"], row.named["state"], row.named.get("exit"), "\n".join(row.fields))
-            for row in rows(stdout, _LAYOUT, asked)
-        ]
+    def statuses(self, stdout: str) -> list[Status]:
+        rows = _ROW.findall(stdout) + _history_rows(stdout)
+        return [_status(job_id, raw, said) for job_id, raw, said in rows if raw in STATES]
 
     def searches(self, name: str) -> list[str]:
         """Without -w, `bhist` cuts the name to its last few characters."""
@@ -92,25 +76,17 @@ class Lsf(Dialect):
     def found_ids(self, stdout: str) -> list[str]:
         return re.findall(r"^\s*([0-9]+)(?:\s*$|\s.*\bari\w+|\|)", stdout, re.MULTILINE)
 
-    def cancel(self, ids: Sequence[str]) -> str:
-        return shlex.join(["bkill", *ids])
+
+def _status(job_id: str, raw: str, said: str) -> Status:
+    if raw == "EXIT" and (reason := re.search(r"TERM_([A-Z_]+)[^\n.;]*", said)):
+        return Status(job_id, raw, _REASONS.get(reason[1], "failed"), reason[0])
+    return Status(job_id, raw, STATES[raw])
 
 
-def _status(job_id: str | None, raw: str, code: str | None, said: str) -> Status:
-    state = STATES.get(raw, "unknown")
-    if state != "failed":
-        return Status(job_id, raw, state, 0 if state == "completed" else None)
-    reason = re.search(r"TERM_([A-Z_]+)[^\n.;]*", said)
-    state = _REASONS.get(reason[1], state) if reason else state
-    return Status(job_id, raw, state, whole_number(code), reason[0] if reason else "")
-
-
-def _long_statuses(stdout: str) -> list[Status]:
-    """`bhist -l` and `bjobs -l` wrap their lines anywhere, even inside a word."""
+def _history_rows(stdout: str) -> list[tuple[str, str, str]]:
+    """`bhist -l` wraps its lines anywhere, even inside a word."""
     parts = re.split(r"^Job <([0-9]+)>,", re.sub(r"\n {10,}", "", stdout), flags=re.MULTILINE)
-    found = []
-    for job_id, record in zip(parts[1::2], parts[2::2], strict=True):
-        stated, code = re.search(r"Status <(\w+)>", record), re.search(r"Exited with exit code ([0-9]+)", record)
-        ending = "DONE" if "Done successfully" in record else "EXIT" if "Exited" in record else "UNKWN"
-        found.append(_status(job_id, stated[1] if stated else ending, code[1] if code else None, record))
-    return found
+    return [
+        (job_id, "DONE" if "Done successfully" in record else "EXIT" if "Exited" in record else "UNKWN", record)
+        for job_id, record in zip(parts[1::2], parts[2::2], strict=True)
+    ]

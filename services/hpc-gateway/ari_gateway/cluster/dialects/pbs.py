@@ -1,12 +1,10 @@
 """PBS Pro, OpenPBS and Torque, which share their commands but not their options or exit codes."""
 
-import html
 import re
 import shlex
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 
-from ari_gateway.cluster.dialects.base import Allocation, Dialect, State, Status, embedded, given, whole_number
-from ari_gateway.cluster.dialects.table import Layout, rows
+from ari_gateway.cluster.dialects.base import Allocation, Dialect, State, Status, embedded, given
 
 STATES: dict[str, State] = {
     **dict.fromkeys("QWT", "pending"),
@@ -17,23 +15,16 @@ STATES: dict[str, State] = {
 _ENDED = ("F", "X", "C")
 _SIGTERM = 271
 _ID = r"[0-9]+(?:\[[0-9-]*\])?(?:\.[\w.@-]+)?"
-_TABLE = Layout(own=(), headings={}, job_id=re.compile(rf"{_ID}\*?"), states=[*STATES, *_ENDED])
 _WORD = r"[A-Za-z_][\w.-]*"
 _SELECTOR = rf"(?!(?i:ncpus|ngpus|v?mem|mpiprocs|ompthreads|naccelerators)=){_WORD}=[\w.-]+"
-_KEYS = "job_state|exit_status|comment"
-# Each layout is a pattern that starts a job and one for an attribute. JSON is read this way too, because several
-# releases of PBS print invalid JSON.
-_LAYOUTS = [
-    (r"^Job Id: *(\S+)", rf"^ +({_KEYS}) = (.*)"),
-    (rf'"({_ID})"\s*:\s*\{{', rf'"({_KEYS})"\s*:\s*"?([^"\n,}}]*)'),
-    (r"<Job_Id>([^<]+)</Job_Id>", rf"<({_KEYS})>([^<]*)"),
-]
+_ATTRIBUTE = re.compile(r"^ +(job_state|exit_status|comment) = (.*)", re.MULTILINE | re.IGNORECASE)
 
 
 class _Pbs(Dialect):
     prefix = "#PBS"
     programs = ("qsub", "qstat", "qdel", "qselect")
     submit = "qsub job.sh"
+    canceller = "qdel"
     list_queues = "qstat -Q"
     id_variable = "PBS_JOBID"
     queue_variable = "PBS_QUEUE"
@@ -62,32 +53,21 @@ class _Pbs(Dialect):
     def found_ids(self, stdout: str) -> list[str]:
         return re.findall(rf"^\s*({_ID})\s*$", stdout, re.MULTILINE | re.ASCII)
 
-    def statuses(self, stdout: str, asked: Collection[str] = ()) -> list[Status]:
-        for start, attribute in _LAYOUTS:
-            unfolded = stdout.replace("\n\t", "") if start.startswith("^") else stdout
-            parts = re.split(start, unfolded, flags=re.MULTILINE)
-            if len(parts) > 1:
-                return [
-                    self._status(job_id, re.findall(attribute, record, re.MULTILINE | re.IGNORECASE))
-                    for job_id, record in zip(parts[1::2], parts[2::2], strict=True)
-                ]
-        listed = rows(stdout, _TABLE, asked)
-        return [self._status(row.fields[0].rstrip("*"), [("job_state", row.named["state"])]) for row in listed]
+    def statuses(self, stdout: str) -> list[Status]:
+        """From the plain `qstat -f`, since several releases of PBS print invalid JSON."""
+        parts = re.split(r"^Job Id: *(\S+)", stdout.replace("\n\t", ""), flags=re.MULTILINE)
+        return [self._status(job_id, text) for job_id, text in zip(parts[1::2], parts[2::2], strict=True)]
 
-    def cancel(self, ids: Sequence[str]) -> str:
-        return shlex.join(["qdel", *ids])
-
-    def _status(self, job_id: str, pairs: list[tuple[str, str]]) -> Status:
-        record = {key.lower(): html.unescape(value.strip()) for key, value in reversed(pairs)}
+    def _status(self, job_id: str, text: str) -> Status:
+        record = {key.lower(): value.strip() for key, value in reversed(_ATTRIBUTE.findall(text))}
         raw, comment = record.get("job_state", ""), record.get("comment", "")
-        if raw not in _ENDED:
-            return Status(job_id, raw, STATES.get(raw, "unknown"), detail=comment)
-        code = whole_number(record.get("exit_status"))
-        return Status(job_id, raw, self._ending(code, comment), code, comment)
+        state = self._ending(record.get("exit_status", ""), comment) if raw in _ENDED else STATES.get(raw, "unknown")
+        return Status(job_id, raw, state, comment)
 
-    def _ending(self, code: int | None, comment: str) -> State:
-        if code is None:
+    def _ending(self, exit_status: str, comment: str) -> State:
+        if not re.fullmatch(r"-?[0-9]{1,9}", exit_status):
             return "cancelled"  # deleted before it ran
+        code = int(exit_status)
         if code and (limit := re.search(r"exceeded resource (walltime|cput|v?mem)", comment)):
             return "out_of_memory" if "mem" in limit[1] else "timeout"
         return self.exit_states.get(code, "cancelled" if code == _SIGTERM else "failed" if code else "completed")

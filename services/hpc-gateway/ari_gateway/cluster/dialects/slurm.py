@@ -2,31 +2,25 @@
 
 import re
 import shlex
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 
-from ari_gateway.cluster.dialects.base import ALIVE, Allocation, Dialect, Output, State, Status, given
-from ari_gateway.cluster.dialects.table import Layout, Row, rows
+from ari_gateway.cluster.dialects.base import Allocation, Dialect, Output, State, Status, given
 
 _NAMES: dict[State, str] = {
-    "pending": "PENDING PD CONFIGURING CF REQUEUED RQ REQUEUE_FED RF",
-    "held": "REQUEUE_HOLD RH RESV_DEL_HOLD RD SPECIAL_EXIT SE",
-    "running": "RUNNING R COMPLETING CG SUSPENDED S STOPPED ST RESIZING RS SIGNALING SI STAGE_OUT SO",
-    "completed": "COMPLETED CD",
-    "failed": "FAILED F",
-    "node_failure": "NODE_FAIL NF BOOT_FAIL BF LAUNCH_FAILED",
-    "out_of_memory": "OUT_OF_MEMORY OUT_OF_ME OOM",
-    "timeout": "TIMEOUT TO DEADLINE DL",
-    "cancelled": "CANCELLED CA REVOKED RV",
-    "preempted": "PREEMPTED PR",
+    "pending": "PENDING CONFIGURING REQUEUED REQUEUE_FED",
+    "held": "REQUEUE_HOLD RESV_DEL_HOLD SPECIAL_EXIT",
+    "running": "RUNNING COMPLETING SUSPENDED STOPPED RESIZING SIGNALING STAGE_OUT",
+    "completed": "COMPLETED",
+    "failed": "FAILED",
+    "node_failure": "NODE_FAIL BOOT_FAIL LAUNCH_FAILED",
+    "out_of_memory": "OUT_OF_MEMORY",
+    "timeout": "TIMEOUT DEADLINE",
+    "cancelled": "CANCELLED REVOKED",
+    "preempted": "PREEMPTED",
 }
 STATES = {name: state for state, names in _NAMES.items() for name in names.split()}
-_LAYOUT = Layout(
-    own=("id", "state", "detail"),
-    headings={"JOBID": "id", "STATE": "state", "ST": "state", "EXITCODE": "exit", "REASON": "detail"},
-    job_id=re.compile(r"[0-9]+(_[0-9]+|_\[[0-9,%:-]+\]|\+[0-9]+)?(\.(bat|ext|int)[a-z+]*|\.[0-9]+)?"),
-    states=STATES,
-)
-_EXIT = re.compile(r"([0-9]{1,3}):([0-9]|[1-9][0-9]{1,2})")
+_ROW = re.compile(r"^ *([0-9]+)\|([A-Z_]+)[^|\n]*\|?(.*)", re.MULTILINE)
+"""The id, the state's first word (`CANCELLED by 1001`) and, from `squeue`, the reason."""
 _SUBMITTED = re.compile(r"^(?:Submitted batch job ([0-9]+)(?: on cluster \S+)?|([0-9]+)(?:;\S+)?)\s*$", re.MULTILINE)
 _CLUSTERS = re.compile(r"(?:^|\s)(?:--clusters?[= ]|-M) *([\w.,-]+)")
 _MINE = '-u "$(id -un)"'
@@ -37,6 +31,7 @@ class Slurm(Dialect):
     prefix = "#SBATCH"
     programs = ("sbatch", "squeue", "scancel")
     submit = "sbatch --parsable job.sh"
+    canceller = "scancel"
     trial = "sbatch --test-only"
     list_queues = "sinfo -h -o '%P: %a, %D nodes of %c CPUs and %m MB, GRES %G, time limit %l'"
     id_variable = "SLURM_JOB_ID"
@@ -78,12 +73,10 @@ class Slurm(Dialect):
         return f"squeue -h -a -t all {_MINE} -o '%i|%T|%r'"  # with -j, one purged id would fail the lot
 
     def history(self, ids: Sequence[str]) -> str:
-        return f"{_SACCT} -P -X -j {shlex.quote(','.join(ids))} -o JobID,State,ExitCode"
+        return f"{_SACCT} -n -P -X -j {shlex.quote(','.join(ids))} -o JobID,State"
 
-    def statuses(self, stdout: str, asked: Collection[str] = ()) -> list[Status]:
-        if "JobState=" in stdout:
-            return [_status(row) for row in _scontrol_rows(stdout)]
-        return [_status(row) for row in rows(stdout, _LAYOUT, asked) if "." not in row.named["id"]]
+    def statuses(self, stdout: str) -> list[Status]:
+        return [_status(job_id, raw, reason.strip()) for job_id, raw, reason in _ROW.findall(stdout) if raw in STATES]
 
     def searches(self, name: str) -> list[str]:
         return [
@@ -94,31 +87,12 @@ class Slurm(Dialect):
     def found_ids(self, stdout: str) -> list[str]:
         return re.findall(r"^\s*([0-9]+)\s*(?:\||$)", stdout, re.MULTILINE)
 
-    def cancel(self, ids: Sequence[str]) -> str:
-        return shlex.join(["scancel", *ids])
-
     def answered(self, output: Output) -> bool:
         """A site without accounting has no history to search, which is an answer too."""
         absent = re.search("accounting storage is disabled|sacct: (command )?not found", output.stderr, re.IGNORECASE)
         return bool(absent) or super().answered(output)
 
 
-def _status(row: Row) -> Status:
-    raw = row.named["state"]
-    state = STATES.get(raw.partition(" ")[0].rstrip("+"), "unknown")
-    if state == "pending" and any(re.search(r"JobHeld|requeued.held", field) for field in row.fields):
-        state = "held"
-    codes = [row.named["exit"]] if "exit" in row.named else row.fields
-    ended = next(filter(None, map(_EXIT.fullmatch, codes)), None)
-    detail = row.named.get("detail", "")
-    exit_code = int(ended[1]) if ended and state not in ALIVE else None
-    return Status(row.named["id"], raw, state, exit_code, "" if detail == "None" else detail)
-
-
-def _scontrol_rows(stdout: str) -> list[Row]:
-    found = []
-    for record in re.split(r"^(?=JobId=)", stdout, flags=re.MULTILINE)[1:]:
-        pairs = dict(reversed(re.findall(r"\b(JobId|JobState|Reason|ExitCode)=(\S*)", record)))
-        names = {"id": "JobId", "state": "JobState", "detail": "Reason", "exit": "ExitCode"}
-        found.append(Row({ours: pairs.get(theirs, "") for ours, theirs in names.items()}, list(pairs.values())))
-    return found
+def _status(job_id: str, raw: str, reason: str) -> Status:
+    is_held = STATES[raw] == "pending" and re.search(r"JobHeld|requeued.held", reason)
+    return Status(job_id, raw, "held" if is_held else STATES[raw], "" if reason == "None" else reason)
