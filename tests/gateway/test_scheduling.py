@@ -1,6 +1,7 @@
 """What the Kubernetes executor makes of a job that has not started. `make test-lab` tries it on a real node."""
 
 import time
+from pathlib import Path
 
 import pytest
 
@@ -26,7 +27,7 @@ def node(name, cpu, memory, taints=()):
 
 
 def launch(**fields):
-    return Launch(SITE, Folder(None), "true", 60, **fields)
+    return Launch(SITE, Folder(Path("unused")), "true", 60, **fields)
 
 
 def test_quantities_are_read_in_every_notation():

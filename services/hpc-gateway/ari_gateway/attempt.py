@@ -7,7 +7,6 @@ import time
 import uuid
 from collections.abc import AsyncIterator, Coroutine
 from contextlib import asynccontextmanager, suppress
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -25,33 +24,19 @@ from ari_shared.store.workspace import Run
 _IN_USE = "in-use.lock"
 
 
-@dataclass(frozen=True)
 class Folder:
     """A job writes in `directory` and `temporary`, and nowhere else in here."""
 
-    root: Path
-
-    @property
-    def directory(self) -> Path:
-        return self.root / "job"
-
-    @property
-    def temporary(self) -> Path:
-        return self.root / "tmp"
-
-    @property
-    def stdout(self) -> Path:
-        return self.root / "stdout.log"
-
-    @property
-    def stderr(self) -> Path:
-        return self.root / "stderr.log"
+    def __init__(self, root: Path) -> None:
+        self.root = root
+        self.directory, self.temporary = root / "job", root / "tmp"
+        self.stdout, self.stderr = root / "stdout.log", root / "stderr.log"
 
 
-@dataclass(frozen=True)
 class Attempt(Folder):
-    job: Job
-    stamps: Stamps = field(default_factory=dict)
+    def __init__(self, root: Path, job: Job, stamps: Stamps) -> None:
+        super().__init__(root)
+        self.job, self.stamps = job, stamps
 
     async def watching_disk(self, execution: Coroutine[Any, Any, Ended]) -> Ended:
         """For a job that works in this folder. The disk may fill and be freed again before the job ends."""

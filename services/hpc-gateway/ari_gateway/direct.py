@@ -4,7 +4,7 @@ import asyncio
 import os
 import time
 from collections.abc import AsyncIterator, Sequence
-from contextlib import AbstractAsyncContextManager, asynccontextmanager, nullcontext
+from contextlib import asynccontextmanager, nullcontext
 from dataclasses import replace
 from pathlib import Path
 
@@ -33,7 +33,7 @@ class DirectExecutor:
         self._runner, self._workspace = runner, runtime.workspace
         self._sharing = Sharing(runtime.workspace.cache("locks"), runtime.settings.gateway)
         self._environments = Environments(runtime, runner)
-        self._probes: dict[str, tuple[Probe, str]] = {}
+        self._probes: dict[str, Probe] = {}
         self._probing = asyncio.Lock()
         self._memory_mb = int(psutil.virtual_memory().total * MEMORY_SHARE / 2**20) if runner.shares_machine else None
 
@@ -44,10 +44,8 @@ class DirectExecutor:
             if (job.request.resources.nodes or 1) > 1 or job.request.resources.modules:
                 raise BadInput(f"the target {job.site.name} is one machine: it has no further nodes and no modules")
         receipts, asked = list[Receipt](), time.monotonic()
-        machine: AbstractAsyncContextManager[None] = nullcontext()
-        if self._runner.shares_machine:
-            machine = self._sharing.machine(alone=alone or jobs[0].doubts > 0)  # then no other job can be the cause
-        async with machine:
+        apart = alone or jobs[0].doubts > 0  # then no other job can be the cause
+        async with self._sharing.machine(alone=apart) if self._runner.shares_machine else nullcontext():
             for job in jobs:
                 receipts.append(await self._run(job, asked, alone, receipts[0].nodelist if receipts else ""))
                 asked = time.monotonic()
@@ -84,9 +82,9 @@ class DirectExecutor:
             ended = await folder.watching_disk(self._runner.execute(launch))
             ended.queue_seconds = round(ended.queue_seconds + waited, 3)
             if ended.nodelist not in ("", found.hardware.hostname) and ended.state in ("completed", "failed"):
-                found, _ = await self._probe(job.site, ended.nodelist)
+                found = await self.probe(job.site, ended.nodelist)
             elif prefix and ended.state == "completed":  # it brings its own Python, and maybe compilers
-                found, _ = await self._probe(job.site, prefix=prefix)
+                found = await self.probe(job.site, prefix=prefix)
             quota = launch.cpus if job.site.target.kind in ("docker", "kubernetes") else None
             ended.hardware = found.hardware.model_copy(update={"cpu_quota": quota})
             return await folder.finish(ended)
@@ -111,18 +109,14 @@ class DirectExecutor:
             async with self._sharing.gpus(count, may_share=count is None and purpose == "work") as devices:
                 yield devices
 
-    async def probe(self, site: Site) -> Probe:
-        return (await self._probe(site))[0]
-
-    async def _probe(self, site: Site, node: str = "", prefix: Path | None = None) -> tuple[Probe, str]:
-        """Also the name of the sandbox that it ran in."""
+    async def probe(self, site: Site, node: str = "", prefix: Path | None = None) -> Probe:
         key = f"{await self._runner.identity(site)} {node} {prefix}"
         if key not in self._probes:
             async with self._probing:
                 self._probes[key] = self._probes.get(key) or await self._look(site, node, prefix)
         return self._probes[key]
 
-    async def _look(self, site: Site, node: str = "", prefix: Path | None = None) -> tuple[Probe, str]:
+    async def _look(self, site: Site, node: str = "", prefix: Path | None = None) -> Probe:
         async with scratch_folder(self._workspace.cache("scratch"), "probe") as folder:
             launch = Launch(site, folder, probe.SCRIPT, seconds=120, memory_mb=1024, node=node, prefix=prefix)
             if self._runner.shares_machine:
@@ -135,23 +129,23 @@ class DirectExecutor:
                 raise BadInput(f"no job runs on the target {site.name}: {said or ended.reason}")
             found = probe.parse(folder.stdout.read_text(errors="replace"))
         found.hardware.hostname = ended.nodelist or os.uname().nodename  # not a container's made-up one
-        found.confined = ended.sandbox != "none"
-        return found, ended.sandbox
+        found.sandbox, found.confined = ended.sandbox, ended.sandbox != "none"
+        return found
 
     async def prepare_environment(self, site: Site, requirements: list[str]) -> Environment:
         return await self._environments.prepare(site, requirements, _python(site, await self.probe(site)))
 
     async def check(self, site: Site) -> list[Check]:
         try:
-            found, sandbox = await self._probe(site)
+            found = await self.probe(site)
         except AriError as error:
             detail, _, remedy = str(error).partition(". ")
             return [Check(name="sandbox", status="failed", detail=detail, remedy=remedy)]
-        if sandbox == "none":
+        if not found.confined:
             detail = "none: model-written code runs with all your rights, and can read your keys"
             return [Check(name="sandbox", status="warning", detail=detail, remedy="unset ARI_UNSAFE_NO_SANDBOX")]
         languages = ", ".join(found.hardware.compilers) or "no compiler or interpreter"
-        checks = [Check(name="sandbox", status="ok", detail=f"{sandbox}, with {languages}")]
+        checks = [Check(name="sandbox", status="ok", detail=f"{found.sandbox}, with {languages}")]
         wanted = site.target.defaults.gpus or 0
         if self._runner.shares_machine and wanted > (present := len(await self._sharing.all_gpus())):
             detail = f"the target {site.name} asks for {wanted}, and nvidia-smi finds {present}"

@@ -113,6 +113,7 @@ class Ended(Data):
 class Probe(Data):
     hardware: Hardware
     tools: list[str] = []
+    sandbox: str = ""
     confined: bool = True
     notes: list[str] = []
     """More lines for a prompt, such as a cluster's queues."""

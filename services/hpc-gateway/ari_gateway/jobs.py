@@ -3,8 +3,8 @@
 import asyncio
 import logging
 from collections import Counter, defaultdict
-from collections.abc import AsyncIterator, Coroutine, Iterator
-from contextlib import asynccontextmanager
+from collections.abc import Coroutine, Iterator
+from contextlib import nullcontext
 from dataclasses import replace
 from typing import Any
 
@@ -61,9 +61,8 @@ async def cancel_jobs(task: Task, request: Nothing) -> Nothing:
     return Nothing()
 
 
-@asynccontextmanager
-async def _waiting(runtime: Runtime) -> AsyncIterator[Waiting]:
-    yield defaultdict(set)
+def _waiting(runtime: Runtime) -> nullcontext[Waiting]:
+    return nullcontext(defaultdict(set))
 
 
 async def _until_cancelled(task: Task, jobs: Coroutine[Any, Any, list[Receipt]]) -> list[Receipt]:

@@ -75,7 +75,7 @@ class Launch:
 class Runner(Protocol):
     """Starts one confined command, and writes its two logs in the launch's folder."""
 
-    shares_machine: bool
+    shares_machine: bool = True
     """Its jobs run on the gateway's machine, so the gateway shares out the GPUs and keeps a series alone."""
 
     async def execute(self, launch: Launch) -> Ended: ...
@@ -83,7 +83,8 @@ class Runner(Protocol):
     async def identity(self, site: Site) -> str:
         """Changes when the software that jobs see may have changed. Raises if no job can start."""
 
-    async def cancel(self, run_id: str) -> None: ...
+    async def cancel(self, run_id: str) -> None:
+        """Only for jobs that can outlive the task that waits for them."""
 
 
 def dataset_binds(launch: Launch, directory: str) -> list[tuple[Path, str]]:

@@ -8,7 +8,7 @@ import subprocess
 import sys
 import time
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import closing, suppress
+from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 from typing import Any
 
@@ -57,15 +57,15 @@ async def run_supervised(
 ) -> Ended:
     plan = launch.folder.root / "plan.json"
     plan.write_text(json.dumps({"argv": argv, "env": env, "network": launch.network, **more}))
-    return await run_process(
-        launch, [sys.executable, "-I", "-S", str(_SUPERVISOR), str(plan)], sandbox, supervised=True
-    )
+    supervisor = [sys.executable, "-I", "-S", str(_SUPERVISOR), str(plan)]
+    return await run_process(launch, supervisor, sandbox, supervised=True)
 
 
 async def run_process(launch: Launch, argv: Sequence[str], sandbox: str, *, supervised: bool = False) -> Ended:
     """A `supervised` process ends its descendants when its input closes. Any other takes them with it when killed."""
-    pipes = [_Pipe(path, launch.output_bytes) for path in (launch.folder.stdout, launch.folder.stderr)]
-    try:
+    with ExitStack() as opened:
+        paths = (launch.folder.stdout, launch.folder.stderr)
+        pipes = [opened.enter_context(closing(_Pipe(path, launch.output_bytes))) for path in paths]
         began, start = time.time(), time.monotonic()
         try:
             process = await asyncio.create_subprocess_exec(
@@ -87,11 +87,6 @@ async def run_process(launch: Launch, argv: Sequence[str], sandbox: str, *, supe
                     os.killpg(process.pid, signal.SIGKILL)
             code = await process.wait()
             await asyncio.wait([pipe.drained for pipe in pipes], timeout=_LAST_OUTPUT_SECONDS)
-    finally:
-        try:
-            pipes[0].close()
-        finally:
-            pipes[1].close()
     return ending(code if code >= 0 else 128 - code, stop, began, seconds, sandbox)
 
 

@@ -1,12 +1,7 @@
 """The operations that this service answers."""
 
-from ari_gateway.cluster.queue import list_queue, withdraw_job
-from ari_gateway.jobs import cancel_jobs, run_job, run_series
-from ari_gateway.preparation import check_jobs, prepare_environment, probe_target
-from ari_shared.runtime.service import Service
+from ari_gateway import jobs, preparation
+from ari_gateway.cluster import queue
+from ari_shared.runtime.service import Service, handlers_in
 
-SERVICE = Service(
-    "hpc-gateway",
-    [run_job, run_series, cancel_jobs, prepare_environment, probe_target, check_jobs, list_queue, withdraw_job],
-    slots=4096,
-)
+SERVICE = Service("hpc-gateway", handlers_in(jobs, preparation, queue), slots=4096)

@@ -6,7 +6,7 @@ import os
 import shutil
 import socket
 from collections.abc import AsyncIterator
-from contextlib import AsyncExitStack, asynccontextmanager
+from contextlib import AsyncExitStack, ExitStack, asynccontextmanager
 from pathlib import Path
 
 from ari_shared.base.errors import BadInput
@@ -49,29 +49,26 @@ class Sharing:
             count = min(1, len(devices))
         elif count > len(devices):
             raise BadInput(f"{count} GPUs are asked for, but nvidia-smi finds {len(devices)} on this machine")
-        held: dict[str, int] | None = {}
-        try:
+        taken: list[str] = []
+        with ExitStack() as held:
             if count:
                 turn = next(self._turns) % len(devices) if may_share else 0
                 async with locked(self._folder / "gpu-door", shared=may_share):
-                    while (held := self._take(devices[turn:] + devices[:turn], count, shared=may_share)) is None:
+                    while not (taken := self._take(devices[turn:] + devices[:turn], count, held, shared=may_share)):
                         await asyncio.sleep(POLL_SECONDS)
-            yield list(held or {})
-        finally:
-            for descriptor in (held or {}).values():
-                os.close(descriptor)
+            yield taken
 
-    def _take(self, devices: list[str], count: int, *, shared: bool) -> dict[str, int] | None:
+    def _take(self, devices: list[str], count: int, held: ExitStack, *, shared: bool) -> list[str]:
         """All or none, so that two jobs cannot each hold half of what they need."""
-        held: dict[str, int] = {}
+        taken = []
         for device in devices:
-            if len(held) < count and (lock := try_lock(self._folder / digest(device), shared=shared)) is not None:
-                held[device] = lock
-        if len(held) == count:
-            return held
-        for descriptor in held.values():
-            os.close(descriptor)
-        return None
+            if (lock := try_lock(self._folder / digest(device), shared=shared)) is not None:
+                held.callback(os.close, lock)
+                taken.append(device)
+            if len(taken) == count:
+                return taken
+        held.close()
+        return []
 
 
 async def _find_gpus(settings: GatewaySettings) -> list[str]:

@@ -34,11 +34,8 @@ async def executor_for(runtime: Runtime, site: Site) -> Executor:
 
 def own_site(config: RunConfig, settings: GatewaySettings) -> Site:
     """Where papers are built, whatever the run's target."""
-    return Site("local", Target(kind=settings.executor, defaults=Resources(image=_own_image(settings))), config)
-
-
-def _own_image(settings: GatewaySettings) -> str | None:
-    return None if settings.executor == "local" else settings.image or None
+    image = None if settings.executor == "local" else settings.image or None
+    return Site("local", Target(kind=settings.executor, defaults=Resources(image=image)), config)
 
 
 def find_site(config: RunConfig, settings: GatewaySettings, name: str | None, image: str | None = None) -> Site:

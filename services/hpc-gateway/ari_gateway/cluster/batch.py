@@ -12,7 +12,7 @@ from ari_gateway.cluster import confinement
 from ari_gateway.cluster.dialects.base import Allocation
 from ari_gateway.cluster.login_node import LoginNode
 from ari_gateway.containers import images
-from ari_gateway.containers.apptainer_commands import exec_command
+from ari_gateway.containers.apptainer_commands import exec_arguments
 from ari_gateway.executor import Job
 from ari_gateway.launch import FLOOD_FACTOR, Launch
 from ari_shared.base.errors import BadInput
@@ -162,9 +162,8 @@ def in_image(
     gpu: bool = False,
 ) -> str:
     """Shell text that runs `script` where it sees no other file of the cluster's."""
-    _, *words = exec_command(
-        "apptainer", image, script,
-        directory=str(folder.directory), temporary=str(folder.temporary), read_only=read_only,
-        variables={}, network=network, gpu=gpu, flags=node.config.container_options,
-    )  # fmt: skip
+    flags = node.config.container_options
+    words = exec_arguments(
+        image, script, folder, read_only=read_only, variables={}, network=network, gpu=gpu, flags=flags
+    )
     return f'{FIND_RUNTIME}\n{_RUNTIME_VARIABLES}\nexec "$runtime" {shlex.join(words)}'

@@ -112,7 +112,7 @@ class Cluster:
         with self._poller.watching(ticket.scheduler_job_id, folder) as watch, noting as watch.waiting:
             await outcome.wait_for_end(self._poller, watch, config.late_seconds, most)
         if watch.job_id and not watch.marker and not watch.ended:  # in case it is alive after all
-            await self.node.patiently(lambda: self.node.run(self.node.dialect.cancel([watch.job_id])))
+            await self.node.patiently(self.node.run, self.node.dialect.cancel([watch.job_id]))
         return watch
 
     async def _collect(self, ticket: Ticket, folder: str, jobs: Sequence[Job], watch: Watch) -> list[Receipt]:
@@ -147,7 +147,7 @@ class Cluster:
         node, base = self.node, await self._run_folder(run)
         ids = [await self._id_of(one, f"{base}/{one.name}") for one in given if cancel and not one.on_login_node]
         if known := [job_id for job_id in ids if job_id]:
-            output = await node.patiently(lambda: node.run(node.dialect.cancel(known)))
+            output = await node.patiently(node.run, node.dialect.cancel(known))
             if node.dialect.trouble(output) == "server_unreachable":
                 raise Lost(f"the scheduler did not take the cancellation: {output.complaint}")
         if cancel and allowance.is_limited(run, node.name):
@@ -165,7 +165,7 @@ class Cluster:
     async def _id_of(self, ticket: Ticket, folder: str) -> str | None:
         """A submission that is under way is waited for, or its job would be left behind."""
         while not ticket.scheduler_job_id:
-            latest = await self.node.patiently(lambda: submission.latest_attempt(self.node, folder))
+            latest = await self.node.patiently(submission.latest_attempt, self.node, folder)
             if latest.job_id or latest.state == "none":
                 return latest.job_id
             if latest.state != "busy":

@@ -94,11 +94,10 @@ def confined(
         "later_modules": later_modules,
     }
     visible = " ".join('"' + re.sub(r"^~(?=/|$)", "$HOME", path) + '"' for path in node.config.visible_paths)
+    find_module = node.find_module if node.uses_modules([*modules, *later_modules]) else ""
     return "\n".join(
         [
-            node.find_module
-            if node.uses_modules([*modules, *later_modules])
-            else "",  # first: what a profile sets is not the site's software
+            find_module,  # first: what a profile sets is not the site's software
             _REMEMBER_LOGIN,
             node.prologue(modules),
             setup,

@@ -3,8 +3,8 @@
 import asyncio
 import shlex
 import uuid
-from collections.abc import AsyncIterator, Iterator, Sequence
-from contextlib import asynccontextmanager
+from collections.abc import Iterator, Sequence
+from contextlib import aclosing
 from dataclasses import replace
 from pathlib import Path
 
@@ -53,7 +53,7 @@ class ClusterExecutor:
 
     async def probe(self, site: Site) -> Probe:
         key, node = site.name + site.target.model_dump_json(), self.cluster(site).node
-        async with node.lock(key):
+        async with node.locks[key]:
             if key not in self._probes:
                 self._probes[key] = await self._look(site)
         return self._probes[key]
@@ -101,12 +101,10 @@ class ClusterExecutor:
         where = site.target.host or "this machine"
         programs = shlex.join([*node.dialect.programs, "timeout", "sha256sum"])
         try:
-            missing = (
-                await node.run(f"for name in {programs}; do command -v $name >/dev/null || echo $name; done")
-            ).stdout
-            if missing:
+            looked = await node.run(f"for name in {programs}; do command -v $name >/dev/null || echo $name; done")
+            if missing := looked.stdout.split():
                 remedy = "give the target the `host` of a login node, or choose another with --target"
-                detail = f"{where} has no {', '.join(missing.split())}"
+                detail = f"{where} has no {', '.join(missing)}"
                 return [Check(name="cluster", status="failed", detail=detail, remedy=remedy)]
             checks = [await self._check_scheduler(site), Check(name="scratch", status="ok", detail=await node.root())]
             if image:
@@ -159,12 +157,10 @@ class ClusterExecutor:
         remedy = f"see the defaults and directives of the target {site.name}"
         remedy += "; if the site grants no whole node, set its exclusive_reruns: false" if wanted.exclusive else ""
         busy = "not available" in output.complaint and "configuration" not in output.complaint
-        status = "warning" if busy else "failed"
-        return Check.model_validate(
-            {"name": "scheduler", "status": status, "detail": f"{detail}: {output.complaint}", "remedy": remedy}
-        )
+        detail += f": {output.complaint}"
+        return Check(name="scheduler", status="warning" if busy else "failed", detail=detail, remedy=remedy)
 
-    async def close(self) -> None:
+    async def aclose(self) -> None:
         await asyncio.gather(*(cluster.close() for cluster in self._clusters.values()))
 
 
@@ -189,10 +185,5 @@ def _allocations(jobs: Sequence[Job]) -> Iterator[list[Job]]:
     yield together
 
 
-@asynccontextmanager
-async def open_executor(runtime: Runtime) -> AsyncIterator[ClusterExecutor]:
-    executor = ClusterExecutor(runtime)
-    try:
-        yield executor
-    finally:
-        await executor.close()
+def open_executor(runtime: Runtime) -> aclosing[ClusterExecutor]:
+    return aclosing(ClusterExecutor(runtime))

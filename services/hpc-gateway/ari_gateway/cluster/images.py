@@ -26,7 +26,7 @@ async def job_image(node: LoginNode, job: Job, step: str, *, offline: bool) -> s
     if check_definition(name, definition) and offline:
         raise BadInput(f"the base of {name} must be pulled, which ARI_OFFLINE forbids")
     path = f"{await node.root()}/images/{digest(definition)}.sif"
-    await _make(node, job.site, path, commands.build_command("", f"{step}/job/{name}", "image.sif"), name)
+    await _make(node, job.site, path, commands.build_arguments(f"{step}/job/{name}"), name)
     return path
 
 
@@ -51,7 +51,7 @@ async def named_image(node: LoginNode, site: Site, *, offline: bool) -> str | No
         path = f"{await node.root()}/images/{digest(uri)}.sif"
         if (offline or site.config.container.pull == "never") and not await node.has(path):
             raise BadInput(f"{uri} must be pulled, which ARI_OFFLINE or container.pull forbids")
-        await _make(node, site, path, commands.pull_command("", uri, "image.sif"), uri)
+        await _make(node, site, path, commands.pull_arguments(uri), uri)
         return path
     configured = [site.config.container.image, *(target.defaults.image for target in site.config.targets.values())]
     if not name.endswith(".sif") and name not in configured:  # a folder is an image too, and any could be named
@@ -61,15 +61,15 @@ async def named_image(node: LoginNode, site: Site, *, offline: bool) -> str | No
     return name
 
 
-async def _make(node: LoginNode, site: Site, path: str, command: list[str], what: str) -> None:
-    """`command` writes `image.sif` in the folder where it runs."""
+async def _make(node: LoginNode, site: Site, path: str, arguments: list[str], what: str) -> None:
+    """With these arguments, Apptainer writes `image.sif` in the folder where it runs."""
     lines = [
         node.prologue(site.target.defaults.modules),
         FIND_RUNTIME,
         f'image={shlex.quote(path)}; mkdir -p "$image.$$" && cd "$image.$$" || exit',
         """trap 'rm -rf "$image.$$"' EXIT""",
-        f'"$runtime" {shlex.join(command[1:])} && mv image.sif "$image"',
+        f'"$runtime" {shlex.join(arguments)} && mv image.sif "$image"',
     ]
-    async with node.lock(path):
+    async with node.locks[path]:
         if not await node.has(path):
             await node.must("\n".join(lines), f"prepare the image {what}", PREPARE_SECONDS)

@@ -6,7 +6,7 @@ import shlex
 from collections import defaultdict
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from pathlib import Path
-from typing import TypeVar
+from typing import ParamSpec, TypeVar
 
 from tenacity import AsyncRetrying, retry_if_exception_type, stop_after_delay, wait_exponential
 
@@ -17,6 +17,7 @@ from ari_shared.base.errors import AriError, BadInput
 from ari_shared.config.cluster import ClusterConfig
 
 log = logging.getLogger(__name__)
+P = ParamSpec("P")
 T = TypeVar("T")
 LOAD_PROFILE = "for file in /etc/profile ~/.bash_profile; do [ -r $file ] && . $file; done >/dev/null 2>&1"
 """A shell that SSH starts for a command may lack the scheduler's commands and `module`."""
@@ -39,11 +40,8 @@ class LoginNode:
         self._files: Shell = DirectShell() if self.shares_files else self.shell
         self._root: str | None = None
         self._complaint = ""
-        self._locks: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
-
-    def lock(self, name: str) -> asyncio.Lock:
+        self.locks: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
         """So that many jobs do not all fetch the same thing."""
-        return self._locks[name]
 
     async def run(self, script: str, seconds: float = 300) -> Output:
         """One attempt."""
@@ -57,7 +55,7 @@ class LoginNode:
 
     async def must(self, script: str, what: str, seconds: float = 3600) -> str:
         """Run something that is safe to repeat, through any loss of the connection."""
-        output = await self.patiently(lambda: self.run(script, seconds))
+        output = await self.patiently(self.run, script, seconds)
         if output.code:
             raise AriError(f"could not {what} on target {self.name}: {output.complaint}")
         return output.stdout
@@ -66,10 +64,10 @@ class LoginNode:
         return bool((await self.must(f"[ ! -e {shlex.quote(path)} ] || echo yes", f"look for {path}")).strip())
 
     async def upload(self, files: Mapping[str, Path | bytes]) -> None:
-        await self.patiently(lambda: self._files.upload(files))
+        await self.patiently(self._files.upload, files)
 
     async def download(self, files: Mapping[str, Path]) -> None:
-        await self.patiently(lambda: self._files.download(files))
+        await self.patiently(self._files.download, files)
 
     async def write(self, files: Mapping[str, str]) -> None:
         """Scripts travel with a command, so that a site which shares its files needs no SFTP."""
@@ -79,20 +77,18 @@ class LoginNode:
         ]
         await self.must("\n".join(lines), "write a job's scripts")
 
-    async def patiently(self, action: Callable[[], Awaitable[T]]) -> T:
+    async def patiently(self, action: Callable[P, Awaitable[T]], *args: P.args, **kwargs: P.kwargs) -> T:
+        retrying = AsyncRetrying(
+            retry=retry_if_exception_type(Lost),
+            stop=stop_after_delay(self.config.patience_hours * 3600),
+            wait=wait_exponential(0.5, max=self.config.poll_seconds, exp_base=1.5),
+            before_sleep=lambda state: self.complain(str(state.outcome and state.outcome.exception())),
+            reraise=True,
+        )
         try:
-            async for attempt in AsyncRetrying(
-                retry=retry_if_exception_type(Lost),
-                stop=stop_after_delay(self.config.patience_hours * 3600),
-                wait=wait_exponential(0.5, max=self.config.poll_seconds, exp_base=1.5),
-                before_sleep=lambda state: self.complain(str(state.outcome and state.outcome.exception())),
-                reraise=True,
-            ):
-                with attempt:
-                    result = await action()
+            return await retrying(action, *args, **kwargs)
         except Lost as error:
             raise AriError(f"{error}; gave up after {self.config.patience_hours:g} h") from error
-        return result
 
     def complain(self, trouble: str) -> None:
         """Once, however many jobs meet it."""

@@ -62,7 +62,7 @@ class Installer:
         else:
             pins = checked_requirements(self._pins.of(job))
         folder = await self._folder(job.site, pins)
-        async with self._node.lock("environments"):
+        async with self._node.locks["environments"]:
             if not await self._node.has(folder):
                 folder = await self._folder(job.site, await self._install(job.site, pins))
         return Software(image, folder)
@@ -72,7 +72,7 @@ class Installer:
 
     async def environment(self, site: Site, requirements: list[str]) -> Environment:
         asked = digest(await self._folder(site, requirements) + str(site.target.host))
-        async with self._node.lock("environments"):
+        async with self._node.locks["environments"]:
             pins = self._pins.earlier(asked)
             if pins is None or not await self._node.has(await self._folder(site, pins)):
                 pins = await self._install(site, pins or requirements)
@@ -107,7 +107,7 @@ class Installer:
                 network=True,
                 setup=self._index() + _PIP_SETTINGS,
             )
-        output = await node.patiently(lambda: node.run(script, INSTALL_SECONDS))
+        output = await node.patiently(node.run, script, INSTALL_SECONDS)
         if output.code:
             await node.must(f"rm -rf {whole}", "tidy up")
             raise BadInput(f"pip could not install {names} on the login node of {site.name}: {output.complaint}")

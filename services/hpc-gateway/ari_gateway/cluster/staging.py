@@ -63,7 +63,7 @@ async def send_files(node: LoginNode, objects: str, jobs: Sequence[Job], steps: 
         lines += [f"mkdir -p {_q(step)}/{{job,tmp,scripts}}; cd {_q(step)}/job"]
         own, changed = manifest.files, differing(base, manifest.files)
         if 2 * len(changed) < len(base):
-            async with node.lock(str(run.spares)):
+            async with node.locks[str(run.spares)]:
                 archive = await asyncio.to_thread(_archive, run)
             lines += [f"tar -xpmf {there(archive.stem, archive)} --no-same-owner"]
             lines += [f"rm -f ./{_q(name)}" for name in changed if name in base]
@@ -130,7 +130,7 @@ async def _send_dataset(node: LoginNode, mount: Mount) -> str:
     """The cluster's copy is used only if nothing has touched it since it arrived."""
     folder = f"{await node.root()}/datasets/{mount.sha256}"
     intact = f"(cd {_q(folder)} && {_INTACT}) 2>/dev/null"
-    async with node.lock(folder):
+    async with node.locks[folder]:
         if (await node.must(f"{intact} && touch {_q(folder)} && echo intact; true", "check a dataset")).strip():
             return f"{folder}/data"
         draft = f"{folder}.{uuid.uuid4().hex[:8]}.part"

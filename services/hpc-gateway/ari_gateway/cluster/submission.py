@@ -57,7 +57,7 @@ class Attempt:
 
 async def submit(node: LoginNode, name: str, folder: str, others_queued: Callable[[], bool]) -> str:
     """The scheduler's id of the job in `folder`, which is submitted now unless it has been."""
-    attempt = await node.patiently(lambda: latest_attempt(node, folder))
+    attempt = await node.patiently(latest_attempt, node, folder)
     seen_at, deadline = time.monotonic(), time.monotonic() + node.config.patience_hours * 3600
     while attempt.job_id is None:
         doubt = _doubt(node, attempt, others_queued())
@@ -66,12 +66,12 @@ async def submit(node: LoginNode, name: str, folder: str, others_queued: Callabl
         if doubt:
             node.complain(doubt)
             await asyncio.sleep(min(2.0 ** min(attempt.number, 10), node.config.poll_seconds))
-            if found := await node.patiently(lambda: search(node, name)):
+            if found := await node.patiently(search, node, name):
                 return found
         waiting = attempt.state == "busy"
         waiting |= attempt.state == "elsewhere" and time.monotonic() - seen_at < node.config.late_seconds
         before = attempt
-        attempt = await node.patiently(lambda: latest_attempt(node, folder)) if doubt else attempt
+        attempt = await node.patiently(latest_attempt, node, folder) if doubt else attempt
         if not waiting and attempt == before:
             attempt, seen_at = await _try(node, folder, attempt.number + 1), time.monotonic()
     return attempt.job_id
@@ -97,7 +97,7 @@ def _doubt(node: LoginNode, attempt: Attempt, others_queued: bool) -> str:
 
 async def _try(node: LoginNode, folder: str, number: int) -> Attempt:
     script = _ATTEMPT.format(folder=shlex.quote(folder), number=number, submit=node.dialect.submit)
-    return await node.patiently(lambda: latest_attempt(node, folder, after=script))
+    return await node.patiently(latest_attempt, node, folder, after=script)
 
 
 async def latest_attempt(node: LoginNode, folder: str, after: str = "") -> Attempt:

@@ -5,8 +5,8 @@ import os
 import re
 import shlex
 import shutil
-from collections.abc import AsyncIterator, Sequence
-from contextlib import asynccontextmanager
+from collections.abc import Sequence
+from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
 
@@ -16,7 +16,7 @@ from ari_gateway.containers import images
 from ari_gateway.direct import DirectExecutor
 from ari_gateway.executor import Ended, Job, Site
 from ari_gateway.faults import judge_preparation
-from ari_gateway.launch import Launch
+from ari_gateway.launch import Launch, Runner
 from ari_gateway.process import run_process, run_supervised
 from ari_gateway.sandbox import bubblewrap
 from ari_gateway.sandbox.software import find_software, toolchain
@@ -35,9 +35,7 @@ unsquashfs -no-progress -no-xattrs -offset "$offset" -dest /tmp/{base} /opt/{bas
 _LOCAL_BASE = re.compile(r"^From: *(/\S+\.sif)\s*$", re.M | re.I)
 
 
-class ApptainerRunner:
-    shares_machine = True
-
+class ApptainerRunner(Runner):
     def __init__(self, runtime: Runtime) -> None:
         self._settings, self._workspace = runtime.settings, runtime.workspace
         self._cache = runtime.workspace.cache("images")
@@ -80,7 +78,7 @@ class ApptainerRunner:
             if not may_pull:
                 raise BadInput(f"the image {uri} is not here, and pulling is turned off. Name a .sif file instead")
             async with scratch_folder(self._workspace.cache("scratch"), "pull") as folder:
-                argv = commands.pull_command(str(self._program(site)), uri, "image.sif")
+                argv = [str(self._program(site)), *commands.pull_arguments(uri)]
                 # The user's registry logins are in their home; a pull runs none of the image's code.
                 variables = self._own_variables(site, folder) | {"HOME": str(Path.home())}
                 ended = await run_supervised(Launch(site, folder, "", PREPARE_SECONDS), argv, variables, "none")
@@ -126,7 +124,7 @@ class ApptainerRunner:
             text = text.replace(bytes(base), f"/tmp/base-{number}".encode())
             script += _UNPACK.format(program=shlex.quote(program.name), base=f"base-{number}")
         (folder.directory / definition).write_bytes(text)
-        script += shlex.join(commands.build_command(program.name, f"./{definition}", "image.sif"))
+        script += shlex.join([program.name, *commands.build_arguments(f"./{definition}")])
         launch = Launch(job.site, folder, script, PREPARE_SECONDS, network=job.network and not self._settings.offline)
         variables = launch.environment(bubblewrap.TEMPORARY, f"{_PREFIX}/bin:{_SYSTEM_PATH}", None)
         argv = bubblewrap.command(bwrap, launch, readable, variables, options)
@@ -135,22 +133,18 @@ class ApptainerRunner:
 
     async def execute(self, launch: Launch) -> Ended:
         site, folder = launch.site, launch.folder
-        argv = commands.exec_command(
-            str(self._program(site)),
+        arguments = commands.exec_arguments(
             str(await self._image(site)),
             launch.script(),
-            directory=str(folder.directory),
-            temporary=str(folder.temporary),
+            folder,
             read_only=[(str(source), target) for source, target in images.read_only(launch)],
             variables=images.environment(launch) | {"CUDA_VISIBLE_DEVICES": ",".join(launch.gpus)},
             network=launch.network,
             gpu=bool(launch.gpus),
             flags=shlex.split(self._settings.gateway.apptainer_flags) + ([] if os.getuid() else ["--userns"]),
         )
+        argv = [str(self._program(site)), *arguments]
         return await run_supervised(launch, argv, self._own_variables(site, folder), site.target.kind)
-
-    async def cancel(self, run_id: str) -> None:
-        """No such job outlives the task that waits for it."""
 
 
 class ApptainerExecutor(DirectExecutor):
@@ -175,6 +169,5 @@ def _keep(ended: Ended, folder: Folder, path: Path, failure: str) -> None:
     made.replace(path)
 
 
-@asynccontextmanager
-async def open_executor(runtime: Runtime) -> AsyncIterator[DirectExecutor]:
-    yield ApptainerExecutor(runtime)
+def open_executor(runtime: Runtime) -> nullcontext[DirectExecutor]:
+    return nullcontext(ApptainerExecutor(runtime))

@@ -20,7 +20,7 @@ from docker.utils.socket import frames_iter
 from ari_gateway.containers import images
 from ari_gateway.direct import DirectExecutor
 from ari_gateway.executor import CannotStart, Ended, Interrupted, Site, Stop, ending
-from ari_gateway.launch import Launch
+from ari_gateway.launch import Launch, Runner
 from ari_gateway.output import Log
 from ari_gateway.process import too_many_bytes
 from ari_shared.base.errors import BadInput, Cancelled
@@ -34,9 +34,7 @@ T = TypeVar("T")
 _LIFELINE = '{ read -r _; kill -9 -1; } <&0 & bash -c "$1" bash </dev/null; exit $?'
 
 
-class DockerRunner:
-    shares_machine = True
-
+class DockerRunner(Runner):
     def __init__(self, runtime: Runtime, threads: ThreadPoolExecutor) -> None:
         self._settings, self._root, self._threads = runtime.settings, runtime.workspace.root, threads
         self._workspace = digest(str(self._settings.gateway.host_workspace or self._root))

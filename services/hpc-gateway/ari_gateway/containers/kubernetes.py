@@ -17,7 +17,7 @@ from ari_gateway.attempt import abandoned_attempts
 from ari_gateway.containers import images, pod, scheduling
 from ari_gateway.direct import DirectExecutor
 from ari_gateway.executor import CannotStart, Ended, Interrupted, Site, Stop, ending
-from ari_gateway.launch import FLOOD_FACTOR, Launch
+from ari_gateway.launch import FLOOD_FACTOR, Launch, Runner
 from ari_gateway.output import Log
 from ari_gateway.process import too_many_bytes
 from ari_shared.base.errors import AriError, BadInput, NotFound, Unavailable
@@ -42,7 +42,7 @@ class _Forbidden(BadInput):
     """The gateway's role does not allow it."""
 
 
-class KubernetesRunner:
+class KubernetesRunner(Runner):
     shares_machine = False
 
     def __init__(self, runtime: Runtime, http: httpx.AsyncClient) -> None:

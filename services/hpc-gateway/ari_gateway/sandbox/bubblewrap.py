@@ -29,20 +29,8 @@ def command(
     for name, value in variables.items():
         words += ["--setenv", name, value]
     prologue = _PROLOGUE.format(tasks=max(4096, 4 * launch.site.config.jobs.max_processes))
-    shell = ["/bin/bash", "-c"]
-    return [
-        *words,
-        "--remount-ro",
-        "/",
-        "--chdir",
-        DIRECTORY,
-        *shell,
-        prologue,
-        "bash",
-        *shell,
-        launch.script(),
-        "bash",
-    ]
+    words += ["--remount-ro", "/", "--chdir", DIRECTORY]
+    return [*words, "/bin/bash", "-c", prologue, "bash", "/bin/bash", "-c", launch.script(), "bash"]
 
 
 def gpu_devices() -> list[str]:

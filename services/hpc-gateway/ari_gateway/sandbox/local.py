@@ -3,14 +3,13 @@
 import asyncio
 import shutil
 import sys
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import nullcontext
 from pathlib import Path
 
 from ari_gateway.attempt import scratch_folder
 from ari_gateway.direct import DirectExecutor
 from ari_gateway.executor import Ended, Site
-from ari_gateway.launch import Launch
+from ari_gateway.launch import Launch, Runner
 from ari_gateway.process import run_process, run_supervised
 from ari_gateway.sandbox import bubblewrap, in_place
 from ari_gateway.sandbox.plotting import Plotting, prepare_plotting
@@ -20,9 +19,7 @@ from ari_shared.base.text import one_line
 from ari_shared.runtime.runtime import Runtime
 
 
-class LocalRunner:
-    shares_machine = True
-
+class LocalRunner(Runner):
     def __init__(self, runtime: Runtime) -> None:
         self._settings, self._workspace = runtime.settings.gateway, runtime.workspace
         self._software = find_software(self._settings, self._workspace)
@@ -36,9 +33,6 @@ class LocalRunner:
 
     async def execute(self, launch: Launch) -> Ended:
         return await self._execute(await self._choose(launch.site), launch)
-
-    async def cancel(self, run_id: str) -> None:
-        """No local job outlives the task that waits for it."""
 
     async def _choose(self, site: Site) -> str:
         async with self._choosing:
@@ -94,6 +88,5 @@ class LocalRunner:
         return [*readable, launch.packages] if launch.packages else readable, path
 
 
-@asynccontextmanager
-async def open_executor(runtime: Runtime) -> AsyncIterator[DirectExecutor]:
-    yield DirectExecutor(runtime, LocalRunner(runtime))
+def open_executor(runtime: Runtime) -> nullcontext[DirectExecutor]:
+    return nullcontext(DirectExecutor(runtime, LocalRunner(runtime)))
