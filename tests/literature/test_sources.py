@@ -15,10 +15,7 @@ from ari_agent.literature.references import Shelf, reference
 from ari_agent.literature.search import search_all
 from ari_shared.base.errors import AriError, BadInput
 from ari_shared.contracts.literature import (
-    SEARCH_ALPHAXIV,
-    SEARCH_ARXIV,
-    SEARCH_OPENALEX,
-    SEARCH_SEMANTIC_SCHOLAR,
+    SEARCHES,
     WEB_SEARCH,
     SearchRequest,
 )
@@ -26,6 +23,7 @@ from tests.support.processes import eventually, free_port, third_party_data
 from tests.support.system import empty_run, task_in
 from tests.support.websites import Reply
 
+SEARCH_SEMANTIC_SCHOLAR, SEARCH_ARXIV, SEARCH_OPENALEX, SEARCH_ALPHAXIV = SEARCHES
 QUERY = SearchRequest(query="cache-aware sparse products")
 
 

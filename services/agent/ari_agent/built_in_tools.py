@@ -17,7 +17,6 @@ from ari_shared.agentkit.react import Episode, Observation, Tool, Use
 from ari_shared.agentkit.workbench import Workbench
 from ari_shared.base.errors import BadInput, NotFound
 from ari_shared.base.operations import Data
-from ari_shared.base.text import suggestion
 from ari_shared.contracts.tools import ON_FILES, ON_MEMORY, ToolReply
 from ari_shared.runtime.service import handles
 from ari_shared.runtime.task import Task
@@ -72,11 +71,8 @@ def _stored(run: Run, name: str) -> Entry:
 async def _on_memory(name: str, task: Task, request: BaseModel) -> ToolReply:
     study, arguments = Study(task.run), request.model_dump(mode="json")
     node_id = arguments["node_id"] or (study.best.id if study.has_nodes and study.best else "")
-    if node_id not in study.nodes:
-        raise NotFound(f"{task.run.id} has no node {node_id or 'with a result'}{suggestion(node_id, study.nodes)}")
     as_node = task.scoped(task.id, node_id=node_id)
-    memory = NodeMemory(as_node, [one.id for one in study.nodes.ancestors(study.nodes[node_id])])
-    return ToolReply(text=(await _use(as_node, memory_tools(memory), name, arguments, None)).text)
+    return ToolReply(text=(await _use(as_node, memory_tools(NodeMemory.in_tree(as_node)), name, arguments, None)).text)
 
 
 async def _use(task: Task, tools: list[Tool], name: str, arguments: dict[str, Any], start: str | None) -> Observation:

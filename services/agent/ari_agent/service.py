@@ -1,29 +1,11 @@
 """The operations that this service answers."""
 
-from ari_agent.built_in_tools import TOOLS
-from ari_agent.harness import build_harness
-from ari_agent.ideas.handlers import IDEAS
-from ari_agent.literature.handlers import LITERATURE
-from ari_agent.memory.handlers import MEMORY
-from ari_agent.model_check import check_model
-from ari_agent.node import run_node
-from ari_agent.react_stage import run_react_stage
-from ari_agent.skills import call_skill, list_skills
-from ari_shared.runtime.service import Service
+from ari_agent import built_in_tools, harness, model_check, node, react_stage, skills
+from ari_agent.ideas import choice, generation, goal_reading
+from ari_agent.literature import fetch, search, survey, web_search
+from ari_agent.memory import handlers as memory
+from ari_shared.runtime.service import Service, handlers_in
 
-SERVICE = Service(
-    "agent",
-    [
-        check_model,
-        run_node,
-        build_harness,
-        *LITERATURE,
-        *IDEAS,
-        *MEMORY,
-        *TOOLS,
-        call_skill,
-        list_skills,
-        run_react_stage,
-    ],
-    slots=256,
-)
+_HANDLERS = handlers_in(model_check, node, harness, react_stage, skills, memory)
+_HANDLERS += handlers_in(goal_reading, generation, choice, survey, web_search, fetch)
+SERVICE = Service("agent", [*_HANDLERS, *search.HANDLERS, *built_in_tools.TOOLS], slots=256)

@@ -5,6 +5,7 @@ from pydantic import Field
 from ari_shared.base.operations import Data, Operation, Request, unless_default
 
 OFFLINE = "Offline: no literature source was searched"
+SOURCES = {"semantic_scholar": "Semantic Scholar", "arxiv": "arXiv", "openalex": "OpenAlex", "alphaxiv": "AlphaXiv"}
 
 
 class Reference(Data):
@@ -89,12 +90,10 @@ class Collected(Data):
 
 
 SURVEY = Operation("agent", "survey", SurveyRequest, References, "Find prior work on a topic, in every source.")
-SEARCH_ARXIV = Operation("agent", "search_arxiv", SearchRequest, References, "Search arXiv.")
-SEARCH_SEMANTIC_SCHOLAR = Operation(
-    "agent", "search_semantic_scholar", SearchRequest, References, "Search Semantic Scholar."
-)
-SEARCH_OPENALEX = Operation("agent", "search_openalex", SearchRequest, References, "Search OpenAlex.")
-SEARCH_ALPHAXIV = Operation("agent", "search_alphaxiv", SearchRequest, References, "Search AlphaXiv.")
+SEARCHES = [
+    Operation("agent", f"search_{source}", SearchRequest, References, f"Search {name}.")
+    for source, name in SOURCES.items()
+]
 WEB_SEARCH = Operation("agent", "web_search", SearchRequest, WebResults, "Search the web.")
 FETCH_URL = Operation("agent", "fetch_url", FetchRequest, Page, "Read a public page or PDF as text.")
 COLLECT_REFERENCES = Operation(

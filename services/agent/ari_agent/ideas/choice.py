@@ -11,7 +11,8 @@ from ari_shared.base.errors import BadInput, BadReply
 from ari_shared.base.operations import Data, Nothing
 from ari_shared.base.prompts import templates
 from ari_shared.base.text import now, read_text
-from ari_shared.contracts.ideas import Ideas, Plan, PromotePlan, RootSelection
+from ari_shared.contracts.ideas import PLAN_PROMOTE, SELECT_ROOT_IDEA, Ideas, Plan, PromotePlan, RootSelection
+from ari_shared.runtime.service import handles
 from ari_shared.runtime.task import Task
 from ari_shared.store import layout
 from ari_shared.store.study import Study
@@ -27,6 +28,7 @@ class RootChoice(Data):
     chosen_index: int = Field(ge=0)
 
 
+@handles(SELECT_ROOT_IDEA)
 async def select_root_idea(task: Task, _: Nothing) -> RootSelection:
     pool, study = await _pool(task), Study(task.run)
     wanted = task.config.root_idea_selection.enabled and strategy(task).discusses_ideas
@@ -63,6 +65,7 @@ async def select_root_idea(task: Task, _: Nothing) -> RootSelection:
     )
 
 
+@handles(PLAN_PROMOTE)
 async def plan_promote(task: Task, request: PromotePlan) -> Plan:
     pool = await _pool(task)
     if request.index:

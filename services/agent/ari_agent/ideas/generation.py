@@ -14,10 +14,11 @@ from ari_shared.base.errors import BadReply
 from ari_shared.base.operations import Data
 from ari_shared.base.prompts import templates
 from ari_shared.base.text import one_line
-from ari_shared.contracts.ideas import GeneratedIdeas, Idea, Ideas, IdeasRequest
+from ari_shared.contracts.ideas import GENERATE_IDEAS, GeneratedIdeas, Idea, Ideas, IdeasRequest
 from ari_shared.contracts.literature import References
 from ari_shared.model.client import Model
 from ari_shared.model.messages import Message, user
+from ari_shared.runtime.service import handles
 from ari_shared.runtime.task import Task
 from ari_shared.store import layout
 from ari_shared.store.study import Study
@@ -61,6 +62,7 @@ class ShortIdea(Data):
     plan: str = Field(min_length=3, max_length=200)
 
 
+@handles(GENERATE_IDEAS)
 async def generate_ideas(task: Task, request: IdeasRequest) -> GeneratedIdeas:
     seed = Ideas() if request.topic else Study(task.run).ideas
     pinned = [idea for idea in seed.ideas if idea.pinned]

@@ -10,10 +10,13 @@ import httpx
 
 from ari_agent.literature.connection import USER_AGENT, SourceDown
 from ari_agent.literature.documents import Document, read_html, read_pdf
+from ari_agent.literature.search import require_online
 from ari_shared.base.errors import BadInput
 from ari_shared.base.text import encoding_of, one_line
 from ari_shared.config.literature import LiteratureSettings
-from ari_shared.contracts.literature import FetchRequest, Page
+from ari_shared.contracts.literature import FETCH_URL, FetchRequest, Page
+from ari_shared.runtime.service import handles
+from ari_shared.runtime.task import Task
 
 Resolver = Callable[[str], Awaitable[list[str]]]
 MAX_REDIRECTS = 5
@@ -35,6 +38,12 @@ def is_public(text: str) -> bool:
         if address.is_site_local:
             return False
     return address.is_global and not address.is_multicast and not address.is_reserved
+
+
+@handles(FETCH_URL)
+async def fetch_url(task: Task, request: FetchRequest) -> Page:
+    require_online(task)
+    return await fetch(request, task.settings.literature)
 
 
 async def fetch(

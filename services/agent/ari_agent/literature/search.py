@@ -4,20 +4,22 @@ import asyncio
 import logging
 import time
 from collections.abc import Awaitable, Callable, Sequence
+from functools import partial
 
+from ari_agent.literature import indexes
 from ari_agent.literature.connection import Connection, QueryRefused, SourceDown, open_connection
+from ari_agent.literature.references import Shelf
 from ari_shared.base import files
 from ari_shared.base.errors import BadInput
 from ari_shared.base.operations import Data
-from ari_shared.config.literature import LiteratureSettings, Source
-from ari_shared.contracts.literature import Reference, References
+from ari_shared.config.literature import Source
+from ari_shared.contracts.literature import SEARCHES, SOURCES, Reference, References, SearchRequest
+from ari_shared.runtime.service import handles
 from ari_shared.runtime.task import Task
 from ari_shared.store.workspace import digest
 
 log = logging.getLogger(__name__)
-NAMES = {"semantic_scholar": "Semantic Scholar", "arxiv": "arXiv", "openalex": "OpenAlex", "alphaxiv": "AlphaXiv"}
 RESULTS_PER_QUERY = 10
-Search = Callable[[Connection, LiteratureSettings, str, int], Awaitable[list[Reference]]]
 
 
 class Found(Data):
@@ -57,27 +59,25 @@ async def cached(
     return answer
 
 
-async def search(task: Task, source: Source, query: str, limit: int) -> list[Reference]:
+async def search(task: Task, source: str, query: str, limit: int) -> list[Reference]:
     settings = task.settings.literature
     if (endpoint := task.config.retrieval.alphaxiv_endpoint) and endpoint != settings.alphaxiv_url:
         settings = settings.model_copy(update={"alphaxiv_url": endpoint, "alphaxiv_key": None})
-    ask_source = _search_function(source)
+    if source == "alphaxiv":
+        from ari_agent.literature.alphaxiv import alphaxiv as ask_source  # `mcp` is slow to import
+    else:
+        ask_source = getattr(indexes, source)
 
     async def ask(web: Connection) -> References:
         return References(papers=(await ask_source(web, settings, query, limit))[:limit])
 
     key = f"{getattr(settings, f'{source}_url')} {limit} {' '.join(query.split())}"
-    return (await cached(task, NAMES[source], key, References, ask)).papers
+    return (await cached(task, SOURCES[source], key, References, ask)).papers
 
 
-def _search_function(source: Source) -> Search:
-    if source == "alphaxiv":
-        from ari_agent.literature.alphaxiv import alphaxiv
-
-        return alphaxiv
-    from ari_agent.literature.indexes import arxiv, openalex, semantic_scholar
-
-    return {"semantic_scholar": semantic_scholar, "arxiv": arxiv, "openalex": openalex}[source]
+async def search_one(source: str, task: Task, request: SearchRequest) -> References:
+    shelf = Shelf(await search(task, source, request.query, request.limit))
+    return References(papers=[one for one in shelf.papers.values() if not one.retracted], queries=[request.query])
 
 
 async def search_all(task: Task, sources: Sequence[Source], queries: Sequence[str]) -> Found:
@@ -103,3 +103,6 @@ async def search_all(task: Task, sources: Sequence[Source], queries: Sequence[st
         result_lists=[results for answer in answers for results in answer.result_lists],
         down={source: why for answer in answers for source, why in answer.down.items()},
     )
+
+
+HANDLERS = [handles(one)(partial(search_one, source)) for source, one in zip(SOURCES, SEARCHES, strict=True)]

@@ -4,6 +4,7 @@ import asyncio
 import logging
 import re
 from collections import Counter
+from functools import partial
 from itertools import islice
 
 from pydantic import Field
@@ -19,7 +20,17 @@ from ari_shared.base.operations import Data
 from ari_shared.base.prompts import templates
 from ari_shared.bundle.withholding.withheld import Withheld
 from ari_shared.config.literature import Source
-from ari_shared.contracts.literature import OFFLINE, Collected, CollectRequest, Reference, References, SurveyRequest
+from ari_shared.contracts.literature import (
+    COLLECT_REFERENCES,
+    OFFLINE,
+    SURVEY,
+    Collected,
+    CollectRequest,
+    Reference,
+    References,
+    SurveyRequest,
+)
+from ari_shared.runtime.service import handles
 from ari_shared.runtime.task import Task
 from ari_shared.store import layout
 from ari_shared.store.study import Study
@@ -55,6 +66,7 @@ def only_keywords(query: str) -> str:
     return " ".join(islice(plain, MAX_KEYWORDS))
 
 
+@handles(SURVEY)
 async def survey(task: Task, request: SurveyRequest) -> References:
     topic = request.topic or Study(task.run).inputs.goal.text
     result = References() if request.topic else await _own(task)
@@ -72,6 +84,7 @@ async def survey(task: Task, request: SurveyRequest) -> References:
     return result
 
 
+@handles(COLLECT_REFERENCES)
 async def collect(task: Task, request: CollectRequest) -> Collected:
     """Start from the survey, then search for what the finished study still needs to cite."""
     earlier = await task.once("earlier", References, lambda: _known(task))
@@ -85,7 +98,7 @@ async def collect(task: Task, request: CollectRequest) -> Collected:
         if not queries:
             break
         rounds, seen = rounds + 1, set(shelf.papers)
-        found = await _search_round(task, f"search{rounds}", sources, queries)
+        found = await task.once(f"search{rounds}", Found, partial(search_all, task, sources, queries))
         candidates = [shelf.papers[key] for key in shelf.rank(found.result_lists, topic) if key not in seen]
         kept += await _relevant(task, f"select{rounds}", topic, candidates[:CANDIDATES_PER_ROUND])
         result.papers = [shelf.papers[key] for key in kept]
@@ -107,10 +120,6 @@ async def _known(task: Task) -> References:
         log.warning("gathering the references afresh: %s", error)
         return surveyed
     return References(papers=[*collected.papers, *surveyed.papers])
-
-
-async def _search_round(task: Task, step: str, sources: list[Source], queries: list[str]) -> Found:
-    return await task.once(step, Found, lambda: search_all(task, sources, queries))
 
 
 async def _own(task: Task) -> References:

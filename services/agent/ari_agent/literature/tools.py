@@ -7,8 +7,8 @@ from functools import partial
 
 from pydantic import Field
 
-from ari_agent.literature.handlers import SEARCHES, fetch_url
-from ari_agent.literature.search import NAMES
+from ari_agent.literature.fetch import fetch_url
+from ari_agent.literature.search import search_one
 from ari_agent.literature.survey import survey
 from ari_agent.literature.web_search import web_search
 from ari_shared.agentkit.react import Observation, Tool, Use, tool
@@ -16,7 +16,7 @@ from ari_shared.base.files import M
 from ari_shared.base.operations import Data
 from ari_shared.base.text import one_line
 from ari_shared.config.literature import Source
-from ari_shared.contracts.literature import FetchRequest, References, SearchRequest, SurveyRequest
+from ari_shared.contracts.literature import SOURCES, FetchRequest, References, SearchRequest, SurveyRequest
 from ari_shared.model.messages import ToolSpec
 from ari_shared.runtime.task import Task
 
@@ -36,7 +36,7 @@ def web_tools(task: Task) -> list[Tool]:
     if task.settings.offline:
         return []
     indexes = [
-        _outside(f"search_{source}", f"Search {NAMES[source]}.", Query, partial(_search, source))
+        _outside(f"search_{source}", f"Search {SOURCES[source]}.", Query, partial(_search, source))
         for source in task.config.retrieval.chosen
     ]
     return [
@@ -75,7 +75,7 @@ async def _survey(task: Task, given: Query) -> str:
 
 
 async def _search(source: Source, task: Task, given: Query) -> str:
-    return _listing(await SEARCHES[source](task, SearchRequest(query=given.query, limit=RESULTS)))
+    return _listing(await search_one(source, task, SearchRequest(query=given.query, limit=RESULTS)))
 
 
 async def _web_search(task: Task, given: Query) -> str:

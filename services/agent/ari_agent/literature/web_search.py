@@ -6,7 +6,8 @@ from ari_agent.literature.connection import Connection, SourceDown
 from ari_agent.literature.indexes import json_object
 from ari_agent.literature.search import cached
 from ari_shared.base.text import one_line
-from ari_shared.contracts.literature import SearchRequest, WebResult, WebResults
+from ari_shared.contracts.literature import WEB_SEARCH, SearchRequest, WebResult, WebResults
+from ari_shared.runtime.service import handles
 from ari_shared.runtime.task import Task
 
 
@@ -38,6 +39,7 @@ def read_results(body: bytes) -> list[WebResult]:
     return list(results.values())
 
 
+@handles(WEB_SEARCH)
 async def web_search(task: Task, request: SearchRequest) -> WebResults:
     url = task.settings.literature.web_search_url
 

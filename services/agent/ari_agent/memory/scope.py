@@ -12,8 +12,9 @@ from ari_agent.memory.letta import Letta, LettaDown
 from ari_agent.ranking import bm25, fuse
 from ari_shared.agentkit.memory import MemoryStore
 from ari_shared.base import files
-from ari_shared.base.errors import BadInput, BadReply, BudgetSpent
+from ari_shared.base.errors import BadInput, BadReply, BudgetSpent, NotFound
 from ari_shared.base.operations import Data
+from ari_shared.base.text import suggestion
 from ari_shared.contracts.memory import RESULT_SUMMARY, Memory
 from ari_shared.runtime.task import Task
 from ari_shared.store import layout
@@ -55,6 +56,13 @@ class NodeMemory:
         self.node_id, self.config = task.node_id, task.config.memory
         self._task, self._ancestor_ids = task, ancestor_ids
         self.store = MemoryStore.open(task.run, self.config)
+
+    @classmethod
+    def in_tree(cls, task: Task) -> "NodeMemory":
+        nodes, node_id = Study(task.run).nodes, task.node_id or ""
+        if node_id not in nodes:
+            raise NotFound(f"{task.run.id} has no node {node_id or 'with a result'}{suggestion(node_id, nodes)}")
+        return cls(task, [one.id for one in nodes.ancestors(nodes[node_id])])
 
     @cached_property
     def of_ancestors(self) -> list[Memory]:
