@@ -1,14 +1,11 @@
 """The benchmark tools. They read the episode's files, so that no number passes through the model on its way in."""
 
-import asyncio
 import io
 import math
 import threading
-from collections.abc import Callable
 
-from ari_shared.agentkit.react import Observation, Tool, Use, tool
+from ari_shared.agentkit.react import Observation, Tool, Use, threaded_tool
 from ari_shared.base.errors import BadInput
-from ari_shared.base.files import M
 from ari_shared.base.tables import Table, column, number, numbers, read_table
 from ari_shared.base.text import one_line
 from ari_shared.contracts.tools import AnalyzeResults, Plot, StatisticalTest
@@ -23,14 +20,10 @@ _MATPLOTLIB = threading.Lock()  # it is not thread-safe
 
 def analysis_tools() -> list[Tool]:
     return [
-        _in_thread("analyze_results", AnalyzeResults, _analyze),
-        _in_thread("plot", Plot, _plot),
-        _in_thread("statistical_test", StatisticalTest, _compare),
+        threaded_tool("analyze_results", AnalyzeResults, _analyze),
+        threaded_tool("plot", Plot, _plot),
+        threaded_tool("statistical_test", StatisticalTest, _compare),
     ]
-
-
-def _in_thread(name: str, arguments: type[M], work: Callable[[Use, M], Observation]) -> Tool:
-    return tool(name, arguments, lambda use, given: asyncio.to_thread(work, use, given))
 
 
 def _table(use: Use, path: str) -> Table:

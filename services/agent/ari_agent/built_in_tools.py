@@ -12,11 +12,10 @@ from ari_agent.analysis_tools import analysis_tools
 from ari_agent.cluster_tools import hpc_tools
 from ari_agent.memory.scope import NodeMemory
 from ari_agent.memory.tools import memory_tools
-from ari_agent.react_stage import Sandbox
+from ari_agent.react_stage import Sandbox, first_snapshot
 from ari_shared.agentkit.react import Episode, Observation, Tool, Use
 from ari_shared.agentkit.workbench import Workbench
 from ari_shared.base.errors import BadInput, NotFound
-from ari_shared.base.operations import Data
 from ari_shared.contracts.tools import ON_FILES, ON_MEMORY, ToolReply
 from ari_shared.runtime.service import handles
 from ari_shared.runtime.task import Task
@@ -27,10 +26,6 @@ from ari_shared.store.study import Study
 from ari_shared.store.workspace import Run
 
 _PATHS = ("path", "a", "b", "output", "definition")
-
-
-class _Start(Data):
-    snapshot: str
 
 
 async def _on_files(name: str, task: Task, request: BaseModel) -> ToolReply:
@@ -47,10 +42,10 @@ async def _on_files(name: str, task: Task, request: BaseModel) -> ToolReply:
     lent = [path for path in named if not (sandbox.folder / path).exists() and run.file(path).is_file()]
     lent += [relative_path(inside(path)) for path in arguments.pop("files")]
 
-    def begin() -> _Start:
-        return _Start(snapshot=run.snapshots.put(sandbox.capture(), {path: _stored(run, path) for path in lent}))
+    def begin() -> str:
+        return run.snapshots.put(sandbox.capture(), {path: _stored(run, path) for path in lent})
 
-    start = (await task.once("start", _Start, partial(asyncio.to_thread, begin))).snapshot
+    start = await first_snapshot(task, begin)
     seen = await _use(task, tools, name, arguments, start)
     if end := seen.snapshot:  # other calls may have changed the folder meanwhile
         await asyncio.to_thread(lambda: sandbox.show(overlaid(run.snapshots, sandbox.capture(), start, end)))

@@ -82,11 +82,11 @@ async def build_harness(task: Task, request: BuildHarness) -> Harness:
     if extension:  # a new method may have nothing that another metric counts
         emitter = replace(emitter, required=plan.design.metrics[:1], captions=extension.recipe.captions)
     tools = await node_tools(task, emitter, bench, NodeMemory(task, []), request.snapshot, own_command=True)
-    await react(task, model, opening, lambda _: tools, episode, max_tokens=REPLY_TOKENS)
+    await react(task, model, opening, tools, episode, max_tokens=REPLY_TOKENS)
     if episode.result:
         built = Harness.model_validate(episode.result)
     else:
         last = next(reversed(episode.trace_log), "it called no tool")
         built = Harness(snapshot=episode.snapshot, problem=f"no harness ran, because {episode.ended} ({last})")
-    built.trace_log, built.job_ids = episode.trace_log, [job for _, seen in episode.history for job in seen.job_ids]
+    built.trace_log, built.job_ids = episode.trace_log, episode.job_ids
     return built

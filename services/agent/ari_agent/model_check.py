@@ -23,15 +23,14 @@ async def check_model(task: Task, request: CheckSetup) -> Checks:
 
 
 async def _try(task: Task, config: LlmConfig, role: Role) -> Check:
+    name = getattr(config.roles, role) or config.model or ""
     try:
         model = task.model(role, config)
         await model.act(role, [user(PROBE)], [], max_tokens=16)
     except (ModelRefused, BadReply) as error:
         remedy = "set ARI_MODEL, and its key in the environment or .env (ARI_LLM_API_BASE for a server of your own)"
-        if (getattr(config.roles, role) or config.model or "").startswith("acp/"):
+        if name.startswith("acp/"):
             remedy = "see to the agent, or name another model in ARI_MODEL"
         return Check(name="model", status="failed", detail=str(error), remedy=remedy)
-    unpriced = (
-        "" if model.facts.usd_per_token else "; it has no listed price, so only a cost that its replies name is counted"
-    )
-    return Check(name="model", status="ok", detail=f"{getattr(config.roles, role) or config.model} answers{unpriced}")
+    unpriced = "; it has no listed price, so only a cost that its replies name is counted"
+    return Check(name="model", status="ok", detail=f"{name} answers{'' if model.facts.usd_per_token else unpriced}")

@@ -38,16 +38,10 @@ async def run_node(task: Task, request: RunNode) -> NodeWork:
         await try_afresh(task, study, request, bench, episode)
     else:
         memory = NodeMemory(task, request.ancestor_ids)
-        opening, tools = (
-            await _opening(task, study, request, model, memory),
-            await node_tools(task, Emitter(study, request.outputs), bench, memory, request.snapshot),
-        )
-        await react(task, model, opening, lambda _: tools, episode, max_tokens=REPLY_TOKENS)
-    work = NodeWork(
-        snapshot=episode.snapshot,
-        trace_log=episode.trace_log,
-        job_ids=[job_id for _, seen in episode.history for job_id in seen.job_ids],
-    )
+        opening = await _opening(task, study, request, model, memory)
+        tools = await node_tools(task, Emitter(study, request.outputs), bench, memory, request.snapshot)
+        await react(task, model, opening, tools, episode, max_tokens=REPLY_TOKENS)
+    work = NodeWork(snapshot=episode.snapshot, trace_log=episode.trace_log, job_ids=episode.job_ids)
     if episode.result:
         work.measurement = Trial.model_validate(episode.result["measurement"])
         work.summary = str(episode.result["summary"])
@@ -101,12 +95,10 @@ async def _opening(task: Task, study: Study, request: RunNode, model: Model, mem
         code=showing.listing(store, others, room, command),
         hot=hot,
     )
-    idea = experiment_context(study, with_setup=False)
+    terms = {"study": study, "config": task.config, "idea": experiment_context(study, with_setup=False)}
     if study.inputs.repository:
         overview = await asyncio.to_thread(source_map.overview, study, min(24_000, model.room // 4))
-        terms = {"study": study, "protection": Protection(study), "config": task.config, "idea": idea}
-        return [system(render("repository_system.md", **terms, overview=overview)), user(brief)]
-    return [
-        system(render("node_system.md", study=study, scoring=Scoring(study), config=task.config, idea=idea)),
-        user(brief),
-    ]
+        rules = render("repository_system.md", **terms, protection=Protection(study), overview=overview)
+    else:
+        rules = render("node_system.md", **terms, scoring=Scoring(study))
+    return [system(rules), user(brief)]

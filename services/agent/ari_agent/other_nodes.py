@@ -1,11 +1,9 @@
 """What other nodes changed, for an agent to read."""
 
-import asyncio
-
 from pydantic import Field
 
 from ari_shared.agentkit import showing
-from ari_shared.agentkit.react import Observation, Tool, Use, tool
+from ari_shared.agentkit.react import Use
 from ari_shared.base.errors import NotFound
 from ari_shared.base.operations import Data
 from ari_shared.base.text import one_line, readable, shorten
@@ -26,15 +24,8 @@ class ReadNodeDiff(Data):
     page: int = Field(0, ge=0)
 
 
-def diff_tool() -> Tool:
-    async def read(use: Use, given: ReadNodeDiff) -> Observation:
-        room = min(8000, use.task.model("coding").room // 5)
-        return Observation(text=await asyncio.to_thread(_read, Study(use.task.run), given, room))
-
-    return tool("read_node_diff", ReadNodeDiff, read)
-
-
-def _read(study: Study, given: ReadNodeDiff, room: int) -> str:
+def read_node_diff(use: Use, given: ReadNodeDiff) -> str:
+    study, room = Study(use.task.run), min(8000, use.task.model("coding").room // 5)
     finished = {node.id: node for node in reversed(study.nodes.values()) if node.status != "running"}
     if not given.node_id:
         lines = [_headline(study, node) for node in finished.values() if not node.merge]

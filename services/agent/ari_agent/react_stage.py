@@ -7,7 +7,7 @@ It has no memory tools, so it cannot see the search.
 import asyncio
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -105,6 +105,12 @@ class Sandbox:
         return Observation(text=seen.model_dump_json(exclude_defaults=True))
 
 
+async def first_snapshot(task: Task, take: Callable[[], str]) -> str | None:
+    """As the task's first delivery took it."""
+    start = await task.once("start", _Start, partial(asyncio.to_thread, lambda: _Start(snapshot=take())))
+    return start.snapshot
+
+
 def _strings(value: Any) -> Iterator[str]:
     if isinstance(value, str):
         yield value
@@ -124,10 +130,7 @@ async def run_react_stage(task: Task, request: RunReactStage) -> StageResult:
     if sandbox.folder.relative_to(task.run.checkpoint).parts[:1] in [(), *((name,) for name in _PROTECTED)]:
         raise BadInput(f"{request.sandbox} holds the run's evidence, and cannot be an agent's sandbox")
 
-    async def start() -> _Start:
-        return _Start(snapshot=await asyncio.to_thread(sandbox.capture))
-
-    episode = Episode((await task.once("start", _Start, start)).snapshot, request.max_steps, request.seconds)
+    episode = Episode(await first_snapshot(task, sandbox.capture), request.max_steps, request.seconds)
     study = Study(task.run)
     bench = Workbench(environment=study.environment.id if study.environment else None)
     tools = [*bench.tools(), *hpc_tools(study.machine, bench)]
@@ -140,9 +143,8 @@ async def run_react_stage(task: Task, request: RunReactStage) -> StageResult:
     tools += [Tool(one.spec, partial(sandbox.use_skill, one)) for one in skills]
     instructions = render("react_stage.md", own=request.system_prompt, final_tool=request.final_tool)
     opening = [system(instructions), user(request.user_prompt or "Begin.")]
-    await react(task, task.model("coding"), opening, lambda _: tools, episode)
+    await react(task, task.model("coding"), opening, tools, episode)
     await asyncio.to_thread(sandbox.show, episode.snapshot)
     if episode.result is None:
         raise AriError(f"the agent did not call {request.final_tool}: {episode.ended}")
-    job_ids = [job for _, seen in episode.history for job in seen.job_ids]
-    return StageResult.model_validate({"result": episode.result | {"job_ids": job_ids}})
+    return StageResult.model_validate({"result": episode.result | {"job_ids": episode.job_ids}})

@@ -3,7 +3,6 @@
 import asyncio
 import difflib
 import time
-from collections.abc import Callable
 from dataclasses import replace
 from typing import Any, Literal
 
@@ -14,10 +13,9 @@ from ari_agent.emit import NOT_MEASURED, Emitter, left_by_trials
 from ari_shared.agentkit import profiling, showing, source_map
 from ari_shared.agentkit.checking import rewritten_by_baseline
 from ari_shared.agentkit.protection import Protection, refusal
-from ari_shared.agentkit.react import Observation, Tool, Use, tool
+from ari_shared.agentkit.react import Observation, Tool, Use, threaded_tool, tool
 from ari_shared.agentkit.workbench import PAGE_CHARS, Workbench, describe_job
 from ari_shared.base.errors import BadInput, NotFound
-from ari_shared.base.files import M
 from ari_shared.base.operations import Data
 from ari_shared.base.text import shorten
 from ari_shared.contracts.jobs import RUN_SERIES, SeriesRequest
@@ -100,11 +98,11 @@ class RepositoryTools:
         """The usual tools, with these beside them. Only a harness is measured by another command than the user's."""
         return [
             *(self._watched(one) for one in tools if one.spec.name != "emit_results"),
-            _reading("list_files", ListFiles, self._list),
-            _reading("search_files", SearchFiles, self._search),
-            _reading("show_diff", ShowDiff, self._diff),
-            _reading("show_log", ShowLog, self._log),
-            tool("revert_file", RevertFile, lambda use, given: asyncio.to_thread(self._revert, use, given)),
+            threaded_tool("list_files", ListFiles, self._list),
+            threaded_tool("search_files", SearchFiles, self._search),
+            threaded_tool("show_diff", ShowDiff, self._diff),
+            threaded_tool("show_log", ShowLog, self._log),
+            threaded_tool("revert_file", RevertFile, self._revert),
             tool("profile", Profile, self._profile),
             tool("compare", Compare, self._compare),
             self._emitter.tool() if own_command else tool("emit_results", Finish, self._finish),
@@ -229,10 +227,6 @@ class RepositoryTools:
             text = f"The outputs differ:\n{shorten(diff, PAGE_CHARS // 2) or 'in their middle; print less'}"
         seconds = before.seconds + after.seconds
         return Observation(text=text, seconds=seconds, job_ids=[before.job_id, after.job_id])
-
-
-def _reading(name: str, arguments: type[M], read: Callable[[Use, M], str]) -> Tool:
-    return tool(name, arguments, lambda use, given: asyncio.to_thread(lambda: Observation(text=read(use, given))))
 
 
 def _plain(path: str) -> str:

@@ -3,6 +3,7 @@
 import ast
 import asyncio
 import os
+import re
 import sys
 import tomllib
 import venv
@@ -17,6 +18,7 @@ from ari_shared.runtime.runtime import Runtime
 from ari_shared.store.workspace import digest
 
 INSTALL_SECONDS = 1800
+_FOR_PIP = re.compile(r"PATH|HOME|TMPDIR|SSL_CERT_FILE|PIP_.*|(?i:.*_proxy)")
 _FAST_MCP = {"mcp.server.fastmcp": "mcp<2", "fastmcp": "fastmcp"}
 """By module, what provides it. ARI's own `mcp` has no FastMCP."""
 
@@ -41,9 +43,8 @@ async def command_for(runtime: Runtime, folder: Path) -> list[str]:
 
 
 def _dependencies(project: Path) -> list[str]:
-    return (
-        list(tomllib.loads(read_text(project)).get("project", {}).get("dependencies", [])) if project.is_file() else []
-    )
+    stated = tomllib.loads(read_text(project)) if project.is_file() else {}
+    return list(stated.get("project", {}).get("dependencies", []))
 
 
 def _imports(script: Path) -> set[str]:
@@ -66,7 +67,7 @@ async def _install(runtime: Runtime, home: Path, wanted: list[str], folder: Path
         *(sys.executable, "-m", "pip", "--python", home / "bin/python", "install", "--quiet", "--no-input"),
         *("--disable-pip-version-check", *["--no-index"] * offline, *wanted),
         cwd=folder,
-        env={name: value for name, value in os.environ.items() if _is_for_pip(name)},
+        env={name: value for name, value in os.environ.items() if _FOR_PIP.fullmatch(name)},
         stdin=asyncio.subprocess.DEVNULL,
         stdout=asyncio.subprocess.DEVNULL,
         stderr=asyncio.subprocess.PIPE,
@@ -81,11 +82,3 @@ async def _install(runtime: Runtime, home: Path, wanted: list[str], folder: Path
     if await pip.wait():
         why = ", as ARI_OFFLINE forbids downloads; run `ari skills-list` once without it" if offline else ""
         raise BadInput(f"pip could not install its requirements{why}: {said.decode(errors='replace').strip()[-300:]}")
-
-
-def _is_for_pip(name: str) -> bool:
-    return (
-        name in ("PATH", "HOME", "TMPDIR", "SSL_CERT_FILE")
-        or name.startswith("PIP_")
-        or name.upper().endswith("_PROXY")
-    )

@@ -3,8 +3,7 @@
 import asyncio
 import tempfile
 import time
-from collections.abc import AsyncIterator
-from contextlib import AsyncExitStack, asynccontextmanager
+from contextlib import AsyncExitStack, aclosing
 from pathlib import Path
 from typing import Any, TextIO
 from urllib.parse import urlsplit
@@ -149,16 +148,11 @@ class Servers:
         await server.connected()
         return server
 
-    async def close(self) -> None:
+    async def aclose(self) -> None:
         for server in self._alive:
             server.retire()
         await asyncio.gather(*(server.life for server in self._alive), return_exceptions=True)
 
 
-@asynccontextmanager
-async def open_servers(runtime: Runtime) -> AsyncIterator[Servers]:
-    servers = Servers(runtime)
-    try:
-        yield servers
-    finally:
-        await servers.close()
+def open_servers(runtime: Runtime) -> aclosing[Servers]:
+    return aclosing(Servers(runtime))

@@ -134,7 +134,5 @@ async def _listing(task: Task, skill: Skill, disabled: list[str]) -> SkillListin
 
 @handles(LIST_SKILLS)
 async def list_skills(task: Task, request: CheckSetup) -> SkillList:
-    config = request.config
-    return SkillList(
-        skills=await asyncio.gather(*(_listing(task, one, config.disabled_tools) for one in config.skills))
-    )
+    listings = (_listing(task, one, request.config.disabled_tools) for one in request.config.skills)
+    return SkillList(skills=await asyncio.gather(*listings))

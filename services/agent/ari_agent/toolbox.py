@@ -1,19 +1,20 @@
 """The tools that a node's agent is offered."""
 
+import asyncio
 from collections.abc import Iterator
 from dataclasses import replace
+from typing import Any
 
 from ari_agent.analysis_tools import analysis_tools
 from ari_agent.cluster_tools import target_tools
 from ari_agent.emit import Emitter
-from ari_agent.fixed_files import guarded
 from ari_agent.literature.tools import web_tools
 from ari_agent.memory.scope import NodeMemory
 from ari_agent.memory.tools import memory_tools
-from ari_agent.other_nodes import diff_tool
+from ari_agent.other_nodes import ReadNodeDiff, read_node_diff
 from ari_agent.repository_tools import RepositoryTools
 from ari_agent.skills import skill_tools
-from ari_shared.agentkit.react import Tool
+from ari_shared.agentkit.react import Observation, Tool, Use, threaded_tool
 from ari_shared.agentkit.scoring import Scoring
 from ari_shared.agentkit.workbench import Workbench
 from ari_shared.runtime.task import Task
@@ -25,11 +26,11 @@ async def node_tools(
     task: Task, emitter: Emitter, bench: Workbench, memory: NodeMemory, start: str | None, *, own_command: bool = False
 ) -> list[Tool]:
     study, scoring = emitter.study, Scoring(emitter.study)
-    tools = [guarded(tool, scoring) for tool in [*bench.tools(), *target_tools(study.machine, bench, emitter)]]
+    tools = [_guarded(tool, scoring) for tool in [*bench.tools(), *target_tools(study.machine, bench, emitter)]]
     if study.inputs.repository:
         tools = RepositoryTools(emitter, bench, start).around(tools, own_command=own_command)
     tools += [
-        diff_tool(),
+        threaded_tool("read_node_diff", ReadNodeDiff, read_node_diff),
         *memory_tools(memory),
         *analysis_tools(),
         *(web_tools(task) if task.config.bfts.allow_web else ()),
@@ -51,3 +52,29 @@ def _of_no_use(study: Study, memory: NodeMemory, start: str | None) -> Iterator[
         yield "read_node_diff"
     if not any(name.endswith((*DATA_SUFFIXES, ".npy")) for name in study.run.snapshots.entries(start)):
         yield from (tool.spec.name for tool in analysis_tools())
+
+
+def _guarded(tool: Tool, scoring: Scoring) -> Tool:
+    """Keeps the user's data and scorer as they are, whichever tool the agent uses on them."""
+
+    async def run(use: Use, arguments: dict[str, Any]) -> Observation:
+        seen = await tool.run(use, arguments)
+        return await asyncio.to_thread(_refuse_changes, use, seen, scoring) if seen.snapshot else seen
+
+    return Tool(tool.spec, run)
+
+
+def _refuse_changes(use: Use, seen: Observation, scoring: Scoring) -> Observation:
+    store = use.task.run.snapshots
+    before = store.entries(use.episode.snapshot)
+    if not (names := scoring.tampered(before, store.entries(seen.snapshot))):
+        return seen
+    refusal = (
+        f"error: {', '.join(names[:10])} must not change, being the user's data or the scorer's own. "
+        "That change was refused; write what you derive under another name."
+    )
+    if not seen.job_ids:
+        return Observation(text=refusal)
+    others = store.keep(seen.snapshot, lambda name, _: name not in names)
+    snapshot = store.put(others, {name: before[name] for name in names if name in before})
+    return seen.model_copy(update={"text": f"{refusal}\n{seen.text}", "snapshot": snapshot})

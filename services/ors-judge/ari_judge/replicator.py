@@ -100,7 +100,7 @@ async def _replicate(task: Task) -> Seed:
         tool("finish_replication", FinishReplication, _finish),
     ]
     episode = Episode(None, settings.replicator_steps or sys.maxsize, settings.replicator_seconds)
-    await react(task, model, [user(prompt)], lambda _: tools, episode)
+    await react(task, model, [user(prompt)], tools, episode)
     snapshot = _finished(episode) or episode.snapshot
     written = run.snapshots.entries(snapshot)
     return Seed(

@@ -1,5 +1,6 @@
 """The ReAct loop: the model calls tools until one of them ends the work, or a limit does."""
 
+import asyncio
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -52,6 +53,10 @@ class Episode:
     def trace_log(self) -> list[str]:
         return [f"{call.name}: {one_line(seen.text, 160)}" for call, seen in self.history]
 
+    @property
+    def job_ids(self) -> list[str]:
+        return [job_id for _, seen in self.history for job_id in seen.job_ids]
+
 
 @dataclass(frozen=True)
 class Use:
@@ -77,24 +82,26 @@ def tool(name: str, arguments: type[M], run: Callable[[Use, M], Awaitable[Observ
     return Tool(spec, lambda use, given: run(use, arguments.model_validate(given)))
 
 
+def threaded_tool(name: str, arguments: type[M], work: Callable[[Use, M], Observation | str]) -> Tool:
+    async def run(use: Use, given: M) -> Observation:
+        seen = await asyncio.to_thread(work, use, given)
+        return Observation(text=seen) if isinstance(seen, str) else seen
+
+    return tool(name, arguments, run)
+
+
 async def react(
-    task: Task,
-    model: Model,
-    opening: list[Message],
-    tools: Callable[[Episode], Sequence[Tool]],
-    episode: Episode,
-    *,
-    max_tokens: int = 8192,
-) -> Episode:
-    """`tools` gives those on offer at each turn."""
+    task: Task, model: Model, opening: list[Message], tools: Sequence[Tool], episode: Episode, *, max_tokens: int = 8192
+) -> None:
+    offered = {one.spec.name: one for one in tools}
+    specs = [one.spec for one in offered.values() if one.is_listed]
     messages, idle_turns, number = list(opening), 0, 0
     while not (ended := _limit_reached(episode, idle_turns)):
-        number, offered = number + 1, {one.spec.name: one for one in tools(episode)}
+        number += 1
         episode.steps_left -= 1
         with telemetry.span("agent step", {"ari.step": number}, key=f"{task.envelope.run_id}/{task.id}/{number}"):
             try:
                 # Only the reply that came counts against the time: waiting out a provider is not the agent's doing.
-                specs = [one.spec for one in offered.values() if one.is_listed]
                 turn = await model.act(f"turn{number}", messages, specs, max_tokens=max_tokens)
             except BadReply as error:
                 ended = str(error)
@@ -102,18 +109,17 @@ async def react(
             episode.seconds_left -= turn.seconds
             del turn.calls[MAX_CALLS_PER_TURN:]
             if not turn.calls and episode.result is not None and not turn.cut_off:
-                return episode
+                return
             idle_turns = 0 if turn.calls else idle_turns + 1
             messages += [assistant(turn)] if turn.calls else _nudge(turn)
             for position, call in enumerate(turn.calls):
                 seen = await observe(task, f"tool{number}.{position}", offered, call, episode)
                 if seen.final:
-                    return episode
+                    return
                 messages.append(tool_result(call, shorten(seen.text, model.room // 4), pinned=seen.pinned))
             if episode.steps_left == 2 and model.strategy.reads_instructions:
                 messages.append(user("Two turns are left. Report what you have now."))
     episode.ended = ended
-    return episode
 
 
 def _limit_reached(episode: Episode, idle_turns: int) -> str:

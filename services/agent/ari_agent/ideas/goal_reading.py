@@ -1,6 +1,7 @@
 """Reading a goal's prose into the fields that its explicit forms have."""
 
 import re
+from itertools import chain
 
 from pydantic import Field
 
@@ -55,16 +56,9 @@ def _design(draft: StudyDraft, goal: Goal) -> StatedDesign:
 
 def _check(reading: ProseReading, request: ReadGoal) -> None:
     """The model may choose among the user's files and words, and add none."""
-    known, commands = (
-        {name.rstrip("/") for name in request.files},
-        list(filter(None, [reading.baseline, reading.scorer])),
-    )
-    for name in [
-        *reading.data,
-        *reading.answers,
-        *reading.test_files,
-        *(name for one in commands for name in one.files),
-    ]:
+    known = {name.rstrip("/") for name in request.files}
+    commands = list(filter(None, [reading.baseline, reading.scorer]))
+    for name in chain(reading.data, reading.answers, reading.test_files, *(one.files for one in commands)):
         if name.rstrip("/") not in known:
             raise ValueError(f"{name} is not in the list of files; if the goal needs it, say so under `unclear`")
     for one in commands:

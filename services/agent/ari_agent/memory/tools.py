@@ -2,8 +2,6 @@
 
 from collections.abc import Sequence
 
-from pydantic import JsonValue
-
 from ari_agent.memory.context import experiment_context
 from ari_agent.memory.scope import NodeMemory
 from ari_shared.agentkit.react import Observation, Tool, Use, tool
@@ -27,8 +25,7 @@ def memory_tools(memory: NodeMemory) -> list[Tool]:
         return Observation(text="\n".join(lines) or "(nothing)")
 
     async def add(use: Use, given: AddMemory) -> Observation:
-        metadata: dict[str, JsonValue] = given.model_dump(mode="json")["metadata"]
-        await memory.add(use.task, given.text, metadata)
+        await memory.add(use.task, given.text, given.model_dump(mode="json")["metadata"])
         return Observation(text="saved")
 
     async def search(use: Use, given: SearchMemory) -> Observation:
