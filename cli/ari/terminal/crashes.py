@@ -5,15 +5,13 @@ import tempfile
 import traceback
 from importlib import metadata
 
-from ari_shared.base.errors import AriError
+from ari_shared.base.errors import AriError, first_of
 from ari_shared.base.text import one_line
 
 
 def explain(error: Exception) -> str:
     """One line. The traceback goes to a file that only its user can read, without the arguments, which may be keys."""
-    cause: BaseException = error
-    while isinstance(cause, BaseExceptionGroup):
-        cause = cause.exceptions[0]
+    cause = first_of(error)
     if isinstance(cause, AriError | OSError):
         return str(cause)
     what = f"unexpected {type(cause).__name__}: {one_line(str(cause), 200)}"

@@ -16,7 +16,7 @@ from mcp.types import CONNECTION_CLOSED, CallToolResult
 from mcp.types import Tool as McpTool
 
 from ari_agent.skill_python import command_for
-from ari_shared.base.errors import AriError
+from ari_shared.base.errors import AriError, first_of
 from ari_shared.base.local_secrets import is_loopback
 from ari_shared.base.text import one_line
 from ari_shared.config.skills import Skill
@@ -123,8 +123,7 @@ class Server:
 
 
 def _cause(error: BaseException) -> str:
-    while isinstance(error, BaseExceptionGroup):
-        error = error.exceptions[0]
+    error = first_of(error)
     if isinstance(error, TimeoutError):
         return f"it did not answer within {START_SECONDS} s of its start"
     return one_line(str(error) or type(error).__name__, 500)

@@ -93,14 +93,12 @@ class Blocked(AriError):
 ENDS_EVERY_STEP = (ModelRefused, BudgetSpent, Cancelled, Unavailable, MachineFailed)
 """No other step would fare better, so these are never recorded as one step's failure."""
 
-_BY_CODE = {
-    kind.code: kind
-    for kind in (
-        BadInput, NotFound, Unauthorized, Forbidden, Conflict, Unavailable, ModelRefused, BadReply, BudgetSpent,
-        Cancelled, Blocked, MachineFailed, UsageLimit,
-    )
-}  # fmt: skip
-
 
 def from_code(code: str, message: str) -> AriError:
-    return _BY_CODE.get(code, AriError)(message)
+    kinds = (one for one in globals().values() if isinstance(one, type) and issubclass(one, AriError))
+    return next((kind for kind in kinds if kind.code == code), AriError)(message)
+
+
+def first_of(error: BaseException) -> BaseException:
+    """A group of errors counts as its first."""
+    return first_of(error.exceptions[0]) if isinstance(error, BaseExceptionGroup) else error

@@ -3,7 +3,9 @@
 import logging
 import uuid
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
+from typing import TypeVar
 
 from pydantic import ValidationError
 
@@ -18,12 +20,13 @@ from ari_shared.model.messages import CHARS_PER_TOKEN, Message, ToolSpec, Turn, 
 from ari_shared.model.patience import insist
 from ari_shared.model.purse import Purse
 from ari_shared.model.replies import read_object
-from ari_shared.model.schemas import schema_of
+from ari_shared.model.schemas import Schema, schema_of
 from ari_shared.model.strategy import strategy
 from ari_shared.store.ledger import Paid
 from ari_shared.store.records import Records
 
 log = logging.getLogger(__name__)
+T = TypeVar("T")
 Prompt = str | list[Message]
 ATTEMPTS = 3
 PROBE = "Reply with the word: ready"
@@ -79,56 +82,47 @@ class Model:
                 check(value)
             return value
 
-        schema = kind.__name__, schema_of(kind)
-        messages, problem = _messages(prompt), ""
-        for attempt in range(ATTEMPTS):
-            turn = await self._turn(f"{step}.{attempt}", self._ask(messages, max_tokens, temperature, schema=schema))
-            try:
-                return read(_whole_text(turn))
-            except ValueError as error:
-                problem = describe(error) if isinstance(error, ValidationError) else str(error)
-            messages, max_tokens = self._again(messages, turn, problem, max_tokens)
-        raise BadReply(f"{self.facts.name} gave no usable {kind.__name__} in {ATTEMPTS} attempts: {problem}")
+        return await self._until_usable(step, prompt, read, temperature, max_tokens, (kind.__name__, schema_of(kind)))
 
     async def write(
         self, step: str, prompt: Prompt, *, temperature: float | None = None, max_tokens: int = 4096
     ) -> str:
         """A whole, non-empty text."""
-        messages, problem = _messages(prompt), ""
-        for attempt in range(ATTEMPTS):
-            turn = await self._turn(f"{step}.{attempt}", self._ask(messages, max_tokens, temperature))
-            try:
-                return _whole_text(turn)
-            except ValueError as error:
-                problem = str(error)
-            messages, max_tokens = self._again(messages, turn, problem, max_tokens)
-        raise BadReply(f"{self.facts.name} gave no usable text in {ATTEMPTS} attempts: {problem}")
+        return await self._until_usable(step, prompt, str, temperature, max_tokens, None)
 
     async def act(
         self, step: str, messages: list[Message], tools: Sequence[ToolSpec], *, max_tokens: int = 8192
     ) -> Turn:
         """One turn with tools. It may hold no call."""
-        return await self._turn(step, self._ask(messages, max_tokens, None, tools=tools))
+        return await self._turn(step, Ask(messages, max_tokens, self._config.temperature, tools=tools))
 
-    def _ask(
+    async def _until_usable(
         self,
-        messages: list[Message],
-        max_tokens: int,
+        step: str,
+        prompt: Prompt,
+        read: Callable[[str], T],
         temperature: float | None,
-        *,
-        schema: tuple[str, dict[str, object]] | None = None,
-        tools: Sequence[ToolSpec] = (),
-    ) -> Ask:
-        warmth = self._config.temperature if temperature is None else temperature
-        if self.facts.thinks and self.strategy.may_think:
-            max_tokens = max(max_tokens, THINKING_TOKENS)
-        return Ask(messages, max_tokens, warmth, schema, tools, explain_format=self.strategy.reads_instructions)
-
-    def _again(self, messages: list[Message], turn: Turn, problem: str, max_tokens: int) -> tuple[list[Message], int]:
-        retry = [assistant(shorten(turn.text, 2000)), user(f"That reply cannot be used: {problem}. Answer again.")]
-        return [*messages, *retry], max_tokens * 2 if turn.cut_off and self.strategy.may_think else max_tokens
+        max_tokens: int,
+        schema: tuple[str, Schema] | None,
+    ) -> T:
+        messages, problem = [user(prompt)] if isinstance(prompt, str) else prompt, ""
+        temperature = self._config.temperature if temperature is None else temperature
+        for attempt in range(ATTEMPTS):
+            turn = await self._turn(f"{step}.{attempt}", Ask(messages, max_tokens, temperature, schema))
+            try:
+                return read(_whole_text(turn))
+            except ValueError as error:
+                problem = describe(error) if isinstance(error, ValidationError) else str(error)
+            retry = user(f"That reply cannot be used: {problem}. Answer again.")
+            messages = [*messages, assistant(shorten(turn.text, 2000)), retry]
+            if turn.cut_off and self.strategy.may_think:
+                max_tokens *= 2
+        wanted = schema[0] if schema else "text"
+        raise BadReply(f"{self.facts.name} gave no usable {wanted} in {ATTEMPTS} attempts: {problem}")
 
     async def _turn(self, step: str, ask: Ask) -> Turn:
+        least = THINKING_TOKENS if self.facts.thinks and self.strategy.may_think else 0
+        ask = replace(ask, max_tokens=max(ask.max_tokens, least), explain_format=self.strategy.reads_instructions)
         asked = self._purse
         try:
             return await self._answer(step, ask)
@@ -167,10 +161,6 @@ class Model:
             span.set_attribute("gen_ai.usage.output_tokens", usage.completion_tokens)
             span.set_attribute("ari.cost_usd", usage.cost_usd or 0.0)
         return PaidTurn(**dict(turn), charge=self._purse.charge_for(step, usage))
-
-
-def _messages(prompt: Prompt) -> list[Message]:
-    return [user(prompt)] if isinstance(prompt, str) else prompt
 
 
 def _whole_text(turn: Turn) -> str:

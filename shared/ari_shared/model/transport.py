@@ -23,6 +23,9 @@ _KEY = re.compile(r"\b(sk-|AIza|Bearer )[\w*.-]{6,}")
 _WRAPPING = re.compile(r"^(?:[\w.]+(?:Error|Exception|Timeout)(?::| -) )+")
 """The names of the classes that litellm puts before a provider's words."""
 _BAD_THOUGHT = re.compile(r"thinking.*(signature|cannot be modified)|signature.*thinking")
+_BAD_KEY = re.compile(r"api.key.*(must be set|not valid|invalid|missing)|missing.*(key|credentials)")
+_NO_MODEL = re.compile(r"provider not provided|model.{0,80}(not found|does not exist)|invalid model")
+_BAD_TOOLS = re.compile(r"(tool|function).*(support|require|enable|schema)|(support|schema).*(tool|function)")
 _THOUGHT_FIELDS = ("thinking_blocks", "reasoning_items", "reasoning_details", "reasoning_content")
 MIN_CONTEXT = 2048
 
@@ -160,17 +163,13 @@ def _diagnose(
     kinds = litellm_module()
     if isinstance(error, kinds.ContentPolicyViolationError):
         return Rejected(f"{facts.name} rejected the request ({said})")
-    if status in (401, 403) or re.search(
-        r"api.key.*(must be set|not valid|invalid|missing)|missing.*(key|credentials)", lowered
-    ):
+    if status in (401, 403) or _BAD_KEY.search(lowered):
         return ModelRefused(
             f"{facts.name} refused the API key; set the provider's key in the environment or .env ({said})"
         )
     if status == 402 or "insufficient_quota" in lowered or (status != 429 and _NO_CREDIT.search(said)):
         return ModelRefused(f"the account for {facts.name} has no credit left, or is at its limit ({said})")
-    if status == 404 or re.search(
-        r"provider not provided|model.{0,80}(not found|does not exist)|invalid model", lowered
-    ):
+    if status == 404 or _NO_MODEL.search(lowered):
         return ModelRefused(f"there is no model {facts.name}; check ARI_MODEL and ARI_LLM_API_BASE ({said})")
     too_long = status == 413 or isinstance(error, kinds.ContextWindowExceededError) or _OVERFLOW.search(said)
     # A request above the account's tokens per minute gets a 429 that no waiting cures.
@@ -224,10 +223,7 @@ def _drop_parameter(said: str, ask: Ask, shaped: Shaped, facts: ModelFacts) -> s
     if re.search(r"response_format|schema|structured output|grammar", said) and "response_format" in sent:
         facts.refused.add(refusal_key("response_format", ask, facts))
         return "response_format"
-    if (
-        re.search(r"(tool|function).*(support|require|enable|schema)|(support|schema).*(tool|function)", said)
-        and "tools" in sent
-    ):
+    if _BAD_TOOLS.search(said) and "tools" in sent:
         facts.refused.add(refusal_key("tools", ask, facts))
         return "tools"
     return None

@@ -11,7 +11,7 @@ from pydantic import BaseModel
 from tenacity import AsyncRetrying, RetryCallState, before_sleep_log, retry_if_exception
 
 from ari_shared.base import logs, telemetry
-from ari_shared.base.errors import AriError, MachineFailed, NotFound, Unavailable
+from ari_shared.base.errors import AriError, MachineFailed, NotFound, Unavailable, first_of
 from ari_shared.base.files import disk_is_full, validating
 from ari_shared.base.operations import ServiceName
 from ari_shared.bus import Envelope, Outcome
@@ -97,13 +97,10 @@ def _retrying(task: Task) -> AsyncRetrying:
 
 
 async def _handle(handler: Handler[Any, BaseModel], task: Task, request: BaseModel) -> BaseModel:
-    """A group of errors counts as its first."""
     try:
         return await handler(task, request)
     except ExceptionGroup as group:
-        error: Exception = group
-    while isinstance(error, ExceptionGroup):
-        error = error.exceptions[0]
+        error = first_of(group)
     raise error
 
 

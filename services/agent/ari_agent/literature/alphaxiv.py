@@ -9,6 +9,7 @@ from mcp.client.streamable_http import streamable_http_client
 from ari_agent.literature.connection import Connection, SourceDown
 from ari_agent.literature.indexes import ask_arxiv
 from ari_agent.literature.references import ARXIV_ID
+from ari_shared.base.errors import first_of
 from ari_shared.base.text import one_line
 from ari_shared.config.literature import LiteratureSettings
 from ari_shared.contracts.literature import Reference
@@ -20,9 +21,7 @@ async def alphaxiv(web: Connection, settings: LiteratureSettings, query: str, li
     try:
         reply = await _search(settings, query)
     except* (SourceDown, MCPError, httpx2.HTTPError, httpx2.InvalidURL, OSError, ValueError, RuntimeError) as group:
-        error: BaseException = group
-        while isinstance(error, BaseExceptionGroup):
-            error = error.exceptions[0]
+        error = first_of(group)
         raise SourceDown(one_line(str(error)) or type(error).__name__) from error
     ids = list(dict.fromkeys(ARXIV_ID.findall(reply)))[:limit]
     if not ids:

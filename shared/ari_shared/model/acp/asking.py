@@ -142,15 +142,11 @@ def _blocks(messages: list[Message], has_tools: bool) -> list[Any]:
 
 
 def _turn(session: Session, ask: Ask) -> Turn:
-    text, call_id = (
-        replies.without_thoughts(session.text.encode(errors="replace").decode()),
-        f"call{len(ask.messages):05}",
-    )
+    text = replies.without_thoughts(session.text.encode(errors="replace").decode())
+    call_id = f"call{len(ask.messages):05}"
     if session.call:
-        name, arguments = session.call
-        return Turn(
-            text=text, calls=[ToolCall(id=call_id, name=name, arguments=replies.read_object(json.dumps(arguments)))]
-        )
+        name, arguments = session.call[0], replies.read_object(json.dumps(session.call[1]))
+        return Turn(text=text, calls=[ToolCall(id=call_id, name=name, arguments=arguments)])
     if session.stop_reason != "end_turn":
         return Turn(text=text, cut_off=True)
     written = replies.read_call(text, call_id, ask.tools) if ask.tools else None
