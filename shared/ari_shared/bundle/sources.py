@@ -69,10 +69,8 @@ class Resolver:
         known = configured_registries(publishing, self.checkpoint)
         if name and "://" in name:
             given = Registry(name, name.rstrip("/"), None, publishing.registry_allow_http)
-            known, name = (
-                [one for one in known if given.url in (one.url, (one.public_url or "").rstrip("/"))] or [given],
-                None,
-            )
+            same = [one for one in known if given.url in (one.url, (one.public_url or "").rstrip("/"))]
+            known, name = same or [given], None
         if not known:
             raise NotFound("no registry is configured: give its address with --registry, or set ARI_REGISTRY_URL")
         chosen = pick_registry(known, name)

@@ -1,5 +1,10 @@
 """What the user gave a run, frozen at launch as `inputs.json`."""
 
+import re
+from typing import Self
+
+from pydantic import model_validator
+
 from ari_shared.base.operations import Data, unless_default
 from ari_shared.contracts.held_out import SetAside
 from ari_shared.contracts.repositories import Source
@@ -82,6 +87,13 @@ class Goal(Data):
     """The path of a virtual or conda environment that the user has."""
     inferred: list[str] = unless_default([])
     """The fields that a model read from its prose. The others were stated."""
+
+    @model_validator(mode="after")
+    def _with_its_language(self) -> Self:
+        """Here, so that a goal which was stored without one gets it too."""
+        if "language" not in self.model_fields_set and re.search(r"\bin C(?![\w+#-])", self.text):
+            self.language = "C"
+        return self
 
     @property
     def named_metric(self) -> str | None:

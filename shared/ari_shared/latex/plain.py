@@ -114,9 +114,7 @@ class Renderer:
             if display and not stream.take("$"):
                 stream.breaks.append(unclosed(token))
         elif character in "^_" and math:
-            self.emit(character + tex.OPEN, token)
-            self.render(stream.argument())
-            self.emit(tex.CLOSE, stream.last or token)
+            self._script(character, token, stream)
         elif character == "&":
             self.emit("\t" if len(self.open_tables) == 1 and not math else " ", token)
         elif character == "-" and not math and stream.take("-"):
@@ -131,6 +129,11 @@ class Renderer:
             self.emit(
                 " " if character == "~" else character if kept else unicodedata.normalize("NFKC", character), token
             )
+
+    def _script(self, sign: str, token: Token, stream: Stream) -> None:
+        self.emit(sign + tex.OPEN, token)
+        self.render(stream.argument())
+        self.emit(tex.CLOSE, stream.last or token)
 
     def _raised(self, token: Token) -> None:
         if self.printing and self.characters[-1:] == [tex.CLOSE]:
@@ -246,9 +249,7 @@ class Renderer:
             self.emit("/", token)
             self.render(stream.argument())
         elif name in ("textsuperscript", "textsubscript"):
-            self.emit(("^" if name == "textsuperscript" else "_") + tex.OPEN, token)
-            self.render(stream.argument())
-            self.emit(tex.CLOSE, stream.last or token)
+            self._script("^" if name == "textsuperscript" else "_", token, stream)
         elif name in ("char", "symbol"):
             code = (Stream(stream.argument()) if name == "symbol" else stream).take_pattern(_CHARACTER_CODE)
             point = int(code[1:], 16) if code.startswith('"') else int(code or 32)

@@ -193,16 +193,15 @@ class Typeset(Renderer):
             self._start("formula", token)
             super()._character(token, stream)
             self._start("paragraph", token)
-        elif character in "^_" and math:
-            self._script(character, token, stream.argument())
         elif character in "`'" and not math and stream.take(character):
             self.emit("“" if character == "`" else "”", token)
-        elif character in "$&-{}":
+        elif character in "$&-{}" or (character in "^_" and math):
             super()._character(token, stream)
         else:
             self.emit("\xa0" if character == "~" else character, token)
 
-    def _script(self, sign: str, token: Token, argument: list[Token]) -> None:
+    def _script(self, sign: str, token: Token, stream: Stream) -> None:
+        argument = stream.argument()
         if sign == "^" and re.fullmatch(r"[-+]?[0-9]+", spelled(argument)):
             self.render([one._replace(text=one.text.translate(_RAISED)) for one in argument])
             return
@@ -242,8 +241,6 @@ class Typeset(Renderer):
         elif name in _ON_A_LETTER:
             letter = spelled(stream.argument())
             self.emit(_symbol(f"\\{name}{{{letter}}}") if letter else name, token)
-        elif name in ("textsuperscript", "textsubscript"):
-            self._script("^" if name == "textsuperscript" else "_", token, stream.argument())
         elif name == "and":
             self._start(self._kind, token)
         elif name == "[" or (name.startswith("begin{") and name[6:-1].rstrip("*") in tex.EQUATIONS):

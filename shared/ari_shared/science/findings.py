@@ -87,12 +87,8 @@ def scaling(analysis: Analysis) -> list[Scaling]:
     design, found = analysis.design, []
     counts = {one.name: one.names[0] for one in design.factors if one.levels[0].resources}
     for one in analysis.conclusion.comparisons:
-        if (
-            one.metric in design.times
-            and counts.get(one.factor) == one.against
-            and one.minus_where is None
-            and one.ratio
-        ):
+        is_against_first = counts.get(one.factor) == one.against and one.minus_where is None
+        if one.metric in design.times and is_against_first and one.ratio:
             power = 1 if design.higher_is_better.get(one.metric) else -1
             low, high = sorted([one.ratio.low**power, one.ratio.high**power])
             speedup, share = one.ratio.mean**power, int(one.against) / int(one.level) if int(one.level) else 0

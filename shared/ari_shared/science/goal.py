@@ -9,7 +9,6 @@ from ari_shared.base.text import one_line
 from ari_shared.contracts.inputs import Goal, Repository, UserCommand
 from ari_shared.science import goal_values as values
 from ari_shared.science.goal_design import COMMAND, share_command, stated_design, stated_hypotheses
-from ari_shared.science.goal_language import language_of
 from ari_shared.science.goal_metrics import direction_in_prose, is_metric_heading, stated_metrics
 from ari_shared.science.outline import Line, Outline, Section, outline, plain, plain_title
 from ari_shared.science.reported import NUMBER
@@ -209,7 +208,6 @@ def parse_goal(text: str) -> Goal:
         partition=partition,
         max_cpus=int(cpus) if cpus else None,
         wants_batch=bool(partition or re.search(r"\b(slurm|sbatch|srun)\b", without_comments(text), re.I)),
-        language=language_of(text),
         repository=read.repository(),
         test_files=read.files("test files"),
         design=design,

@@ -23,15 +23,11 @@ class Constant:
 
 def agents_texts(study: Study, taken: Trial) -> dict[str, str]:
     """The command, and the text files that the agent wrote."""
-    store = study.run.snapshots
-    written = {
-        name: entry
-        for name, entry in store.entries(taken.recipe.snapshot).items()
-        if study.given_files.get(name) != entry
-    }
-    tables = (".csv", ".tsv")  # any number occurs in a table by chance
+    store, tables = study.run.snapshots, (".csv", ".tsv")  # any number occurs in a table by chance
     texts = {
-        name: node_files.text_of(store, entry, 100_000) for name, entry in written.items() if not name.endswith(tables)
+        name: node_files.text_of(store, entry, 100_000)
+        for name, entry in store.entries(taken.recipe.snapshot).items()
+        if study.given_files.get(name) != entry and not name.endswith(tables)
     }
     return {"the command": taken.recipe.command} | {name: text for name, text in texts.items() if text}
 

@@ -20,13 +20,9 @@ def first_confirmation(run: Run, state: RunState) -> Analysis | None:
         return None
     if not (old := run.read_optional(layout.CONFIRMATION, ConfirmationFile)):
         return None
-    groups: dict[Role, list[NodeReruns]] = {
-        "control": [old.baseline],
-        "candidate": old.finalists,
-        "rival": old.controls,
-    }
-    arms = [arm for group in groups.values() for arm in group]
-    levels = [_level(arm, role) for role, group in groups.items() for arm in group]
+    arms = [old.baseline, *old.finalists, *old.controls]
+    levels = [_level(old.baseline, "control"), *(_level(arm, "candidate") for arm in old.finalists)]
+    levels += [_level(arm, "rival") for arm in old.controls]
     treatment, hypotheses = contest(levels, old.metric, old.higher_is_better)
     stage = state.stages.get(NAME)
     design = Design(

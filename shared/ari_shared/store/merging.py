@@ -44,10 +44,9 @@ def merge_snapshots(store: Snapshots, base: str | None, ours: str | None, theirs
         else:
             conflicts.append(name)
     files = {name: entry for name, entry in (mine | changes).items() if entry}
+    folders = {name for one in (ours, theirs) for name in store.manifest(one).empty_folders}
     try:
-        return store.save(
-            files, {name for one in (ours, theirs) for name in store.manifest(one).empty_folders}
-        ), conflicts
+        return store.save(files, folders), conflicts
     except BadInput:  # one has a file where the other has a folder
         return store.put(ours, {}), sorted({*changes, *conflicts})
 

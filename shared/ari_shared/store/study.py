@@ -1,5 +1,6 @@
 """What a run was asked and what it found, as every service reads it from the checkpoint."""
 
+from collections.abc import Iterator
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -13,7 +14,6 @@ from ari_shared.contracts.rounds import Round
 from ari_shared.contracts.trials import Recipe, Split
 from ari_shared.science import plans
 from ari_shared.science.analysis import Analysis, Arm
-from ari_shared.science.goal_language import completed
 from ari_shared.science.kept import KeptChange, head_of, kept_changes
 from ari_shared.science.state import RunState
 from ari_shared.science.tree import Tree, baseline_of, best_of
@@ -38,8 +38,7 @@ class Study:
 
     @cached_property
     def inputs(self) -> Inputs:
-        stored = self.run.read(layout.INPUTS, Inputs)
-        return stored.model_copy(update={"goal": completed(stored.goal)})
+        return self.run.read(layout.INPUTS, Inputs)
 
     @cached_property
     def given_files(self) -> dict[str, Entry]:
@@ -254,6 +253,9 @@ class Study:
         from ari_shared.contracts.jobs import Receipt
 
         return files.read_json(self.run.job_dir(job_id) / layout.RECEIPT, Receipt)
+
+    def receipts(self) -> Iterator["Receipt"]:
+        return (self.receipt(path.parent.name) for path in self.run.file(layout.JOBS).glob(f"*/{layout.RECEIPT}"))
 
     def sources(self, node: Node) -> dict[str, Entry]:
         """The files that were measured, less the user's provided ones. The writer reads and the EAR ships these."""

@@ -2,9 +2,7 @@
 
 from collections.abc import Iterator
 
-from ari_shared.base import files
 from ari_shared.contracts.jobs import Receipt
-from ari_shared.store import layout
 from ari_shared.store.node_files import LARGE_BYTES
 from ari_shared.store.snapshots import Entry
 from ari_shared.store.study import Study
@@ -17,8 +15,7 @@ def sweep(study: Study) -> None:
     """Only for a run's owner, with no node under way: an unfinished agent carries on from its last job's files."""
     run, entries = study.run, study.run.snapshots.entries_if_kept
     spent, needed = set[str](), set[str]()
-    for path in run.file(layout.JOBS).glob(f"*/{layout.RECEIPT}"):
-        receipt = files.read_json(path, Receipt)
+    for receipt in study.receipts():
         for name, entry in entries(receipt.output).items():
             (spent if _is_spent(study, receipt, name, entry) else needed).add(entry.sha256)
     if spent - needed:

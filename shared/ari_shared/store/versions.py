@@ -28,10 +28,8 @@ def is_earlier(run: Run, version: str) -> bool:
     """A verdict that names no version stands until a person edits the text."""
     if version:
         return version != text_version(run)
-    path, written = (
-        run.file(f"{layout.EDITABLE_PAPER}/{layout.PAPER_TEX}"),
-        run.read_optional(layout.PAPER_WRITTEN, Written),
-    )
+    path = run.file(f"{layout.EDITABLE_PAPER}/{layout.PAPER_TEX}")
+    written = run.read_optional(layout.PAPER_WRITTEN, Written)
     if written is None or not path.is_file():
         return False
     return hashlib.sha256(path.read_bytes()).hexdigest() not in written.hashes.get(layout.PAPER_TEX, ())

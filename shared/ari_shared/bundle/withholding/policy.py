@@ -25,13 +25,8 @@ _DENIED = re.compile(
 
 def read_policy(run: Run, artifact: Artifact = "ear") -> PublishConfig:
     """`ear/publish.yaml`, else the run's `publish:` block. Its globs speak of `ear/`; all of `ara/` is taken."""
-    policy = _from_file(run) or _from_config(run)
+    policy = _from_file(run) or (config.publish if (config := read_run_config(run)) else PublishConfig())
     return policy if artifact == "ear" else policy.model_copy(update={"include": ["**"], "exclude": []})
-
-
-def _from_config(run: Run) -> PublishConfig:
-    config = read_run_config(run)
-    return config.publish if config else PublishConfig()
 
 
 def _from_file(run: Run) -> PublishConfig | None:

@@ -4,14 +4,12 @@ import re
 from functools import cached_property
 from pathlib import PurePosixPath
 
-from ari_shared.base import files
 from ari_shared.base.text import readable
 from ari_shared.bundle.withholding import programs
 from ari_shared.bundle.withholding.policy import globs, read_policy
 from ari_shared.bundle.withholding.quotes import Quotes
 from ari_shared.contracts.held_out import TEST_FOLDER
 from ari_shared.contracts.inputs import Dataset, FileSet, Goal, Inputs
-from ari_shared.contracts.jobs import Receipt
 from ari_shared.contracts.nodes import Node
 from ari_shared.store import layout, node_files
 from ari_shared.store.cells import cells_in
@@ -137,8 +135,7 @@ class Withheld:
 
     @cached_property
     def _measured(self) -> list[Node]:
-        recorded = Study(self._run).has_nodes
-        return [node for node in (self._study.baseline, self._study.best) if node] if recorded else []
+        return [node for node in (self._study.baseline, self._study.best) if node] if self._study.has_nodes else []
 
     @cached_property
     def _code(self) -> set[str]:
@@ -166,8 +163,7 @@ class Withheld:
     def _computed(self) -> set[str]:
         """The hashes of what jobs wrote, less text that stood in the command."""
         found, entries = set[str](), self._run.snapshots.entries_if_kept
-        for path in self._run.file(layout.JOBS).glob("*/receipt.json"):
-            receipt = files.read_json(path, Receipt)
+        for receipt in self._study.receipts():
             if receipt.request.purpose == "reproduce":
                 continue
             before, command = entries(receipt.request.snapshot), receipt.request.command
