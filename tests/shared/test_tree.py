@@ -11,7 +11,7 @@ from ari_shared.base import files
 from ari_shared.base.errors import BadInput
 from ari_shared.contracts.evaluation import MetricContract
 from ari_shared.contracts.events import NodeFinished, NodeStarted
-from ari_shared.science.tree import Tree, best_of, is_better, ranked
+from ari_shared.science.tree import Tree, best_of, is_better, ranked, shown
 from ari_shared.store.journal import header, read_tree, segment
 from ari_shared.store.study import Study
 from ari_shared.store.workspace import Workspace
@@ -111,3 +111,11 @@ async def test_a_checkpoint_moved_without_its_folders_tells_the_writer_the_same(
         written = json.loads((run.node_dir(node.id) / "node_report.json").read_text())
         assert there.report(node).model_dump(mode="json") == written
         assert node.summary and written["files_changed"]["added" if not node.parents else "modified"]
+
+
+def test_an_event_shows_the_depth_under_the_parent_that_the_planner_chose():
+    tree = Tree()
+    for name, parents in {"a": [], "b": ["a"], "c": ["a"]}.items():
+        shown(NodeStarted(node_id=name, parents=parents), tree)
+    node = shown(NodeFinished(node=nodes_from(c="b")[0]), tree).node
+    assert (node.depth, node.ancestor_ids) == (2, ["a", "b"])

@@ -103,6 +103,7 @@ def shown(event: Event, tree: Tree) -> ShownEvent:
         tree.put(Node(id=event.node_id, parents=event.parents))
         return ShownStart(**dict(event), parent_id=next(iter(event.parents), None))
     if isinstance(event, NodeFinished):
+        tree.put(event.node)  # the planner may have given it other parents
         return ShownFinish(ts=event.ts, node=tree.exported(event.node))
     return event
 
