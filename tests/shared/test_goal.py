@@ -7,7 +7,6 @@ from hypothesis import strategies as st
 from ari_shared.base.errors import BadInput
 from ari_shared.contracts.inputs import Goal
 from ari_shared.science.goal import parse_goal
-from ari_shared.science.goal_language import completed
 
 FULL = """# Faster sums
 We partition the data first.
@@ -95,7 +94,7 @@ def test_any_text_is_read_or_refused(lines):
 
 def test_a_goal_of_an_earlier_release_gets_the_fields_that_it_lacks():
     stored = Goal.model_validate({"text": "Sort in C.\n\nMetric: seconds", "title": "Sort", "metric_names": ["time"]})
-    assert (completed(stored).language, completed(stored).named_metric) == ("C", "time")
+    assert (stored.language, stored.named_metric) == ("C", "time")
 
 
 @pytest.mark.parametrize(
