@@ -37,6 +37,7 @@ def bars(values, names=("Baseline", "Odd sieve"), *, y_label="Wall time (s)", wo
         bars([0.4188, 0.0301], names=("cfg1", "cfg4")),
         bars([0.4132 + 0.01, 0.0287 - 0.002], kind="interval"),
         bars([0.6, 0.09], y_label="Value", label="Cold time"),
+        bars([0.4132, 0.6], names=("Wall time (s)", "Cold time"), y_label="Value", label="Baseline"),
     ],
 )
 def test_measured_values_pass(context, drawn):
@@ -54,6 +55,7 @@ def test_measured_values_pass(context, drawn):
         (bars([348513, 348513], y_label="Value"), "none of data['labels']"),
         (bars([413.2, 28.7]), "is no measurement"),
         (bars([0.4132, 0.09], y_label="Value", label="Cold time"), "is no measurement of cfg1"),
+        (bars([0.6, 0.4132], names=("Wall time (s)", "Cold time"), y_label="Value"), "is no measurement"),
         (bars([0.4132 + 0.01, 0.0287 - 0.002]), "is no measurement"),
         (bars([0.4132 + 0.003, 0.0287], kind="interval"), "is no measurement"),
         (bars([0.4132, 0.0287], y_label=""), "none of data['labels']"),
@@ -106,3 +108,6 @@ async def test_a_picture_is_drawn_from_the_winners_files_or_not_at_all(runtime, 
     assert (plot.origin, picture.kind) == ("standard", "picture")
     assert picture.caption.startswith("The packing. Drawn from the files that")
     assert run.file("figure_sources/output/packing.json").exists()
+    asked = len(model.prompts)
+    await runtime.call(GENERATE_FIGURES_LLM, FiguresRequest(n_figures=3), run_id=run.id)
+    assert len(model.prompts) == asked and read_manifest(run).figures[-1].caption == picture.caption

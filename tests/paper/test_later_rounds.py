@@ -6,7 +6,7 @@ from ari_paper.science.results import Results
 from ari_paper.writing.manuscript import Manuscript, identities
 from ari_paper.writing.markup import Renderer
 from ari_paper.writing.tables import Tables, TableSpec
-from ari_paper.writing.telling import Teller
+from ari_paper.writing.telling import Teller, plain
 from tests.paper.designs import concluded, factor
 
 
@@ -59,6 +59,14 @@ def mixed(layout):
     factors = factor("program", "patched", "original"), factor("size", "small", "large")
     analysis = concluded("review1_sizes", measure, *factors, confirmatory=False, **fields)
     return Renderer(Teller(Results(layout.context, [analysis], None), "en"))
+
+
+def test_a_count_that_never_varies_says_so_and_is_no_average(layout):
+    for form in ("", ", max"):
+        text = plain(mixed(layout).inline(f"We saw [[patched, faults{form}]]."))
+        assert " 0 in every run for patched in a follow-up experiment." in text
+    text = plain(mixed(layout).inline("So [[original vs patched]]."))
+    assert text.endswith("; exploratory follow-up).") and text.count("follow-up") == 1
 
 
 def test_a_time_beside_a_count_keeps_both_and_its_ratio_has_no_unit(layout):

@@ -6,8 +6,10 @@ from hypothesis import strategies as st
 
 from ari_paper.science.numbers import numbers_in
 from ari_paper.writing.escape import balanced, declarations
+from ari_paper.writing.naming import with_names
 from ari_paper.writing.statements import literal
 from ari_shared.science.declared_settings import constants_in
+from tests.paper.studies import SOURCE
 
 
 @pytest.mark.parametrize(
@@ -41,6 +43,10 @@ def test_rendering(layout, markup, latex):
         ("A wall time of [[cfg1]] for the baseline.", "A wall time of 0.419 s for the baseline."),
         ("It is [[cfg3]].", "It is a wall time of 9.87 s (a single run) for variant B."),
         ("[[cfg1 vs cfg4, factor]]", "The selected program gives a 13.9× lower wall time than the baseline (-0.389 s"),
+        ("A pass takes [[cfg1]].", "A pass takes a wall time of 0.419 s for the baseline."),
+        ("The selected program beats the baseline ([[cfg4 vs cfg1]]).", "beats the baseline (-0.389 s"),
+        ("The selected program wins ([[cfg4 vs cfg1]]).", "wins (against the baseline: -0.389 s"),
+        ("The baseline beats the selected program ([[cfg4 vs cfg1]]).", "(the selected program minus the baseline"),
         ("So [[cfg2 vs cfg4]].", "; exploratory)."),
         ("As [[quote sieve1981: sublinear additive sieve]].", "As “sublinear additive sieve” <sieve1981>."),
     ],
@@ -53,6 +59,9 @@ FALSE = [
     "The optimised sieve takes [[baseline]] and the plain one [[best]].",
     "The time is [[baseline]] for our new sieve.",
     "The selected program takes [[baseline]].",
+    "A run on the selected program takes [[baseline]].",
+    "The optimised run takes [[baseline]].",
+    "```\nprint('94.2% faster')\n```",
     "It is [[best]] faster.",
     "Thus $t_{best} = 0.0037\\,t_{base}$.",
     "Thus $t_{best} = 0.5\\,t_{base}$.",
@@ -138,6 +147,19 @@ def test_the_method_may_state_what_the_code_holds_and_the_results_may_not(layout
 )
 def test_a_definition_a_count_of_the_design_and_a_name_are_no_results(layout, sentence):
     assert layout.problems(sentence, "method") == []
+
+
+def test_an_excerpt_of_the_measured_code_is_printed_as_it_stands(layout):
+    code = "LIMIT = 5_000_000\n...\n" + SOURCE.splitlines()[-1]
+    assert layout.sound(f"It is:\n\n```python\n{code}\n```", "results") == f"It is:\n\n```python\n{code}\n```"
+
+
+@pytest.mark.parametrize(
+    ("key", "name"),
+    [("seconds", "time"), ("cpu_seconds", "cpu time"), ("latency_ms", "latency"), ("ops_per_s", "ops per s")],
+)
+def test_a_metric_that_is_named_after_its_unit_gets_a_noun(layout, key, name):
+    assert with_names(layout.context.model_copy(update={"other_metrics": [key]}), "en").called(key) == name
 
 
 def test_a_symbol_keeps_the_meaning_that_another_section_gave_it(layout, monkeypatch):

@@ -89,6 +89,7 @@ def test_an_average_over_opposite_signs_says_so(paper):
         ("It is 25% lower.", "'25%' is typed in"),
         ("It is [[setting: 25%]] lower.", "reads as a result"),
         ("So [[platt vs none, dataset=iris]].", "has no dataset=iris"),
+        ("We stated four hypotheses, and use an average of two smooth fits.", ""),
         ("Both of the two models and all three calibrators use 5 seeds.", ""),
     ],
 )

@@ -1,6 +1,7 @@
 """`examples/repository`, from a checkout to a branch and a bundle. One run serves most of the tests."""
 
 import json
+import re
 import shutil
 import subprocess
 from dataclasses import dataclass
@@ -11,6 +12,7 @@ import pytest
 from ari_judge import own_bundle
 from ari_shared.agentkit.arms import code_of_arms
 from ari_shared.store.study import Study
+from ari_shared.store.workload import Workload
 from ari_shared.store.workspace import Run, Workspace
 from tests.scripted import call
 from tests.scripted.repository import COUNT_ONCE, LOOK_UP, STEPS, planner, programmer
@@ -31,7 +33,13 @@ NODES = {
         LOOK_UP,
         call("show_diff"),
     ],
-    "Count the words in one pass": [COUNT_ONCE, call("run_bash", command="ln -s textindex/ranking.py ranking.py")],
+    "Count the words in one pass": [
+        call("compare", command="echo too early"),
+        COUNT_ONCE,
+        call("run_bash", command="ln -s textindex/ranking.py ranking.py"),
+        call("compare", command="echo same"),
+        call("compare", command="cat textindex/ranking.py"),
+    ],
     "Skip the stop words' test": STEPS["Skip the stop words' test"],
     "Delete a test": [LOOK_UP, call("run_bash", command="rm tests/test_textindex.py")],
     "Leave a note": STEPS["Leave a note"],
@@ -147,6 +155,12 @@ def test_a_judge_is_shown_what_the_command_runs_and_each_change_once(done):
     assert "--- trial.py, against one ---" in shown and shown.count("pass\n") < 110
     assert "trial.py" not in code_of_arms(study, more, 100_000, only=())
     assert any(one.startswith("each kept change left out") for one in own_bundle.experiments(study, with_designs=True))
+
+
+def test_a_writer_learns_how_the_changes_were_checked(done):
+    workload = Workload(Study(done.run))
+    assert re.fullmatch(r"Ran \d+ tests; OK", workload.check)
+    assert workload.comparisons == {done.node("Count the words").id: "echo same"}
 
 
 def test_without_a_paper_there_is_one_page(done):

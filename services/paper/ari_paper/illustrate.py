@@ -28,6 +28,7 @@ from ari_shared.base import files
 from ari_shared.base.errors import BadReply, BudgetSpent
 from ari_shared.base.operations import Data
 from ari_shared.base.prompts import templates
+from ari_shared.base.text import read_text
 from ari_shared.config.paper import STYLE_SUFFIXES
 from ari_shared.contracts.paper import (
     GENERATE_FIGURES,
@@ -43,7 +44,7 @@ from ari_shared.runtime.service import handles
 from ari_shared.runtime.task import Task
 from ari_shared.store import layout, node_files
 from ari_shared.store.study import Study
-from ari_shared.store.workspace import Run
+from ari_shared.store.workspace import Run, digest
 
 log = logging.getLogger(__name__)
 render = templates(__file__, "figures/prompts")
@@ -134,13 +135,26 @@ async def _of_the_model(
         manifest.notices.append(strategy(task).no_plots)
         return []
     try:
-        proposed = await task.model("paper").ask("figures", prompt, FigureSet, max_tokens=8192)
+        proposed = await task.once("proposed", FigureSet, lambda: _proposed(task, prompt))
     except (BadReply, BudgetSpent) as error:
         manifest.notices.append(f"the model proposed no figure: {error}")
         return []
+    manifest.asked = digest(prompt)
     codes = enumerate(proposed.figures[:room], 1)
     return await asyncio.gather(
         *(_until_right(task.part(f"figure{at}"), one, prompt, context, page) for at, one in codes)
+    )
+
+
+async def _proposed(task: Task, prompt: str) -> FigureSet:
+    """A review's experiments change nothing that the model is shown, so its earlier figures stand."""
+    if (earlier := read_manifest(task.run)).asked != digest(prompt):
+        return await task.model("paper").ask("figures", prompt, FigureSet, max_tokens=8192)
+    own = (one for one in earlier.figures if one.origin == "model")
+    return FigureSet(
+        figures=[
+            FigureCode(kind=one.kind, caption=one.caption, source=read_text(task.run.file(one.source))) for one in own
+        ]
     )
 
 
@@ -163,8 +177,9 @@ def _prompt(task: Task, request: FiguresRequest, context: Context, plots: list[P
 async def _until_right(task: Task, code: FigureCode, prompt: str, context: Context, page: Page) -> Drawing:
     for attempt in range(REPAIRS + 1):
         caption = Settings(context).without_unsupported(code.caption) or phrase(task.config.paper.language, "figure")
-        if code.kind == "picture":
-            caption += " " + phrase(task.config.paper.language, "picture_figure", c=context)
+        source = phrase(task.config.paper.language, "picture_figure", c=context)
+        if code.kind == "picture" and source not in caption:
+            caption += f" {source}"
         drawing = await draw(task, f"draw{attempt}", Plan(code.kind, code.source, caption), context, page)
         if not drawing.problems or attempt == REPAIRS:
             break

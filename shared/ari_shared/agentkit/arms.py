@@ -66,6 +66,7 @@ class _Reader:
         study, command, held = self._study, recipe.command, self._store.entries(recipe.snapshot)
         own = {name: one for name, one in study.own(held).items() if self._only is None or one.sha256 in self._only}
         entries = own | {name: held[name] for name in source_map.harness_of(study, command) if name in held}
+        entries = {name: one for name, one in entries.items() if not name.endswith(".bib")}
         parts, notes, data = list[_Part](), defaultdict[str, list[str]](list), 0
         for name in showing.in_order(entries, command):
             entry, is_given = entries[name], entries[name] == study.given_files.get(name)

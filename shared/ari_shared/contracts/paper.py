@@ -83,6 +83,8 @@ class FiguresManifest(Data):
     """Why a figure of the model's was not used."""
     page: Page | None = unless_default(None)
     """As LaTeX measured it with the user's style file."""
+    asked: str = unless_default("")
+    """The digest of the prompt for the model's figures. The same question is not paid for twice."""
 
 
 class PlotSpec(Data):

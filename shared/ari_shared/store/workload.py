@@ -12,6 +12,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import pairwise
 
 from ari_shared.base.delimited import is_missing
 from ari_shared.base.tables import number
@@ -52,12 +53,37 @@ class Workload:
 
     @cached_property
     def check(self) -> str:
-        """The last line that a repository's check printed of the reported program, such as `245 passed`."""
+        """The last lines that a repository's check printed of the reported program, such as `245 passed`."""
         taken = self._study.best.measurement if self._study.best else None
         if not taken or not taken.check_job_id:
             return ""
-        line = job_output(self._study.run, taken.check_job_id).strip().rpartition("\n")[2]
-        return one_line(re.sub(r" in [\d.]+ ?s.*", "", line).strip("= "))
+        ends = []
+        for stream in ("stdout", "stderr"):  # unittest reports on the second
+            lines = job_output(self._study.run, taken.check_job_id, stream).strip().splitlines()[-3:]
+            ends += [
+                re.sub(r" in [\d.]+ ?s.*", "", line).strip("= ")
+                for line in lines
+                if re.match(r"[= ]*\w+\b(?![./])", line)
+            ]
+        return one_line("; ".join(ends))
+
+    @cached_property
+    def comparisons(self) -> dict[str, str]:
+        """By kept change, a command that its engineer ran on the files before it and after, with the same output."""
+        study, found = self._study, {}
+        for node in (study.nodes.origin(one.node) for one in study.kept if study.inputs.repository):
+            receipts = [study.receipt(id) for id in node.job_ids if study.run.has_receipt(id)]
+            for before, after in pairwise(receipts):
+                is_same = (before.request.command, before.stdout_sha256) == (after.request.command, after.stdout_sha256)
+                is_final = (
+                    before.request.snapshot
+                    == study.nodes[node.parents[0]].bequest
+                    != after.request.snapshot
+                    == node.code
+                )
+                if is_same and is_final and before.state == after.state == "completed":
+                    found[node.id] = after.request.command
+        return found
 
     @cached_property
     def shapes(self) -> dict[str, Shape]:
@@ -88,7 +114,8 @@ class Workload:
         """The other numbers of the data, and those in the check's verdict and in the code that measured."""
         designs = (one.design for one in self._study.results if one.design.purpose in ("study", "review"))
         entries = {entry for design in designs for entry in self._own_code(design)}
-        texts = [self.check, *self.harness.values(), *(node_files.text_of(self._store, one) or "" for one in entries)]
+        texts = [self.check, *self.harness.values(), *self.comparisons.values()]
+        texts += [node_files.text_of(self._store, one) or "" for one in entries]
         counts = {count for shape in self.shapes.values() for count in shape.details}
         return counts | {value for text in texts for value in constants_in(text)}
 
@@ -124,7 +151,8 @@ def _of_table(rows: list[list[str]]) -> Shape:
     names, rows = (first, rest) if has_header else ([f"column {at + 1}" for at in range(len(first))], rows)
     lines = [f"{len(rows):,} rows of {len(names)} columns"]
     shape = Shape("", {len(rows), len(names), len(names) - 1})  # one may be the target
-    for at, name in enumerate(names[:MAX_COLUMNS]):
+    columns = list(enumerate(names))
+    for at, name in columns[: MAX_COLUMNS - 1] + columns[MAX_COLUMNS - 1 :][-1:]:  # the last is often the target
         cells = Counter(row[at].strip() if at < len(row) else "" for row in rows)
         values = {cell: number(cell) for cell in cells if not is_missing(cell)}
         counts = {

@@ -83,10 +83,14 @@ class Record:
         if study.meta.supplied:
             return showing.listing(study.run.snapshots, study.sources(study.best), room) if study.best else ""
         ends = [node for node in (study.baseline, study.best) if node and has_search]
-        found = {node.id: node.measurement.recipe for node in ends if node.measurement}
-        for analysis in study.results:
-            found |= {name: recipe for name, recipe in arms.arms_of(analysis.design) if name not in found}
-        return arms.code_of_arms(study, [(self.name(name), recipe) for name, recipe in found.items()], room)
+        usual = {name for node in ends for name in node.values}  # a node with other metrics ran controls
+        ends += [node for node in study.nodes.values() if ends and node.values.keys() - usual]
+        found = [(self.name(node.id), node.measurement.recipe) for node in ends if node.measurement]
+        for design in (one.design for one in study.results):  # two follow-ups may have a level of the same name
+            seen = [(recipe.snapshot, recipe.command) for _, recipe in found]
+            own = ((name, one) for name, one in arms.arms_of(design) if (one.snapshot, one.command) not in seen)
+            found += [(f"{self.name(name)} in {design.name}", recipe) for name, recipe in own]
+        return arms.code_of_arms(study, found, room)
 
 
 def _where(levels: Levels) -> str:

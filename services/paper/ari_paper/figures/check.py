@@ -73,7 +73,7 @@ class _Checker:
         label, other = (x_label, y_label) if is_across else (y_label, x_label)
         if not (other or panel.x_is_named or panel.y_is_named):
             yield "the x axis has no label"
-        for series in panel.series:
+        for series in (part for one in panel.series for part in (self._by_metric(one) if label == MIXED else [one])):
             pool = self.pools.get(_longest_in(series.label, self.pools) if label == MIXED else _plain(label))
             if series.kind.startswith("unchecked"):
                 yield f"it draws a {series.kind.split()[1]}; only lines, points, bars, intervals and bands are checked"
@@ -81,6 +81,14 @@ class _Checker:
                 yield f"its values stand on an axis labelled {label!r}, which is none of data['labels']"
             elif problem := self._problem(series, panel, pool, self.pools.get(_plain(other))):
                 yield problem
+
+    def _by_metric(self, series: Series) -> list[Series]:
+        """Where the ticks name metrics, as of the rivals that one program scored, each point is a series of its own."""
+        if not series.names or not all(_longest_in(tick, self.pools) for tick in series.names):
+            return [series]
+        points = zip(series.x, series.y, series.names, strict=True)
+        whose = _longest_in(series.label, self.names.values())
+        return [Series(kind=series.kind, label=tick, x=[x], y=[y], names=[whose]) for x, y, tick in points]
 
     def _problem(self, series: Series, panel: Panel, pool: Pool, other: Pool | None) -> str:
         context, is_across = self._context, panel.y_is_named and not panel.x_is_named

@@ -6,11 +6,10 @@ from ari_paper.science.context import TABLE_ROWS, Context
 from ari_shared.agentkit import arms, showing
 from ari_shared.base.text import shorten
 from ari_shared.bundle.withholding.withheld import Withheld
-from ari_shared.science.declared_settings import CODE_SUFFIXES
-from ari_shared.science.follow_ups import topic_of
 from ari_shared.store import node_files
 from ari_shared.store.snapshots import Entry
 from ari_shared.store.study import Study
+from ari_shared.store.workload import Workload
 
 
 def code_of_arms(study: Study, context: Context, room: int) -> str:
@@ -30,31 +29,13 @@ def code_of_arms(study: Study, context: Context, room: int) -> str:
     programs = list(_arms(study, context))
     hashes = {one.sha256 for _, recipe in programs for one in released(recipe.snapshot).values()}
     listing = arms.code_of_arms(study, programs, room - sum(map(len, changes)), only=hashes)
-    return "\n".join([listing, *changes])
-
-
-def code_of_follow_ups(study: Study) -> dict[str, str]:
-    """By `topic/file`, the programs that a review's experiments added, and their changes to those that there were."""
-    store, withheld = study.run.snapshots, Withheld(study.run)
-    designs = [one.design for one in study.results]
-    if not (follow_ups := [one for one in designs if one.purpose == "review"]):
-        return {}
-    snapshots = [node.code for node in (study.baseline, study.best) if node]
-    snapshots += [recipe.snapshot for one in designs if one.purpose == "study" for _, recipe in arms.arms_of(one)]
-    earlier = [pair for held in (study.given_files, *map(store.entries, snapshots)) for pair in held.items()]
-    versions, seen, found = dict(earlier), {entry.sha256 for _, entry in earlier}, {}
-    for design in follow_ups:
-        held = (pair for _, recipe in arms.arms_of(design) for pair in store.entries(recipe.snapshot).items())
-        for name, entry in held:
-            if entry.sha256 in seen or not name.endswith(CODE_SUFFIXES) or withheld(name, entry):
-                continue
-            seen.add(entry.sha256)
-            path = f"{topic_of(design).replace(' ', '_')}/{name}".lstrip("/")
-            if name in versions and (change := showing.hunks(store, name, versions[name], entry)):
-                found[f"{path}.diff"] = withheld.quotes.without(change)
-            elif text := node_files.text_of(store, entry):
-                found[path] = text
-    return found
+    tests = [
+        f"## On the code before and after the change of {context.handles.get(id)}, this printed the same\n{command}"
+        for id, command in Workload(study).comparisons.items()
+    ]
+    return "\n".join(
+        [listing, *changes, *(shorten(withheld.quotes.without(one), room // 5 // len(tests)) for one in tests)]
+    )
 
 
 def _arms(study: Study, context: Context) -> Iterator[arms.Arm]:
@@ -63,9 +44,16 @@ def _arms(study: Study, context: Context) -> Iterator[arms.Arm]:
     main = list(dict.fromkeys([context.baseline, context.best])) if shown else []
     selection = study.selection
     compared = {arm.node_id for arm in selection.arms} if selection else {one.node_id for one in shown}
-    rivals = [one.id for one in shown if one.node_id in compared and one.id not in main]
+    # One with metrics of its own ran controls, which the paper may quote.
+    usual = set(context.by_id[context.best].measurements) if shown else set()
+    controls = [one.id for one in shown if one.measurements.keys() - usual]
+    rivals = [
+        id for id in dict.fromkeys([*controls, *(one.id for one in shown if one.node_id in compared)]) if id not in main
+    ]
     recipes = {one.id: taken.recipe for one in shown if (taken := study.nodes[one.node_id].measurement)}
     yield from ((id, recipes[id]) for id in main if id in recipes)
+    if (stated := study.inputs.goal.repository) and stated.check and context.best in recipes:
+        yield "The check", recipes[context.best].model_copy(update={"command": stated.check})
     seen = {recipe.snapshot for recipe in recipes.values()}
     for design in (one.design for one in study.results if one.design.purpose in ("study", "review")):
         for name, recipe in arms.arms_of(design):

@@ -51,6 +51,8 @@ class Configuration(Data):
     what_was_done: str = ""
     holds: list[str] = unless_default([])
     """Where it combines several changes: the configurations that made them."""
+    is_joined: bool = unless_default(False)
+    """A merge that needed no engineer. One that did may have dropped some of what it `holds`."""
     params: dict[str, JsonValue] = {}
     measurements: dict[str, float | list[float]]
     flags: list[str] = []

@@ -112,7 +112,8 @@ def _outcome(study: Study, valid: int) -> Outcome:
 def _configuration(study: Study, node: Node, ids: dict[str, str], rank: int, quotes: Quotes) -> Configuration:
     arm = study.arm(node.id)
     # What was built may differ from what was planned. A mere list of files says nothing of the method.
-    done = "" if node.summary.startswith("Wrote ") else quotes.without(_as_prose(node.summary))
+    summary = node.summary.split(": ", 1)[-1] if node.merge else node.summary  # less the search's word that it merged
+    done = "" if summary.startswith("Wrote ") else quotes.without(_as_prose(summary))
     return Configuration(
         id=ids[node.id],
         node_id=node.id,
@@ -122,6 +123,7 @@ def _configuration(study: Study, node: Node, ids: dict[str, str], rank: int, quo
         name=quotes.without(_name(node, done)),
         direction=quotes.without(one_line(node.original_direction or "", 600)),
         what_was_done=done,
+        is_joined=bool(node.merge and not node.merge.needs_agent),
         params=node.measurement.params if node.measurement else {},
         measurements=node.measurement.measurements if node.measurement else {},
         flags=list(map(quotes.without, node.flags)),

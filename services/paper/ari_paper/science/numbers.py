@@ -265,7 +265,7 @@ class Settings:
 
 def _is_small_talk(count: float, before: str, after: str, describes: bool) -> bool:
     """ "The two methods" and "for three reasons" count nothing that was measured."""
-    is_given = re.search(r"\b(?:the|these|those) \Z", before, re.IGNORECASE)
+    is_given = re.search(r"\b(?:the|these|those|stated|(?:average|blend|mixture|sum) of) \Z", before, re.IGNORECASE)
     return count <= 10 and bool(describes or is_given or re.match(rf"[ -](?:\w+ )?(?:{_OF_THE_TEXT})\b", after))
 
 

@@ -98,10 +98,10 @@ class Results:
         return leaning(self.comparison(query)) if is_paired and not self.way(query) else 0
 
     def ratio(self, query: Query, part: str) -> Fact:
-        """Its `mean`, `low` or `high`, to the place at which they differ from each other and from one."""
+        """Its `mean`, `low` or `high`, to the place at which they differ from each other, and its ends from one."""
         found = self.comparison(query).ratio
         assert found
-        value, gaps = getattr(found, part), (found.high - found.low, abs(found.mean - 1), found.mean)
+        value, gaps = getattr(found, part), (found.high - found.low, found.mean)
         places = places_of(min(filter(None, gaps), default=1), 2)
         if part != "mean" and value != 1:
             places = max(places, places_of(abs(value - 1), 1))

@@ -56,9 +56,7 @@ def typeset(grid: Grid, language: Language, *, column: int, page: int) -> str:
         lines = [
             f"\\begin{{{environment}}}[{'tbp' if '*' in environment else '!htbp'}]",
             "\\centering\\small" + "\\setlength{\\tabcolsep}{4pt}" * wraps,
-            f"\\caption{{{phrase(language, 'table')}~\\ref{{tab:{grid.name}}}{phrase(language, 'continued')}}}"
-            if start
-            else caption,
+            f"\\addtocounter{{table}}{{-1}}\\caption{{{phrase(language, 'continued')}}}" if start else caption,
             f"\\begin{{{kind}}}{size}{{{columns}}}",
             "\\toprule",
             _row(grid.head),

@@ -33,6 +33,7 @@ from ari_shared.store.study import Study
 
 DESCRIBING = ("related_work", "method", "setup")
 _REFERENCE = re.compile(r"\\ref\{(.*?)\}")
+_EXCERPT = re.compile(r"```\w*\n((?:(?!```).*\n)*)```")
 _VERDICTS = {"support|confirm": "supported", "refut|reject": "refuted", "inconclusive": "inconclusive"}
 
 
@@ -137,11 +138,16 @@ class Layout:
             starts = not markup[: found.start()].strip() or re.search(r"(?:[.!?] |\n)\Z", markup[: found.start()])
             return name[0].upper() + name[1:] if starts else name
 
-        pattern = rf"\[\[.*?\]\]|\$[^$\n]+\$|(?P<the>\b[Tt]he )?(?<![A-Za-z0-9_`])(`?)(?P<key>{raw})\2(?![A-Za-z0-9_`])"
+        pattern = r"(?s:```.*?```)|\[\[.*?\]\]|\$[^$\n]+\$"
+        pattern += rf"|(?P<the>\b[Tt]he )?(?<![A-Za-z0-9_`])(`?)(?P<key>{raw})\2(?![A-Za-z0-9_`])"
         return re.sub(pattern, named, markup)
 
     def faults(self, sentence: str, place: str) -> list[str]:
         """Why it may not be printed there, in words for the writer."""
+        if excerpt := _EXCERPT.fullmatch(sentence.strip()):
+            known = {_bare(line) for text in self.statements.code.values() for line in text.splitlines()}
+            foreign = [line for line in excerpt[1].splitlines() if _bare(line) not in known | {"", "..."}]
+            return [f"{line.strip()!r} is no line of the reported code" for line in foreign[:3]]
         renderer = self.renderer()
         renderer.inline(self.settings.declared(sentence))
         describes, glossed = place in DESCRIBING, set[str]()
@@ -291,17 +297,11 @@ class Layout:
 
     def _appendix(self, renderer: Renderer, further: dict[str, str], history: list[str]) -> list[str]:
         """The code comes first, since a float never moves back and so cannot land inside it."""
-
-        def listed(code: dict[str, str]) -> Iterator[str]:
-            for name, text in code.items():
-                yield f"\\subsection*{{\\texttt{{{escape_code(name)}}}}}\n{verbatim(text, renderer.width)}"
-
-        parts, added = list[str](), self.statements.follow_up_listings
-        if self.statements.listings or self.statements.command or added:
+        parts = []
+        if self.statements.listings or self.statements.command:
             parts += [f"\\section{{{self._say('name_code')}}}\n\\label{{app:code}}", renderer.blocks(self._say("code"))]
-        parts += listed(self.statements.listings)
-        if added:
-            parts += [renderer.blocks(self._say("follow_up_code")), *listed(added)]
+        for name, text in self.statements.listings.items():
+            parts.append(f"\\subsection*{{\\texttt{{{escape_code(name)}}}}}\n{verbatim(text, renderer.width)}")
         if further:
             parts += [f"\\section{{{self._say('name_further')}}}", renderer.blocks(self._see_also(further))]
             parts += further.values()
@@ -319,6 +319,11 @@ def _with_floats(latex: str, floats: dict[str, str]) -> str:
         if "".join(parts).count("\\begin{") <= "".join(parts).count("\\end{"):
             parts += [floats.pop(label) for label in dict.fromkeys(cited) if label in floats]
     return "\n\n".join(parts)
+
+
+def _bare(line: str) -> str:
+    """A line of code or of a diff, without its mark and indentation."""
+    return line.lstrip("+-").strip()
 
 
 def _target(reference: str) -> str:

@@ -17,6 +17,7 @@ from ari_shared.base.operations import Data
 from ari_shared.base.prompts import templates
 from ari_shared.config.paper import Language
 from ari_shared.prose.numbers import scan_text
+from ari_shared.prose.units import unit_in_name, unit_named
 from ari_shared.runtime.task import Task
 from ari_shared.store import layout
 from ari_shared.store.workspace import digest
@@ -113,6 +114,11 @@ def _states_nothing(context: Context, key: str, name: str) -> bool:
 
 def _plain_names(context: Context, language: Language) -> dict[str, str]:
     names = {key: key.replace("_", " ") for key in [*context.metrics, *context.factors]}
+    for key in context.metrics:  # its unit is printed with its value: "a time of 2 s"
+        *words, unit = names[key].split(" ")
+        if unit_in_name(key).dimension == unit_named(unit).dimension == "time":
+            name = " ".join(words + ["time"] * (not re.search("time|latency|duration|delay", key)))
+            names[key] = names[key] if name in names.values() else name
     others = [one.id for one in context.configurations if one.id not in (context.baseline, context.best)]
     for at, id in enumerate(others):
         names[id] = phrase(language, "called_other", letter=ascii_uppercase[at % 26] * (at // 26 + 1))

@@ -30,6 +30,7 @@ log = logging.getLogger(__name__)
 render = templates(__file__)
 MAX_CODE_CHARS = 40_000
 MAX_REFERENCES = 20
+LONG_TABLE = 30
 PAPER_TOKENS = 12_000
 
 
@@ -94,9 +95,15 @@ class Writer:
         ]
         for spec in plan.tables:
             try:
-                layout.tables().declared(spec)
+                rows = max(len(grid.rows) for grid in layout.tables().by_metric(spec))
             except BadInput as error:
                 problems.append(f"the table {spec.name} cannot be built: {error}")
+                continue
+            if rows > LONG_TABLE:
+                problems.append(
+                    f"the table {spec.name} would run to {rows} rows, since what is too wide goes down the page: "
+                    "hold or average over a factor, unless the goal requires every cell"
+                )
         for at, plot in enumerate(plan.figures, 1):
             try:
                 layout.plot(plot)

@@ -8,7 +8,6 @@ from itertools import groupby, takewhile
 from operator import itemgetter
 
 from ari_paper.science import findings
-from ari_paper.science.code import code_of_follow_ups
 from ari_paper.science.context import TABLE_ROWS, Configuration
 from ari_paper.science.numbers import NUMBER, Settings
 from ari_paper.science.queries import Query, spelled
@@ -22,10 +21,10 @@ from ari_shared.contracts.designs import Factor, Hypothesis
 from ari_shared.contracts.jobs import Hardware
 from ari_shared.contracts.literature import Reference
 from ari_shared.science.analysis import Analysis
-from ari_shared.science.findings import behind, could_have_missed
+from ari_shared.science.findings import behind, could_have_missed, far_end
 from ari_shared.science.follow_ups import held_in, topic_of
 from ari_shared.science.goal import prose_of
-from ari_shared.science.statistics import direction
+from ari_shared.science.statistics import direction, leaning
 from ari_shared.store.study import Study
 
 LISTED = 6
@@ -45,21 +44,11 @@ def literal(text: str) -> str:
     return "".join(part if at % 2 else re.sub(r"[\\`*_\[\]$#<|]", _entity, part) for at, part in enumerate(parts))
 
 
-def _fitting(code: dict[str, str], room: int) -> dict[str, str]:
-    """Whole files, as long as they fit in that many lines."""
-    listed = {}
-    for name, text in code.items():
-        if (lines := text.count("\n") + len(text) // 200 + 3) <= room:
-            listed[name], room = text, room - lines
-    return listed
-
-
 class Statements:
     def __init__(
         self, results: Results, language: Language, settings: Settings, papers: Sequence[Reference], study: Study
     ) -> None:
         self.results, self.language, self._settings, self._papers = results, language, settings, papers
-        self._study = study
         self.context = context = results.context
         self.metric = self.name(context.metric.key)
         self.confirmation = results.confirmation
@@ -119,8 +108,13 @@ class Statements:
         return quoted and self.say("quoted", text=quoted)
 
     def describe(self, one: Configuration) -> str:
-        if one.holds and one.id not in one.holds:
-            return self.say("combination", changes=self.names(one.holds))
+        """What it changed in its parent."""
+        if one.holds and one.is_joined:
+            had, parent = set[str](), one.parent
+            while parent:
+                had |= {parent, *self.context.by_id[parent].holds}
+                parent = self.context.by_id[parent].parent
+            return self.say("combination", changes=self.names([id for id in one.holds if id not in had] or one.holds))
         account = "" if one.is_user_baseline else "".join(sentences(one.what_was_done)[:1])
         return next(filter(None, map(self.own_words, (account, one.name))), "") or self.say(
             "label_user" if one.is_user_baseline else f"label_{one.label}"
@@ -169,7 +163,14 @@ class Statements:
         unsettled = could_have_missed(analysis, hypothesis.id) if answer.verdict == "inconclusive" else []
         missed = "".join(self.fact(replace(Query.of(analysis, one), form="missed")) for one, _ in unsettled[:1])
         in_part = any(direction(analysis.design, one) for one in behind(analysis, hypothesis.id))
-        return self.say("verdict", h=hypothesis, answer=answer, missed=missed, in_part=in_part, design=analysis.design)
+        against = (
+            self.fact(Query.of(analysis, one))
+            for one in behind(analysis, hypothesis.id)
+            if leaning(one) == (1 if far_end(analysis.design, one) == "low" else -1)
+        )
+        contrary = next(against, "") if answer.verdict == "inconclusive" else ""
+        said = {"missed": "" if contrary else missed, "contrary": contrary, "in_part": in_part}
+        return self.say("verdict", h=hypothesis, answer=answer, design=analysis.design, **said)
 
     @cached_property
     def must_report(self) -> list[tuple[str, tuple[Query, ...]]]:
@@ -185,10 +186,12 @@ class Statements:
     def untold(self, told: Sequence[Query]) -> str:
         """What must be reported, and the writer did not."""
 
-        def is_told(query: Query) -> bool:
-            return any(replace(one, form=query.form and one.form) == query for one in told)
+        def is_told(query: Query, kind: str) -> bool:
+            """Any experiment may show a trade-off."""
+            said = (replace(one, analysis=query.analysis) for one in told) if kind == "trade_off" else told
+            return any(replace(one, form=query.form and one.form) in (query, query.control) for one in said)
 
-        left = [(kind, queries) for kind, queries in self.must_report if not all(map(is_told, queries))]
+        left = [(kind, found) for kind, found in self.must_report if not all(is_told(one, kind) for one in found)]
         groups = (
             (kind, [[*map(self.fact, queries)] for _, queries in group]) for kind, group in groupby(left, itemgetter(0))
         )
@@ -201,13 +204,12 @@ class Statements:
 
     @property
     def protocols(self) -> list[str]:
-        """The test comes after the choice. What reviewers asked for shares one opening and one caveat."""
+        """The test comes after the choice. What reviewers asked for is the writer's and its tables' to describe."""
         order = ["confirmation", "ablation", "study", "review"]
         analyses = sorted(self.results.analyses, key=lambda one: (one.design.split, order.index(one.design.purpose)))
-        late = [self.protocol(one) for one in analyses if one.design.purpose == "review"]
         early = [self.protocol(one) for one in analyses if one.design.purpose != "review"]
         early = ["¶" + text if text.startswith("**") else text for text in early]
-        return [*early, "¶" + self.say("protocol_reviews", experiments=late)] if late else early
+        return early + ["¶" + self.say("protocol_reviews")] * (len(early) < len(analyses))
 
     def protocol(self, analysis: Analysis) -> str:
         design = analysis.design
@@ -230,11 +232,12 @@ class Statements:
 
     @cached_property
     def listings(self) -> dict[str, str]:
-        return _fitting(self.code, LISTING_LINES)
-
-    @cached_property
-    def follow_up_listings(self) -> dict[str, str]:
-        return _fitting(code_of_follow_ups(self._study), LISTING_LINES)
+        """Whole files, as long as they fit."""
+        listed, room = {}, LISTING_LINES
+        for name, text in self.code.items():
+            if (lines := text.count("\n") + len(text) // 200 + 3) <= room:
+                listed[name], room = text, room - lines
+        return listed
 
     @property
     def code(self) -> dict[str, str]:

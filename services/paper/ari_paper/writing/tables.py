@@ -246,6 +246,9 @@ class Tables:
             better=ways.pop() if len(ways) == 1 else 0,
             design=design,
             topic=topic_of(design),
+            is_selection=design.purpose == "confirmation"
+            and design.split != "test"
+            and len(design.treatment.levels) > 2,
             declared=is_declared,
             exact=has_spreads and any(map(self._is_exact, answerable(self._results, filled))),
             supplied=context.supplied,

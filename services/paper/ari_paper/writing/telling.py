@@ -28,6 +28,12 @@ _VERBS = (
     "has|had|reache[sd]|takes|took|achieve[sd]|score[sd]|attain(?:s|ed)|needs|needed|gives|gave|yield(?:s|ed)"
     "|average[sd]|obtain(?:s|ed)|sustain(?:s|ed)|record(?:s|ed)|runs in|ran in|finishe[sd] in"
 )
+_MEASURING = (
+    r"\s*(?:an?|each|one|the|this|our) (?:(?:single|full|whole|timed|random\w*) )?"
+    r"(?:run|pass|call|trial|check|test|comparison|measurement|benchmark|experiment|follow-up)"
+    r"(?: (?:over|through|on) [\w -]+|(?<=comparison) (?:with|against) (?P<compared>[\w -]+))? "
+)
+"""A subject that is an act of measuring, and so passes for no program."""
 
 
 def number(text: str) -> str:
@@ -122,11 +128,14 @@ class Teller:
         return rf"(?:the )?{re.escape(self.context.called(word, factor).removeprefix('the '))}"
 
     def _last_named(self, words: list[str], text: str, factor: str = "") -> str | None:
-        """Which of these the text names last. "Hopping" is not named by "basin hopping"."""
+        return next(reversed(self._named(words, text, factor)), None)
+
+    def _named(self, words: list[str], text: str, factor: str = "") -> list[str]:
+        """Those of these that the text names, in its order. "Hopping" is not named by "basin hopping"."""
         every = sorted((name.removeprefix("the ") for name in self.context.names.values()), key=len, reverse=True)
         names = re.findall(rf"(?<![A-Za-z0-9])(?:{'|'.join(map(re.escape, every))})(?![A-Za-z0-9])", text, re.I)
         own = {self.context.called(word, factor).removeprefix("the ").lower(): word for word in words}
-        return next((own[name.lower()] for name in reversed(names) if name.lower() in own), None)
+        return [own[name.lower()] for name in names if name.lower() in own]
 
     def _unsaid(self, query: Query, before: str) -> Levels:
         factors = {one.name: one.names for one in query.analysis.design.factors} if query.analysis else {}
@@ -136,8 +145,7 @@ class Teller:
     def _where(self, query: Query, before: str) -> str:
         averaged = self._pooled(query, before)
         # The main study's values bear no mark, so each sentence with a follow-up's must.
-        is_follow_up = bool(query.analysis and query.analysis.design.purpose == "review")
-        data = self.data(query, before if is_follow_up else self.paragraph)
+        data = self.data(query, before if _is_follow_up(query) else self.paragraph)
         where = self.conditions(self._unsaid(query, before)) + data
         return where + averaged * (plain(averaged).strip("( )") not in before)
 
@@ -176,12 +184,14 @@ class Teller:
                     f"it is {self.context.called(query.metric)}, and its clause speaks of {self.context.called(other)}"
                 )
             metric = self._name(query.metric)
-            latex = self._words("measure", a=_article(metric), metric=metric, value=latex)
+            latex = self._words("measure", a=_article(metric), metric=metric, value=latex).lstrip()
+        trials = query.analysis.table.values(query.metric, query.cell) if query.analysis else []
+        is_constant = form in ("mean", "ci", "min", "max") and repeats_exactly(trials)
         if query.analysis is None:
             kind = "supplied" if self.context.supplied else "single"
             is_said = self._words(kind, value="").strip() in before
             latex = latex if is_said else self._words(kind, value=latex)
-        elif form == "ci" and repeats_exactly(results.values(query)):
+        elif is_constant or (form == "ci" and repeats_exactly(results.values(query))):
             latex = self._words("exact", value=latex)
         elif form == "ci":
             low, high = (self.printed(results.value(query, end), with_unit=False) for end in ("low", "high"))
@@ -190,7 +200,7 @@ class Teller:
             latex = self._words(form, value=latex)
         if not (self._is_its_own_subject(query) or self._names_its_subject(query, clause, after)):
             latex = self._words("subject", value=latex, name=self._name(query.level, query.factor))
-        return latex + self._where(query, before)
+        return latex + self._where(query, before + plain(self._pooled(query, before)) * is_constant)
 
     def _is_its_own_subject(self, query: Query) -> bool:
         """A metric that only one of several programs measured, such as that of a control which it ran."""
@@ -210,6 +220,8 @@ class Teller:
         acts = re.search(rf"\b(?:{_VERBS}){between}", clause, re.I)
         subject = clause[: acts.start()] if acts else ""
         is_another = bool(acts and not re.search(metric, subject, re.I))
+        if act := re.fullmatch(_MEASURING, subject, re.I):
+            is_another = bool(self._named(levels, subject.removesuffix(f"{act['compared']} ")))
         is_another |= any(re.fullmatch(rf"\s*{self._pattern(one)} ", clause, re.I) for one in levels)
         if not is_another and re.match(rf" for {own}(?= ?[,.;:()]| and| on| in| to| against|$)", after, re.I):
             return True
@@ -239,6 +251,9 @@ class Teller:
                 "count", **parts | {"where": self._where(query, before + plain(self._pooled(query, before)))}, **counts
             )
         parts |= {"way": self._words("higher" if way > 0 else "lower"), "evidence": self._evidence(query)}
+        if _is_follow_up(query) and not (found.exact and found.p == 1):
+            before = f"{self._words('other_data')} {before}"  # its evidence says so
+            parts["where"] = self._where(query, before)
         if query.minus_where:
             varied = {name: level for name, level in query.minus_where.items() if level != query.where[name]}
             held = replace(query, where={name: level for name, level in query.where.items() if name not in varied})
@@ -258,17 +273,36 @@ class Teller:
             parts["a"] = "an" if re.match(r"8|1[18](?!\d)", amount.number) else "a"
         if before.count("(") > before.count(")") or before.count("（") > before.count("）"):
             # Only the primary metric goes without saying: the words before the bracket may be about another.
-            if self._last_named(self.context.metrics, self.paragraph) == query.metric == self.context.metric.key:
+            only = query.metric if query.analysis.table.metrics == [query.metric] else None
+            if (
+                (self._last_named(self.context.metrics, self.paragraph) or only)
+                == query.metric
+                == self.context.metric.key
+            ):
                 parts["metric"] = ""
             parts["where"] = parts["where"].replace(" (", ", ").replace(")", "") if query.pooled else parts["where"]
             parts["metric"] = parts["metric"] and self._words("aside_metric", metric=metric)
             parts["versus"] = "against" if found.on_logs and not found.exact else "minus"
-            return self._words("aside_amount" if "a" in parts else "aside" if way else "aside_unclear", **parts)
+            if "a" in parts:
+                return self._words("aside_amount", **parts)
+            parts |= self._sides_said(query, before)
+            return self._words("aside" if way else "aside_unclear", **parts).lstrip(" ,:")
         if averaged := self._pooled(query, before):
             parts["where"] = parts["where"].replace(
                 averaged, averaged.replace(" (", " " if averaged == self._words("pooled") else ", ").replace(")", "")
             )
-        return self._words("tentative" if results.leans(query) else "clear" if way else "unclear", **{"a": "a"} | parts)
+        parts = {"a": "a"} | parts if _article(metric) else parts | {"a": ""}
+        told = self._words("tentative" if results.leans(query) else "clear" if way else "unclear", **parts)
+        return told.replace("  ", " ")
+
+    def _sides_said(self, query: Query, before: str) -> dict[str, str]:
+        """Brackets leave out the first side, or both, after words that name just those and in that order."""
+        assert query.analysis
+        levels = next(one.names for one in query.analysis.design.factors if one.name == query.factor)
+        named = self._named(levels, before.rpartition(FACT_END)[2], query.factor) if self.language == "en" else []
+        if named == [query.level, query.against]:
+            return {"level": "", "versus": "", "against": ""}
+        return {"level": "", "versus": "against"} if named == [query.level] else {}
 
     def _evidence(self, query: Query) -> str:
         results, found = self.results, self.results.comparison(query)
@@ -284,7 +318,7 @@ class Teller:
             low, high = (self.printed(results.compared(query, end), with_unit=False) for end in ("low", "high"))
             parts = [self._words("effect", value=effect, low=low, high=high)]
         if not results.is_declared(query):
-            parts.append(self._words("exploratory"))
+            parts.append(self._words("follow_up" if _is_follow_up(query) else "exploratory"))
         elif not found.exact:
             relation, p = self.p_value(query)
             parts.append(self._words("raw_p" if _is_uncorrected(query) else "p", relation=relation, p=p))
@@ -293,7 +327,13 @@ class Teller:
         return self._words("semicolon").join(parts)
 
 
+def _is_follow_up(query: Query) -> bool:
+    return bool(query.analysis and query.analysis.design.purpose == "review")
+
+
 def _article(word: str) -> str:
+    if re.fullmatch(r"[a-z ]+[^sui]s", word) and not re.search(r" (?:of|per|in|to) |bias", word):
+        return ""  # a plural
     return "an" if re.match(r"[aeio]|u(?!ni|s|t)|[AEFHILMNORSX][A-Z\d]", word) else "a"
 
 

@@ -21,7 +21,7 @@ author: ARI
 anonymous: 匿名
 generated: 自律研究システム ARI による機械生成論文
 title: "{{ s.metric }} に関する自動化された研究"
-column_change: 内容
+column_change: 変更内容
 column_runs: 回数
 called_baseline: ベースライン
 called_best: 採用したプログラム
@@ -53,7 +53,7 @@ notice_unchecked: この版の論文の数値は、測定値と照合されて�
 name_verdicts: 仮説の判定
 name_negative: その他の知見
 name_further: その他の結果
-combination: "{{ changes }}の組み合わせ"
+combination: "{{ changes }}を追加"
 name_history: 探索の経過
 called_without: "{{ change }}の変更を除いたプログラム"
 the_program: プログラム
@@ -73,9 +73,9 @@ column_quotient: 比 [95\%信頼区間]
 column_ratio: 倍率
 column_efficiency: 効率
 column_p: $p$
-continued: の続き。
+continued: 続き。
 table_caption: |
-  {{ "追加実験（" ~ topic ~ "）。" if topic }}{metrics}{where}。シードは {seeds} 個{{ "、大きいほど良い" if better > 0 else "、小さいほど良い" if better }}。
+  {{ "追加実験（" ~ topic ~ "）。" if topic else "変更を一つずつ除いたアブレーション。" if design.purpose == "ablation" else "最終候補の再測定。" if is_selection }}{metrics}{where}。シードは {seeds} 個{{ "、大きいほど良い" if better > 0 else "、小さいほど良い" if better }}。
   {% if "mean_sd" in shows %}値は平均 $\pm$ 標準偏差である。
   {% elif "mean" in shows or "mean_ci" in shows %}値は平均である{{ "（括弧内は95\\%信頼区間）" if "mean_ci" in shows }}。{% endif %}
   {% if "difference" in shows or "quotient" in shows %}{control}との{{ "差" if "quotient" not in shows else "比と差" if "difference" in shows else "比" }}はシードごとに対応させて95\%信頼区間を付し、区間が効果なしを含まないものを太字にした。
@@ -138,6 +138,7 @@ tell_ratio: '比 {value}、95\%信頼区間 {low}〜{high}'
 tell_p: "補正後 $p {relation}$ {p}"
 tell_raw_p: "$p {relation}$ {p}"
 tell_exploratory: 探索的
+tell_follow_up: 探索的な追加実験
 tell_failed: 失敗した試行を除く
 tell_mixed: 符号は条件により異なる
 tell_verdict_supported: "{id} は支持された"
@@ -205,7 +206,6 @@ protocol_test: |
   {% if s.looks > 1 %}テストデータを用いた実験は計 [[setting: {{ s.looks }}]] 件である。{% endif %}
 protocol_reviews: |
   **追加実験**：以前の草稿への査読を受けて実験を追加した。結果を見た後に選んだため、探索的である。{{ "テストデータは用いていない。" if s.results.has_test_data }}
-  {% for one in experiments %}{{ one }}{% endfor %}
 protocol_review: |
   {% for factor in d.conditions %}{{ s.factor(factor) }}を変えて、{% endfor %}{{ s.names(d.treatment.names, d.treatment.name) }}の{{ s.names(d.focus or d.metrics[:6]) }}を共通の [[setting: {{ d.seeds | length }}]] 個のシードで測定した。
 protocol_ablation: |
@@ -259,7 +259,6 @@ history: |
   有効な測定が得られたプログラムを[[table.search]]に示す。{{ "これらは探索の指針に用いた値であり、採用したプログラムに有利である。" if s.designs }}
   {% if s.failures %}次の試行では有効な測定が得られなかった{{ "（最初の数件を示す）" if s.failures | length < c.failures | length }}。¶
   {% for name, reason in s.failures %}• *{{ name }}*: {{ reason }}{% endfor %}{% endif %}
-follow_up_code: 追加実験で追加・変更したコードを以下に示す（長いものは省く）。
 code: |
   {% if s.command %}測定コマンドは {{ s.command | code }} である。{% endif %}
   {% if s.listings %}{{ s.name(c.best) ~ "の" if s.has_search }}コード{{ "の一部" if s.listings != s.code }}を以下に示す。{% endif %}

@@ -21,7 +21,7 @@ author: ARI
 anonymous: 匿名
 generated: 由自主研究系统 ARI 机器生成
 title: 关于 {{ s.metric }} 的自动化研究
-column_change: 说明
+column_change: 改动
 column_runs: 次数
 called_baseline: 基线
 called_best: 选定的程序
@@ -53,7 +53,7 @@ notice_unchecked: 本版论文中的数值尚未与测量值核对。
 name_verdicts: 对假设的判定
 name_negative: 其他发现
 name_further: 其他结果
-combination: "{{ changes }}的组合"
+combination: "加入{{ changes }}"
 name_history: 搜索过程
 called_without: 去掉{{ change }}改动的程序
 the_program: 程序
@@ -73,9 +73,9 @@ column_quotient: 比值 [95\%置信区间]
 column_ratio: 倍数
 column_efficiency: 效率
 column_p: $p$
-continued: （续）
+continued: 续。
 table_caption: |
-  {{ "补充实验（" ~ topic ~ "）。" if topic }}{metrics}{where}，共 {seeds} 个种子{{ "，越大越好" if better > 0 else "，越小越好" if better }}。
+  {{ "补充实验（" ~ topic ~ "）。" if topic else "每次去掉一项改动的消融实验。" if design.purpose == "ablation" else "最终候选的重测。" if is_selection }}{metrics}{where}，共 {seeds} 个种子{{ "，越大越好" if better > 0 else "，越小越好" if better }}。
   {% if "mean_sd" in shows %}数值为均值 $\pm$ 标准差。
   {% elif "mean" in shows or "mean_ci" in shows %}数值为均值{{ "，方括号内为95\\%置信区间" if "mean_ci" in shows }}。{% endif %}
   {% if "difference" in shows or "quotient" in shows %}与{control}的{{ "差值" if "quotient" not in shows else "比值和差值" if "difference" in shows else "比值" }}按种子配对，附95\%置信区间，区间不含无效应者以粗体标出。
@@ -138,6 +138,7 @@ tell_ratio: '比值 {value}，95\%置信区间 {low} 至 {high}'
 tell_p: "校正后 $p {relation}$ {p}"
 tell_raw_p: "$p {relation}$ {p}"
 tell_exploratory: 探索性
+tell_follow_up: 探索性追加实验
 tell_failed: 不含失败的试验
 tell_mixed: 符号因条件而异
 tell_verdict_supported: "{id} 得到支持"
@@ -204,7 +205,6 @@ protocol_test: |
   {% if s.looks > 1 %}共有 [[setting: {{ s.looks }}]] 个实验使用过测试数据。{% endif %}
 protocol_reviews: |
   **追加实验**：根据对早期草稿的评审，我们追加了实验。它们是在看到结果之后选定的，因此属于探索性实验。{{ "其中未使用测试数据。" if s.results.has_test_data }}
-  {% for one in experiments %}{{ one }}{% endfor %}
 protocol_review: |
   我们{% for factor in d.conditions %}改变{{ s.factor(factor) }}，{% endfor %}用相同的 [[setting: {{ d.seeds | length }}]] 个种子测量了{{ s.names(d.treatment.names, d.treatment.name) }}的{{ s.names(d.focus or d.metrics[:6]) }}。
 protocol_ablation: |
@@ -258,7 +258,6 @@ history: |
   [[table.search]]列出了得到有效测量的程序。{{ "这些数值曾用于引导搜索，因此偏向被保留的程序。" if s.designs }}
   {% if s.failures %}以下尝试没有得到有效测量{{ "（仅列出前几项）" if s.failures | length < c.failures | length }}：¶
   {% for name, reason in s.failures %}• *{{ name }}*: {{ reason }}{% endfor %}{% endif %}
-follow_up_code: 以下是补充实验新增或修改的代码（过长者从略）。
 code: |
   {% if s.command %}测量命令为 {{ s.command | code }}。{% endif %}
   {% if s.listings %}以下是{{ s.name(c.best) ~ "的" if s.has_search }}{{ "部分" if s.listings != s.code }}代码。{% endif %}
