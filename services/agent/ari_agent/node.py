@@ -39,7 +39,9 @@ async def run_node(task: Task, request: RunNode) -> NodeWork:
     else:
         memory = NodeMemory(task, request.ancestor_ids)
         opening = await _opening(task, study, request, model, memory)
-        tools = await node_tools(task, Emitter(study, request.outputs), bench, memory, request.snapshot)
+        # What a merge brought counts as the node's own change.
+        before = request.merging.ours if request.merging else request.snapshot
+        tools = await node_tools(task, Emitter(study, request.outputs), bench, memory, before)
         await react(task, model, opening, tools, episode, max_tokens=REPLY_TOKENS)
     work = NodeWork(snapshot=episode.snapshot, trace_log=episode.trace_log, job_ids=episode.job_ids)
     if episode.result:
