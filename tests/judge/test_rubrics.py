@@ -36,7 +36,7 @@ async def generated(runtime, run):
 def test_real_rubrics_survive_a_round_trip(name, count):
     document = rubrics.read_document(third_party_data(f"paperbench/rubrics/{name}/rubric.json"))
     loaded = rubrics.load(document)
-    assert (len(tree.leaves(loaded.root)), loaded.warnings) == (count, [])
+    assert (len(loaded.root.leaves), loaded.warnings) == (count, [])
     assert json.dumps(loaded.rewritten(), sort_keys=True) == json.dumps(document, sort_keys=True)
     assert tree.as_json(rubrics.load(rubrics.enveloped(loaded, PAPER)).root) == document
 
@@ -106,13 +106,13 @@ def test_any_node_is_read_or_refused(changes):
         root = rubrics.load(task_node("root", task_node("child") | changes)).root
     except BadInput:
         return
-    assert 0 <= tree.score(root, {one.id: 1 for one in tree.leaves(root)}) <= 1
+    assert 0 <= tree.score(root, {one.id: 1 for one in root.leaves}) <= 1
 
 
 def test_an_audited_rubric_of_version_0_9_is_accepted():
     document = rubrics.sealed({"version": "3", "rubric": task_node("r", task_node("a"))})
     document["rubric"]["sub_tasks"][0]["flags"] = ["duplicate"]
-    assert tree.leaves(rubrics.load(document).root)[0].flags == ["duplicate"]
+    assert rubrics.load(document).root.leaves[0].flags == ["duplicate"]
 
 
 def test_vocabularies_are_repaired():
@@ -137,7 +137,7 @@ async def test_a_written_rubric_is_valid_and_results_carry_most_of_it(runtime, m
     assert stored["rubric_sha256"] == hashlib.sha256(canonical.encode()).hexdigest()
     assert ors_rubrics.Rubric.model_validate(stored).paper_sha256 == hashlib.sha256(PAPER.encode()).hexdigest()
     shares, carried = tree.shares(loaded.root), Counter()
-    for one in tree.leaves(loaded.root):
+    for one in loaded.root.leaves:
         assert uuid.UUID(one.id) and isinstance(one.weight, int)
         carried[one.task_category] += shares[one.id]
     assert carried == pytest.approx({"Code Development": 0.2, "Code Execution": 0.2, "Result Analysis": 0.6}, abs=0.03)
@@ -151,7 +151,7 @@ async def test_backslashes_survive_a_model_that_does_not_escape_them(runtime, mo
     careless = json.dumps(outline(None) | branch_of(leaf(r"It uses $\beta$ and $\alpha$.", "Code Development", quote)))
     model.script("WholeRubric", Raw(careless.replace("\\\\", "\\")))
     reply = await runtime.call(ors_rubrics.GENERATE_RUBRIC, ors_rubrics.RubricRequest(paper_text=PAPER))
-    (only,) = tree.leaves(rubrics.load(reply.rubric).root)
+    (only,) = rubrics.load(reply.rubric).root.leaves
     assert (only.requirements, only.rationale_from_paper.quote) == (r"It uses $\beta$ and $\alpha$.", quote)
 
 
@@ -159,7 +159,7 @@ async def test_a_branch_with_invented_quotes_is_asked_again_and_then_fails_the_s
     invented = branch_of(leaf("It is implemented.", "Code Development", "words that are not there"))
     model.script("RubricBranch", lambda prompt: None if prompt.turn else invented)
     run = study_run(runtime, ors={"two_stage": True})
-    assert len(tree.leaves((await generated(runtime, run)).root)) == 3
+    assert len((await generated(runtime, run)).root.leaves) == 3
     model.script("RubricBranch", invented)
     with pytest.raises(BadReply, match="no rubric was written for 'The experiment"):
         await generated(runtime, run)
@@ -186,7 +186,7 @@ async def test_the_audit_flags_weak_leaves_and_keeps_the_hash_true(runtime, mode
         == run.read(layout.ORS_RUBRIC_META, ors_rubrics.RubricMeta).rubric_sha256
     )
     excluded = audit.excluded_leaves(loaded.root)
-    assert [excluded.get(one.id) for one in tree.leaves(loaded.root)] == [
+    assert [excluded.get(one.id) for one in loaded.root.leaves] == [
         None, None, "duplicate", "unverifiable", "no_paper_evidence", None,  # the only result leaf stays
     ]  # fmt: skip
 

@@ -13,9 +13,9 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 from pydantic import ConfigDict
 
-from ari_registry.layout import Versioned, open_layout
 from ari_shared.base import files
 from ari_shared.base.errors import BadInput, Conflict, Forbidden, NotFound, TooNew, Unavailable
+from ari_shared.base.operations import Data
 from ari_shared.bundle.manifest import MANIFEST, BadBundle, parse_manifest
 from ari_shared.config.visibility import in_effect, is_downgrade
 
@@ -24,6 +24,18 @@ META = "meta.json"
 _ID = re.compile(r"[0-9a-f]{16}")
 _CLAIM = ".claim"
 log = logging.getLogger(__name__)
+
+
+class Versioned(Data):
+    version: int = 1
+    """A store of ARI 0.9 states none."""
+
+
+def open_layout(data: Path) -> None:
+    """Nothing is written to a store that a newer ARI has taken over: reading its marker fails."""
+    if not (marker := data / "store.json").exists():
+        files.write_json(marker, Versioned())
+    files.read_json(marker, Versioned)
 
 
 class Meta(Versioned):

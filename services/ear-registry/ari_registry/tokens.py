@@ -9,7 +9,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import Literal
 
-from ari_registry.layout import open_layout
+from ari_registry.store import open_layout
 from ari_shared.base.errors import BadInput, Unavailable
 from ari_shared.base.local_secrets import new_secret
 from ari_shared.base.operations import Data

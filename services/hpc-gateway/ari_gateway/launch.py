@@ -84,7 +84,8 @@ class Runner(Protocol):
         """Changes when the software that jobs see may have changed. Raises if no job can start."""
 
     async def cancel(self, run_id: str) -> None:
-        """Only for jobs that can outlive the task that waits for them."""
+        """Most runners have nothing to end: no job of theirs outlives the task that waits for it."""
+        return
 
 
 def dataset_binds(launch: Launch, directory: str) -> list[tuple[Path, str]]:

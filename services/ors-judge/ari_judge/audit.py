@@ -4,7 +4,7 @@ import asyncio
 import re
 from collections import Counter
 
-from ari_judge import papers, rubrics, tree
+from ari_judge import papers, rubrics
 from ari_judge.strategy import strategy
 from ari_shared.base import files
 from ari_shared.base.errors import BadReply
@@ -51,7 +51,7 @@ def excluded_leaves(root: TaskNode) -> dict[str, str]:
     No category is left out whole: a bad rubric must not turn into a score for code alone.
     """
     excluded, counted = dict[str, str](), set[str]()
-    for leaf in tree.leaves(root):
+    for leaf in root.leaves:
         wording = papers.plain(leaf.requirements)
         if flag := next((flag for flag in leaf.flags if flag in ("no_paper_evidence", "unverifiable")), None):
             excluded[leaf.id] = flag
@@ -59,9 +59,8 @@ def excluded_leaves(root: TaskNode) -> dict[str, str]:
             excluded[leaf.id] = "duplicate"
         else:
             counted.add(wording)
-    categories = {leaf.id: tree.category_of(leaf) for leaf in tree.leaves(root)}
-    remaining = {category for leaf, category in categories.items() if leaf not in excluded}
-    return {leaf: flag for leaf, flag in excluded.items() if categories[leaf] in remaining}
+    remaining = {leaf.category for leaf in root.leaves if leaf.id not in excluded}
+    return {leaf.id: excluded[leaf.id] for leaf in root.leaves if leaf.id in excluded and leaf.category in remaining}
 
 
 @handles(AUDIT_RUBRIC)
@@ -69,7 +68,7 @@ async def audit_rubric(task: Task, _: Nothing) -> Audit:
     loaded = rubrics.of_run(task.run)
     if loaded is None:
         return Audit(skipped_reason=strategy(task).no_rubric or "there is no rubric to audit")
-    leaves = tree.leaves(loaded.root)
+    leaves = loaded.root.leaves
     flags, audit = mechanical_flags(leaves, papers.of_run(task.run)), Audit(audited_path=layout.ORS_RUBRIC)
     if not strategy(task).no_rubric:
         model = task.model("rubric_audit")
@@ -97,7 +96,7 @@ async def audit_rubric(task: Task, _: Nothing) -> Audit:
 async def _ask(
     model: Model, start: int, loaded: rubrics.Loaded, flags: dict[str, set[Flag]], warnings: list[str]
 ) -> None:
-    batch = dict(enumerate(tree.leaves(loaded.root)[start : start + LEAVES_PER_CALL], 1))
+    batch = dict(enumerate(loaded.root.leaves[start : start + LEAVES_PER_CALL], 1))
     prompt = render("audit.md", leaves=batch, paper_only=loaded.audits)
     try:
         findings = await model.ask(f"audit{start}", prompt, AuditFindings, temperature=0)

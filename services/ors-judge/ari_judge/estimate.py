@@ -3,7 +3,7 @@
 import math
 from pathlib import Path
 
-from ari_judge import papers, tree
+from ari_judge import papers
 from ari_judge.evidence import MAX_FILE_CHARS, is_noise, is_source
 from ari_judge.generation import needs_two_passes, target_leaves
 from ari_judge.grading import LEAVES_PER_CALL
@@ -44,7 +44,7 @@ def estimate_cost(
     judge, text = facts_for(config.llm, "judge"), papers.readable(paper)
     written = 0 if root else target_leaves(text, config.ors.target_leaves)
     if root:
-        leaves = sum(not code_only or tree.category_of(leaf) == DEVELOPMENT for leaf in tree.leaves(root))
+        leaves = sum(not code_only or leaf.category == DEVELOPMENT for leaf in root.leaves)
     else:
         leaves = written // 2 if code_only else written
     room, runs, batches = int(judge.context * 0.6), config.ors.judge_runs or 1, math.ceil(leaves / LEAVES_PER_CALL)

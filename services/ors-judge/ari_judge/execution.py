@@ -38,12 +38,8 @@ _STARTED, _WRITTEN = ".ari-started", ".ari-written"
 @handles(RUN_REPRODUCE, holds_slot=False)  # it may wait for hours, and the gateway has its own limits
 async def run_reproduce(task: Task, request: ReproduceRequest) -> Phase1:
     run, seed = task.run, sandbox.current(task.run)
-    for name in (
-        layout.ORS_GRADE,
-        layout.ORS_GRADED_TREE,
-        layout.REPRODUCIBILITY,
-    ):  # they are about an earlier execution
-        run.file(name).unlink(missing_ok=True)
+    for name in (layout.ORS_GRADE, layout.ORS_GRADED_TREE, layout.REPRODUCIBILITY):
+        run.file(name).unlink(missing_ok=True)  # it is about an earlier execution
     phase1, receipt = Phase1(tested=seed.tested, snapshot=seed.snapshot, error=seed.error), None
     if SCRIPT not in run.snapshots.entries(seed.snapshot):
         phase1.skipped_reason = seed.error or f"there is no {SCRIPT} to run"

@@ -2,7 +2,7 @@
 
 from itertools import count, takewhile
 
-from ari_judge import comparison, tree
+from ari_judge import comparison
 from ari_judge.submissions import Case
 from ari_judge.vocabulary import RESULTS
 from ari_shared.contracts.ors_leaves import LeafOutcome
@@ -17,9 +17,9 @@ def recorded(task: Task, root: TaskNode, case: Case) -> dict[str, Outcomes]:
     """By the name that the step has now: on the submission, and on the script that does nothing."""
     if task.envelope.run_id is None:
         return {}
-    asked = sorted((leaf for leaf in tree.leaves(root) if not case.ruling(leaf)), key=tree.category_of)
+    asked = sorted((leaf for leaf in root.leaves if not case.ruling(leaf)), key=lambda leaf: leaf.category)
     if comparison.failed(case.numbers):  # it read numbers otherwise, so these leaves' places are not known
-        asked = [leaf for leaf in asked if tree.category_of(leaf) != RESULTS]
+        asked = [leaf for leaf in asked if leaf.category != RESULTS]
     judged = _outcomes(task, "leaf", asked)
     earned = [leaf for leaf in asked if any(one.passed for one in judged.get(leaf.id, []))]
     return {"leaves": judged, "idle": _outcomes(task, "boilerplate", earned)}

@@ -105,8 +105,8 @@ async def _write_rubric(task: Task, paper: str, template: Template, meta: Rubric
         root = _balanced(root, meta.warnings)
 
     meta.prompt_sha256, meta.depth = rubrics.sha256_of(author.opening["content"]), tree.depth(root)
-    meta.category_breakdown = dict(Counter(map(tree.category_of, tree.leaves(root))))
-    meta.leaves_count = len(tree.leaves(root))
+    meta.category_breakdown = dict(Counter(leaf.category for leaf in root.leaves))
+    meta.leaves_count = len(root.leaves)
     if meta.leaves_count < max(3, meta.target_leaf_count // 4):
         meta.warnings.append(f"the rubric has only {meta.leaves_count} leaves of {meta.target_leaf_count} asked for")
     generator = Generator(
@@ -240,16 +240,15 @@ def _balanced(root: TaskNode, warnings: list[str]) -> TaskNode:
     """Give each category its share of the score. Within a category, the model's proportions stay."""
     shares = tree.shares(root)
     held = dict.fromkeys(CATEGORY_SHARES, 0.0)
-    for leaf in tree.leaves(root):
-        held[tree.category_of(leaf)] += shares[leaf.id]
+    for leaf in root.leaves:
+        held[leaf.category] += shares[leaf.id]
     if not held[RESULTS]:
         warnings.append("the rubric has no Result Analysis leaf, so its score says nothing about the paper's results")
 
     def due(node: TaskNode) -> float:
-        category = tree.category_of(node)
         if node.sub_tasks:
             return sum(map(due, node.sub_tasks))
-        return shares[node.id] * CATEGORY_SHARES[category] / held[category]
+        return shares[node.id] * CATEGORY_SHARES[node.category] / held[node.category]
 
     def reweighed(node: TaskNode, weight: int) -> TaskNode:
         weights = [max(1, round(100 * due(child) / due(node))) for child in node.sub_tasks]

@@ -69,13 +69,16 @@ async def _grade(task: Task, request: GradeRequest, loaded: rubrics.Loaded) -> t
         excluded_leaves=audit.excluded_leaves(loaded.root),
         warnings=loaded.warnings[:50] + _warnings(loaded, paper, case),
     )
-    root = _counted_tree(loaded.root, grade.excluded_leaves, code_only=request.code_only)
+    counted = [leaf for leaf in loaded.root.leaves if leaf.id not in grade.excluded_leaves]
+    wanted = {leaf.id for leaf in counted if not request.code_only or leaf.category == DEVELOPMENT}
+    if (root := tree.pruned(loaded.root, wanted)) is None:
+        raise BadInput("the rubric has no Code Development leaf, so code alone cannot be graded")
     if case.is_empty:
         grade.degraded, grade.degraded_reason = True, "the sandbox holds no files"
         case.lost = dict.fromkeys(CATEGORIES, "there is no submission")
 
     panel = _Panel(task, root, asyncio.Semaphore(IN_FLIGHT), first_release.recorded(task, root, case))
-    open_leaves = [leaf for leaf in tree.leaves(root) if not (case.ruling(leaf) or case.agreement(leaf))]
+    open_leaves = [leaf for leaf in root.leaves if not (case.ruling(leaf) or case.agreement(leaf))]
     if case.tested == "bundle":  # the authors' own code, under a rubric whose leaves each stand alone
         case.dossier.paper = papers.passages(case.dossier.paper, [_quote(leaf) for leaf in open_leaves])
     asked, started = {leaf.id for leaf in open_leaves}, time.monotonic()
@@ -111,20 +114,11 @@ def _case(task: Task, request: GradeRequest, paper: str, *, audits: bool) -> Cas
     return case
 
 
-def _counted_tree(root: TaskNode, excluded: Collection[str], *, code_only: bool) -> TaskNode:
-    kept = tree.pruned(
-        root, lambda leaf: leaf.id not in excluded and (not code_only or tree.category_of(leaf) == DEVELOPMENT)
-    )
-    if kept is None:
-        raise BadInput("the rubric has no Code Development leaf, so code alone cannot be graded")
-    return kept
-
-
 def _warnings(loaded: rubrics.Loaded, paper: str, case: Case) -> list[str]:
     found = []
     if loaded.document.get("paper_sha256") not in (None, rubrics.sha256_of(paper)):
         found.append("the rubric was written for another text of the paper")
-    if not loaded.audits and all(tree.category_of(leaf) != RESULTS for leaf in tree.leaves(loaded.root)):
+    if not loaded.audits and all(leaf.category != RESULTS for leaf in loaded.root.leaves):
         found.append("the rubric has no Result Analysis leaf, so its score says nothing about the paper's results")
     if names := evidence.addressing_the_judge(case.dossier):
         found.append(f"text that addresses the judge was treated as evidence only: {', '.join(names[:5])}")
@@ -147,7 +141,7 @@ class _Panel:
             stored = await asyncio.to_thread(self.task.run.snapshots.store, case.dossier.model_dump_json().encode())
             dossier = stored.sha256
         placed = [(leaf, above) for leaf, above in tree.placed_leaves(self.root) if leaf.id in asked]
-        placed.sort(key=lambda pair: tree.category_of(pair[0]))  # neighbours then share the longest prefix
+        placed.sort(key=lambda pair: pair[0].category)  # neighbours then share the longest prefix
         criteria = {leaf.id: _criterion(leaf, above) for leaf, above in placed}
         batches = list(_batches(criteria, evidence.criteria_room(self.task.model("judge").room)))
         calls = [(f"{name}-{number}-{run}", batch) for number, batch in enumerate(batches) for run in range(runs)]
@@ -169,9 +163,9 @@ class _Panel:
     async def controls(self, real: Dossier, earned: Collection[str]) -> Controls:
         """How much of the score a worthless submission gets too. The empty one is tried where the other passed."""
         empty, boilerplate = submissions.controls(real)
-        nothing = {leaf.id: 0.0 for leaf in tree.leaves(self.root)}
+        nothing = {leaf.id: 0.0 for leaf in self.root.leaves}
         passed = _earned(await self.judge("idle", boilerplate, earned, 1))
-        still_open = {leaf.id for leaf in tree.leaves(self.root) if leaf.id in passed and not empty.ruling(leaf)}
+        still_open = {leaf.id for leaf in self.root.leaves if leaf.id in passed and not empty.ruling(leaf)}
         passed_empty = _earned(await self.judge("nothing", empty, still_open, 1))
         scores = [tree.score(self.root, nothing | dict.fromkeys(one, 1.0)) for one in (passed_empty, passed)]
         return Controls(empty=scores[0], boilerplate=scores[1], passed=max(scores) < CONTROL_LIMIT)
@@ -193,9 +187,7 @@ def _quote(leaf: TaskNode) -> str:
 
 def _criterion(leaf: TaskNode, above: tuple[TaskNode, ...]) -> Criterion:
     context = [one_line(node.requirements, 300) for node in above[1:]]  # the root says only that all is reproduced
-    return Criterion(
-        requirements=leaf.requirements, category=tree.category_of(leaf), context=context, quote=_quote(leaf)
-    )
+    return Criterion(requirements=leaf.requirements, category=leaf.category, context=context, quote=_quote(leaf))
 
 
 def _batches(criteria: dict[str, Criterion], room: int) -> Iterator[list[str]]:
@@ -223,7 +215,7 @@ def _leaf_grade(leaf: TaskNode, outcomes: list[LeafOutcome], case: Case) -> Leaf
         id=leaf.id,
         requirements=leaf.requirements,
         weight=leaf.weight,
-        task_category=tree.category_of(leaf),
+        task_category=leaf.category,
         passed_runs=1 if agreement else sum(bool(one.passed) for one in valid),
         n_runs=len(outcomes) or 1,
         invalid_runs=len(outcomes) - len(valid),
@@ -234,7 +226,7 @@ def _leaf_grade(leaf: TaskNode, outcomes: list[LeafOutcome], case: Case) -> Leaf
 
 
 def _add_up(grade: Grade, root: TaskNode, case: Case, outcomes: Outcomes) -> None:
-    leaves = tree.leaves(root)
+    leaves = root.leaves
     grade.leaf_grades = [_leaf_grade(leaf, outcomes.get(leaf.id, []), case) for leaf in leaves]
     means = {leaf.id: leaf.mean_score for leaf in grade.leaf_grades}
     grade.ors_score, grade.raw_score = tree.score(root, means), tree.raw_score(means)
@@ -245,7 +237,7 @@ def _add_up(grade: Grade, root: TaskNode, case: Case, outcomes: Outcomes) -> Non
     grade.spread = max(grade.run_scores) - min(grade.run_scores)
     shares = tree.shares(root)
     for category in CATEGORIES:
-        own = {leaf.id: shares[leaf.id] for leaf in leaves if tree.category_of(leaf) == category}
+        own = {leaf.id: shares[leaf.id] for leaf in leaves if leaf.category == category}
         if sum(own.values()):
             grade.by_category[category] = fmean([means[leaf] for leaf in own], list(own.values()))
     grade.invalid_replies = sum(leaf.invalid_runs for leaf in grade.leaf_grades)
@@ -270,7 +262,7 @@ def _graded_tree(node: TaskNode, grades: dict[str, LeafGrade]) -> dict[str, Any]
         "id": node.id,
         "requirements": node.requirements,
         "weight": node.weight,
-        "score": tree.score(node, {one.id: grades[one.id].mean_score for one in tree.leaves(node)}),
+        "score": tree.score(node, {one.id: grades[one.id].mean_score for one in node.leaves}),
         "valid_score": leaf is None or leaf.decided_by != "invalid",
         "task_category": leaf.task_category if leaf else None,
         "explanation": leaf.explanation if leaf else "",

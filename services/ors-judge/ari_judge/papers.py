@@ -18,19 +18,15 @@ _CONTROLS = {"\b": "b", "\f": "f", "\n": "n", "\r": "r", "\t": "t"}
 
 def read_paper(path: Path) -> str:
     suffix = path.suffix.lower()
-    text = _pdf_text(path) if suffix == ".pdf" else read_text(path)
+    if suffix == ".pdf" and not path.is_file():
+        raise NotFound(f"{path} does not exist")
+    text = pdf_text(path.read_bytes(), str(path)) if suffix == ".pdf" else read_text(path)
     if suffix == ".tex":
         text = _with_inputs(text, path.parent.resolve(), (path.resolve(),))
     if len(text.split()) < MIN_WORDS and len(text.strip()) < 10 * MIN_WORDS:
         hint = "; a scanned PDF needs OCR first" if suffix == ".pdf" else ""
         raise BadInput(f"{path} holds too little text to be a paper{hint}")
     return text
-
-
-def _pdf_text(path: Path) -> str:
-    if not path.is_file():
-        raise NotFound(f"{path} does not exist")
-    return pdf_text(path.read_bytes(), str(path))
 
 
 def _with_inputs(text: str, folder: Path, above: tuple[Path, ...]) -> str:

@@ -16,7 +16,6 @@ from ari_shared.contracts.ors import (
     NumberCheck,
     Phase1,
     Reproduced,
-    ReproducedNode,
     ReproducedTrial,
     ReproducibilityReport,
     Seed,
@@ -84,8 +83,9 @@ async def check(task: Task, seed: Seed, phase1: Phase1, receipt: Receipt | None)
         claimed = claims.of_run(run)
         try:
             if receipt and not report.reason:
-                reruns |= await _reruns(task, study, nodes, phase1, receipt, report)
-                tables = await _tables(task, study, phase1, receipt, reruns, report)
+                execution = _Execution(task, study, phase1, receipt, report)
+                reruns |= await execution.reruns(nodes)
+                tables = await execution.tables(reruns)
                 for part in (source.part for claim in claimed for source in claim.sources if source.part):
                     if table := tables.get(part.analysis.design.id):
                         _add_runs(reruns.setdefault(part.name, []), part.metric, part.values(table))
@@ -104,129 +104,113 @@ async def check(task: Task, seed: Seed, phase1: Phase1, receipt: Receipt | None)
     return report
 
 
-async def _reruns(
-    task: Task,
-    study: Study,
-    nodes: Mapping[str, Node | None],
-    phase1: Phase1,
-    receipt: Receipt,
-    report: ReproducibilityReport,
-) -> dict[str, list[dict[str, float]]]:
-    reruns = {}
-    # The best node comes last, so that its runs count where it is also the baseline.
-    for name, entry in sorted(_read_reproduced(task.run, phase1).nodes.items(), key=lambda one: one[1].role == "best"):
-        node = study.nodes.get(name) or nodes[entry.role]  # a replicator knows roles, but not ids
-        if node is None or node.measurement is None:
-            continue
-        # New code need not write what the scorer reads. The run's own code does, so its word counts for nothing.
-        if not study.inputs.goal.evaluation or (entry.runs and report.tested != "bundle"):
-            reruns[node.id] = [_values(read_results(one)) for one in entry.runs]
-            if study.inputs.goal.evaluation:
-                report.unscored_nodes.append(node.id)
-        else:
-            reruns[node.id] = []
-            first = int(receipt.request.variables[SEED_VARIABLE])
-            start = _starting_files(study, phase1, node, entry)
-            for at, output in _candidates(task.run, phase1, name, entry, first).items():
-                produced = _as_run(
-                    study, receipt, node.measurement.recipe, at, start, task.run.snapshots.put(start, output)
-                )
-                scored = await measurement_from(task, f"score.{node.id}.{at}", study, node.measurement.recipe, produced)
-                report.scorer_job_ids += filter(None, [scored.scorer_job_id])
-                if scored.problem:
-                    raise BadInput(f"the rerun of the {entry.role} node does not count: {scored.problem}")
-                reruns[node.id].append(_values(scored))
-    return reruns
-
-
 def _add_runs(runs: list[dict[str, float]], metric: str, values: list[float]) -> None:
     if not any(metric in run for run in runs):
         runs += [{metric: value} for value in values]
 
 
-async def _tables(
-    task: Task,
-    study: Study,
-    phase1: Phase1,
-    receipt: Receipt,
-    reruns: Mapping[str, list[dict[str, float]]],
-    report: ReproducibilityReport,
-) -> dict[str, Table]:
-    """By design, the script's trials. What the script did not measure twice, the scorer does not score twice."""
-    store, first, cells = task.run.snapshots, int(receipt.request.variables[SEED_VARIABLE]), cells_in(study)
-    nodes = [(node.id, node.measurement) for node in (study.baseline, study.best) if node and node.measurement]
-    known = {
-        (cell_key(taken.recipe), seed): values
-        for node_id, taken in nodes
-        for seed, values in enumerate(reruns.get(node_id, []), first)
-    }
+class _Execution:
+    """The values that the script gave. Where the run has a scorer, it is asked for them."""
 
-    async def trial(name: str, again: ReproducedTrial) -> Trial:
-        place = f"{name}/{again.cell}" if again.timed else again.cell
-        recipe, seed, key = cells[again.cell].recipe, again.seed, (place, again.seed)
-        if key not in known and not again.problem:
-            known[key] = _values(read_results(again.values))
-            if study.inputs.goal.evaluation:
-                start = study.starting_snapshot(recipe)
-                output = store.put(start, _under(task.run, phase1.output, f"{CELLS}{place}/{seed}/"))
-                produced = _as_run(study, receipt, recipe, seed, start, output)
-                step = f"score.{place.replace('/', '.')}.{seed}"
-                scored = await measurement_from(task, step, study, recipe, produced)
-                report.scorer_job_ids += filter(None, [scored.scorer_job_id])
-                known[key] = _values(scored)
-        values = Results(measurements={**known.get(key, {})})
-        return Trial(recipe=recipe, levels=again.levels, seed=seed, job_id=receipt.job_id, **dict(values))
+    def __init__(
+        self, task: Task, study: Study, phase1: Phase1, receipt: Receipt, report: ReproducibilityReport
+    ) -> None:
+        self._task, self._study, self._receipt, self._report = task, study, receipt, report
+        self._store, self._output = task.run.snapshots, phase1.output
+        self._first_seed = int(receipt.request.variables[SEED_VARIABLE])
+        if REPRODUCED_FILE not in phase1.artifacts:
+            raise BadInput(f"{SCRIPT} did not write {REPRODUCED_FILE}, so none of the paper's numbers was reproduced")
+        with files.validating(f"{REPRODUCED_FILE} is not valid"):
+            written = self._store.read(phase1.output, REPRODUCED_FILE, MAX_RESULTS_BYTES)
+            self._given = Reproduced.model_validate_json(written)
 
-    given, tables = _read_reproduced(task.run, phase1).designs, {}
-    for design in (one.design for one in study.results):
-        if trials := [await trial(design.name, one) for one in given.get(design.name, []) if one.cell in cells]:
-            tables[design.id] = Table(design.model_copy(update={"seeds": sorted({one.seed for one in trials})}), trials)
-    return tables
+    async def reruns(self, nodes: Mapping[str, Node | None]) -> dict[str, list[dict[str, float]]]:
+        reruns, is_scored = {}, self._study.inputs.goal.evaluation
+        # The best node comes last, so that its runs count where it is also the baseline.
+        for name, entry in sorted(self._given.nodes.items(), key=lambda one: one[1].role == "best"):
+            node = self._study.nodes.get(name) or nodes[entry.role]  # a replicator knows roles, but not ids
+            if node is None or node.measurement is None:
+                continue
+            # New code need not write what the scorer reads. The run's own code does, so its word counts for nothing.
+            if not is_scored or (entry.runs and self._report.tested != "bundle"):
+                reruns[node.id] = [_values(read_results(one)) for one in entry.runs]
+                if is_scored:
+                    self._report.unscored_nodes.append(node.id)
+                continue
+            reruns[node.id], start = [], self._starting_files(node, entry.role)
+            for seed, output in enumerate(self._outputs(name, entry.role), self._first_seed):
+                scored = await self._score(node.id, node.measurement.recipe, seed, start, output)
+                if scored.problem:
+                    raise BadInput(f"the rerun of the {entry.role} node does not count: {scored.problem}")
+                reruns[node.id].append(_values(scored))
+        return reruns
 
+    async def tables(self, reruns: comparison.Reruns) -> dict[str, Table]:
+        """By design, the script's trials. What the script did not measure twice, the scorer does not score twice."""
+        study, cells = self._study, cells_in(self._study)
+        known = {
+            (cell_key(node.measurement.recipe), seed): values
+            for node in (study.baseline, study.best)
+            if node and node.measurement
+            for seed, values in enumerate(reruns.get(node.id, []), self._first_seed)
+        }
 
-def _as_run(study: Study, receipt: Receipt, recipe: Recipe, seed: int, start: str | None, output: str) -> Receipt:
-    """One of the script's runs. A scorer may draw its test from the seed."""
-    asked = {
-        "variables": receipt.request.variables | {SEED_VARIABLE: str(seed), "PYTHONHASHSEED": str(seed)},
-        "snapshot": start,
-        "split": recipe.split,
-        "datasets": experiment_datasets(study.on(recipe.split)),
-    }
-    return receipt.model_copy(update={"request": receipt.request.model_copy(update=asked), "output": output})
+        async def trial(name: str, again: ReproducedTrial) -> Trial:
+            place = f"{name}/{again.cell}" if again.timed else again.cell
+            recipe, seed, key = cells[again.cell].recipe, again.seed, (place, again.seed)
+            if key not in known and not again.problem:
+                known[key] = _values(read_results(again.values))
+                if study.inputs.goal.evaluation:
+                    start, output = study.starting_snapshot(recipe), self._under(f"{CELLS}{place}/{seed}/")
+                    known[key] = _values(await self._score(place.replace("/", "."), recipe, seed, start, output))
+            values, job_id = known.get(key, {}), self._receipt.job_id
+            return Trial(recipe=recipe, levels=again.levels, seed=seed, job_id=job_id, measurements={**values})
 
+        tables = {}
+        for design in (one.design for one in study.results):
+            given = self._given.designs.get(design.name, [])
+            if trials := [await trial(design.name, one) for one in given if one.cell in cells]:
+                seeds = sorted({one.seed for one in trials})
+                tables[design.id] = Table(design.model_copy(update={"seeds": seeds}), trials)
+        return tables
 
-def _read_reproduced(run: Run, phase1: Phase1) -> Reproduced:
-    if REPRODUCED_FILE not in phase1.artifacts:
-        raise BadInput(f"{SCRIPT} did not write {REPRODUCED_FILE}, so none of the paper's numbers was reproduced")
-    with files.validating(f"{REPRODUCED_FILE} is not valid"):
-        return Reproduced.model_validate_json(run.snapshots.read(phase1.output, REPRODUCED_FILE, MAX_RESULTS_BYTES))
+    async def _score(self, name: str, recipe: Recipe, seed: int, start: str | None, output: dict[str, Entry]) -> Trial:
+        """One of the script's runs. A scorer may draw its test from the seed."""
+        asked = {
+            "variables": self._receipt.request.variables | {SEED_VARIABLE: str(seed), "PYTHONHASHSEED": str(seed)},
+            "snapshot": start,
+            "split": recipe.split,
+            "datasets": experiment_datasets(self._study.on(recipe.split)),
+        }
+        request = self._receipt.request.model_copy(update=asked)
+        produced = self._receipt.model_copy(update={"request": request, "output": self._store.put(start, output)})
+        scored = await measurement_from(self._task, f"score.{name}.{seed}", self._study, recipe, produced)
+        self._report.scorer_job_ids += filter(None, [scored.scorer_job_id])
+        return scored
 
+    def _under(self, folder: str) -> dict[str, Entry]:
+        entries = self._store.entries(self._output)
+        return {path.removeprefix(folder): one for path, one in entries.items() if path.startswith(folder)}
 
-def _under(run: Run, snapshot: str | None, folder: str) -> dict[str, Entry]:
-    entries = run.snapshots.entries(snapshot)
-    return {path.removeprefix(folder): one for path, one in entries.items() if path.startswith(folder)}
+    def _starting_files(self, node: Node, role: str) -> str:
+        """The code that was run, over the provided files that the node kept as they were."""
+        study, is_bundle = self._study, self._report.tested == "bundle"
+        kept = study.repository_files | self._store.entries(study.inputs.provided.snapshot)
+        code = self._under("baseline/") if role == "baseline" else {}
+        if is_bundle and node.measurement:
+            held = self._store.entries(node.measurement.recipe.snapshot)
+            kept = {name: one for name, one in kept.items() if held.get(name) == one}
+        # A bundle has no folder for a baseline that consists of provided files.
+        if not code and (not is_bundle or node is study.best):
+            code = self._under("code/")
+        return self._store.save(kept | code)
 
-
-def _starting_files(study: Study, phase1: Phase1, node: Node, entry: ReproducedNode) -> str:
-    """The code that was run, over the provided files that the node kept as they were."""
-    run, store = study.run, study.run.snapshots
-    kept = study.repository_files | store.entries(study.inputs.provided.snapshot)
-    code = _under(run, phase1.output, "baseline/") if entry.role == "baseline" else {}
-    if phase1.tested == "bundle" and node.measurement:
-        held = store.entries(node.measurement.recipe.snapshot)
-        kept = {name: one for name, one in kept.items() if held.get(name) == one}
-    # A bundle has no folder for a baseline that consists of provided files.
-    if not code and (phase1.tested != "bundle" or node is study.best):
-        code = _under(run, phase1.output, "code/")
-    return store.save(kept | code)
-
-
-def _candidates(run: Run, phase1: Phase1, name: str, entry: ReproducedNode, seed: int) -> dict[int, dict[str, Entry]]:
-    """By seed, what that run wrote."""
-    if not (last := _under(run, phase1.output, f"reproduced/{name}/")):
-        raise BadInput(f"{SCRIPT} left no outputs of the {entry.role} node for the scorer in reproduced/{name}/")
-    earlier = (_under(run, phase1.output, f"{EARLIER_RUNS}{at}/{name}/") for at in count(seed))
-    return dict(enumerate([*takewhile(bool, earlier), last], seed))
+    def _outputs(self, name: str, role: str) -> list[dict[str, Entry]]:
+        """What each of a node's runs wrote."""
+        if not (last := self._under(f"reproduced/{name}/")):
+            raise BadInput(f"{SCRIPT} left no outputs of the {role} node for the scorer in reproduced/{name}/")
+        earlier = (self._under(f"{EARLIER_RUNS}{seed}/{name}/") for seed in count(self._first_seed))
+        return [*takewhile(bool, earlier), last]
 
 
 def _values(results: Results) -> dict[str, float]:

@@ -49,10 +49,8 @@ def withheld_files(run: Run, seed: Seed) -> dict[str, Entry]:
     """
     store, listed = run.snapshots, run.read_optional(f"{layout.EAR}/{WITHHELD_FILE}", WithheldFiles)
     held = store.entries(seed.snapshot)
-    if seed.tested == "bundle" and store.base:
-        repository = {f"repository/{name}": one for name, one in Study(run).repository_files.items() if not one.link}
-    else:
-        repository = {}
+    given = Study(run).repository_files if seed.tested == "bundle" and store.base else {}
+    repository = {f"repository/{name}": one for name, one in given.items() if not one.link}
     if listed is None or not (seed.tested == "bundle" or (seed.tested == "submission" and WITHHELD_FILE in held)):
         return repository
     return repository | {

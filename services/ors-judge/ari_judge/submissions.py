@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from ari_judge import claims, comparison, own_bundle, papers, report, sandbox, tree
+from ari_judge import claims, comparison, own_bundle, papers, report, sandbox
 from ari_judge.evidence import EARLIER_RUNS, SCRIPT, is_noise, read_texts, results_among
 from ari_judge.sandbox import LOG
 from ari_judge.vocabulary import EXECUTION, RESULTS
@@ -37,15 +37,14 @@ class Case:
 
     def ruling(self, leaf: TaskNode) -> str:
         """Why a leaf scores 0 whatever a judge might say. Empty when the judge must be asked."""
-        category = tree.category_of(leaf)
-        if category in self.lost or category != RESULTS:
-            return self.lost.get(category, "")
+        if leaf.category in self.lost or leaf.category != RESULTS:
+            return self.lost.get(leaf.category, "")
         stated = {mention.value for mention in scan_text(leaf.requirements)}
         return next((comparison.describe(row) for row in comparison.failed(self.numbers) if row.claimed in stated), "")
 
     def agreement(self, leaf: TaskNode) -> str:
         """Why a leaf that asks for one number scores 1. Only for the bundle: a replica may have typed it in."""
-        if self.tested != "bundle" or tree.category_of(leaf) != RESULTS or self.ruling(leaf):
+        if self.tested != "bundle" or leaf.category != RESULTS or self.ruling(leaf):
             return ""
         asked, stated = ({one.value for one in scan_text(text)} for text in (leaf.reproduces, leaf.requirements))
         rows = [row for row in self.numbers if row.claimed in asked & stated]

@@ -1,13 +1,13 @@
 """A rubric's tree: reading one that cannot be trusted, walking it, and scoring it."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Container, Iterator, Mapping
 from typing import Any
 
-from ari_judge.vocabulary import DEVELOPMENT, repair_category, repair_fine_category
+from ari_judge.vocabulary import repair_category, repair_fine_category
 from ari_shared.base.errors import BadInput
 from ari_shared.base.files import validating
 from ari_shared.base.text import one_line
-from ari_shared.contracts.ors_rubrics import Category, TaskNode
+from ari_shared.contracts.ors_rubrics import TaskNode
 from ari_shared.science.reported import is_number
 
 MAX_DEPTH = 32
@@ -71,10 +71,6 @@ def as_json(node: TaskNode) -> dict[str, Any]:
     return node.model_dump(mode="json", exclude_unset=True)
 
 
-def category_of(leaf: TaskNode) -> Category:
-    return leaf.task_category or DEVELOPMENT
-
-
 def placed_leaves(node: TaskNode, above: tuple[TaskNode, ...] = ()) -> Iterator[tuple[TaskNode, tuple[TaskNode, ...]]]:
     """Each leaf, with its ancestors from the root down."""
     if not node.sub_tasks:
@@ -83,18 +79,14 @@ def placed_leaves(node: TaskNode, above: tuple[TaskNode, ...] = ()) -> Iterator[
         yield from placed_leaves(child, (*above, node))
 
 
-def leaves(node: TaskNode) -> list[TaskNode]:
-    return [leaf for leaf, _ in placed_leaves(node)]
-
-
 def depth(node: TaskNode) -> int:
     return max(len(above) for _, above in placed_leaves(node))
 
 
-def pruned(node: TaskNode, wanted: Callable[[TaskNode], bool]) -> TaskNode | None:
-    """The wanted leaves, without the branches that this empties."""
+def pruned(node: TaskNode, wanted: Container[str]) -> TaskNode | None:
+    """The leaves with these ids, without the branches that this empties."""
     if not node.sub_tasks:
-        return node if wanted(node) else None
+        return node if node.id in wanted else None
     kept = [branch for child in node.sub_tasks if (branch := pruned(child, wanted))]
     return node.model_copy(update={"sub_tasks": kept}) if kept else None
 

@@ -28,6 +28,14 @@ class TaskNode(Data):
     reproduces: str = unless_default("")
     """A number as the paper prints it, if the leaf asks only that this is reproduced."""
 
+    @property
+    def leaves(self) -> list["TaskNode"]:
+        return [leaf for child in self.sub_tasks for leaf in child.leaves] or [self]
+
+    @property
+    def category(self) -> Category:
+        return self.task_category or "Code Development"
+
 
 class Generator(Data):
     model: str

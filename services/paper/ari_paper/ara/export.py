@@ -3,7 +3,6 @@
 import asyncio
 import json
 import re
-from collections.abc import Iterator
 from typing import Any
 from urllib.parse import quote
 
@@ -18,7 +17,7 @@ from ari_paper.ara.settings import heuristics_of, parameters_of, protocol_of
 from ari_paper.ara.trace import Trace
 from ari_paper.ear import results, text
 from ari_paper.ear.folder import Contents, under, update_folder
-from ari_paper.ear.generate import license_file
+from ari_paper.ear.licensing import license_file
 from ari_shared.base.prompts import templates
 from ari_shared.base.text import read_text
 from ari_shared.bundle.withholding.policy import read_policy
@@ -74,7 +73,7 @@ def _export(m: Material, prose: AraProse, notices: list[str]) -> Generated:
     contents |= {f"evidence/{one.file}": page("evidence/exhibit.md", one=one) for one in exhibits}
     contents |= {TREE: trace.text(), **under("src/execution", m.code), **_pictures(m)}
     if rubric := _rubric(m):
-        groups = [(group, list(_leaves(group))) for group in rubric.sub_tasks or [rubric]]
+        groups = [(group, group.leaves) for group in rubric.sub_tasks or [rubric]]
         contents["rubric/requirements.md"] = page("rubric/requirements.md", groups=groups)
     contents |= license_file(m.study, read_policy(m.run), notices)
     contents["PAPER.md"] = (
@@ -136,10 +135,3 @@ def _rubric(m: Material) -> TaskNode | None:
         return None
     document = json.loads(read_text(m.run.file(layout.ORS_RUBRIC)))
     return TaskNode.model_validate(document.get("rubric", document))
-
-
-def _leaves(node: TaskNode) -> Iterator[TaskNode]:
-    if not node.sub_tasks:
-        yield node
-    for child in node.sub_tasks:
-        yield from _leaves(child)

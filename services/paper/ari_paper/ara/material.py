@@ -19,7 +19,6 @@ from ari_shared.contracts.nodes import Node
 from ari_shared.contracts.ors import ReproducibilityReport
 from ari_shared.contracts.paper import Figure, FiguresManifest
 from ari_shared.science.analysis import Arm
-from ari_shared.science.tree import is_better
 from ari_shared.store import layout, node_files
 from ari_shared.store.bundle_paths import BundlePaths
 from ari_shared.store.clearance import clearance
@@ -148,13 +147,6 @@ class Material:
 
     def value(self, node: Node) -> float | None:
         return node.value(self.metric.key)
-
-    def beats(self, node: Node, other: Node | None) -> bool:
-        """On their single measurements. A valid node beats one that has none."""
-        return is_better(node, other, self.metric) if other else self.value(node) is not None
-
-    def parent(self, node: Node) -> Node | None:
-        return self.study.nodes.parent(node)
 
     def arm(self, node: Node) -> Arm | None:
         arm = self.study.arm(node.id)

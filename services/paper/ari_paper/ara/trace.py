@@ -1,7 +1,6 @@
 """`trace/exploration_tree.yaml`: the search as it happened. Every node names the record that it comes from."""
 
 from collections.abc import Callable, Iterator
-from itertools import count
 from typing import Any
 
 import yaml
@@ -13,7 +12,7 @@ from ari_paper.ear.results import outcome, title_of
 from ari_shared.base import files
 from ari_shared.base.text import one_line, shorten
 from ari_shared.contracts.nodes import Node
-from ari_shared.science.tree import ranked
+from ari_shared.science.tree import is_better, ranked
 from ari_shared.store import layout
 
 Step = dict[str, Any]
@@ -30,14 +29,12 @@ _ACTIONS = {
 class Trace:
     def __init__(self, material: Material, claims: list[Claim], scrub: Callable[[str], str]) -> None:
         self._m, self._claims, self._scrub = material, claims, scrub
-        self._numbers = count(1)
-        self._ids: dict[str, str] = {}
         self._steps: dict[str, Step] = {}
         self._further: list[Node] = []
         self.size = 0
         self.root = self._question()
         for node in material.study.nodes.values():  # a merge stands under its first parent
-            if others := [self._ids[one] for one in node.parents[1:]]:
+            if others := [self._steps[one]["id"] for one in node.parents[1:]]:
                 self._steps[node.id].setdefault("also_depends_on", []).extend(others)
 
     def text(self) -> str:
@@ -47,7 +44,7 @@ class Trace:
         def clean(value: Any) -> Any:
             return [clean(one) for one in value] if isinstance(value, list) else self._scrub(value)
 
-        self.size = next(self._numbers)
+        self.size += 1
         head = {"id": f"N{self.size:02}", "type": kind, "title": one_line(self._scrub(title), 140)}
         given = {name.rstrip("_"): clean(value) for name, value in fields.items() if value or name == "alternatives"}
         return head | {"support_level": "explicit", "source_refs": refs} | given
@@ -59,10 +56,10 @@ class Trace:
         records = files.read_lines(m.run.file(layout.LINEAGE_DECISIONS))[0]
         steps = list(self._idea(records))
         for node in m.study.nodes.values():
-            steps += self._branch(node) if m.parent(node) is None else []
+            steps += self._branch(node) if not node.parents else []
         while self._further:
             steps += self._branch(node := self._further.pop(0))
-            self._steps[node.id]["also_depends_on"] = [self._ids[node.parents[0]]]
+            self._steps[node.id]["also_depends_on"] = [self._steps[node.parents[0]]["id"]]
         return root | {"children": [*steps, *self._lineage(records), *self._designs(), *self._selection()]}
 
     def _idea(self, records: list[dict[str, Any]]) -> Iterator[Step]:
@@ -78,8 +75,8 @@ class Trace:
         """A dead end may have no children, so what grew from a failure stands beside it, as a pivot."""
         m = self._m
         children = [one for one in m.study.nodes.children(node) if one.parents[0] == node.id]
-        step = self._attempt(node, is_leaf=not m.study.nodes.children(node))
-        self._ids[node.id], self._steps[node.id] = step["id"], step
+        step = self._attempt(node)
+        self._steps[node.id] = step
         if step["type"] != "dead_end" and depth >= MAX_NESTING:
             self._further += children
             return [step]
@@ -100,7 +97,7 @@ class Trace:
         job = [f"job {node.measurement.source_job_id}"] if node.measurement and node.measurement.job_id else []
         return [f"tree.json: {node.id}", *job, f"evidence/{SEARCH}"]
 
-    def _attempt(self, node: Node, *, is_leaf: bool) -> Step:
+    def _attempt(self, node: Node) -> Step:
         m = self._m
         title, value = f"{m.name(node)} ({node.label}): {m.headline(node)}", m.value(node)
         if value is None:
@@ -109,7 +106,7 @@ class Trace:
                 lesson=self._lesson(node), description=m.done(node),
             )  # fmt: skip
         result = f"{m.metric.key} = {m.amount(value)}"
-        if is_leaf and (rival := self._rival(node)):
+        if rival := self._rival(node):
             behind = f"{result}, no better than the {m.amount(m.value(rival))} of {m.name(rival)}"
             return self._step(
                 "dead_end", title, self._refs(node), hypothesis=m.direction(node), failure_mode=behind,
@@ -122,14 +119,14 @@ class Trace:
         )
 
     def _rival(self, node: Node) -> Node | None:
-        """Its parent or an earlier node, which it failed to beat. An ablation or a check never meant to."""
+        """Its parent or an earlier node, which a leaf failed to beat. An ablation or a check never meant to."""
         m, nodes = self._m, list(self._m.study.nodes.values())
-        if m.is_study or any(node.id in one.parents for one in nodes):
+        if m.is_study or m.study.nodes.children(node):
             return None
         if node is m.best or node is m.baseline or m.arm(node) or node.label in ("ablation", "validation"):
             return None
-        rivals = [m.parent(node), *ranked(nodes[: nodes.index(node)], m.metric)[:1]]
-        return next((one for one in rivals if one and not m.beats(node, one)), None)
+        rivals = [m.study.nodes.parent(node), *ranked(nodes[: nodes.index(node)], m.metric)[:1]]
+        return next((one for one in rivals if one and not is_better(node, one, m.metric)), None)
 
     def _lesson(self, node: Node) -> str:
         m = self._m
@@ -143,10 +140,8 @@ class Trace:
             decision, state = record.get("decision") or {}, record.get("state") or {}
             if (action := decision.get("action")) not in _ACTIONS:
                 continue
-            refs, why = (
-                [f"{layout.LINEAGE_DECISIONS}: line {number}"],
-                decision.get("rationale") or record.get("trigger") or action,
-            )
+            refs = [f"{layout.LINEAGE_DECISIONS}: line {number}"]
+            why = decision.get("rationale") or record.get("trigger") or action
             others = {one.get("index"): one.get("title") for one in state.get("alternatives") or []}
             target = others.get(decision.get("target_idea_index"))
             if action == "switch_to_idea" and record.get("executed") and target:
@@ -176,7 +171,7 @@ class Trace:
                 "experiment", title_of(one), [f"evidence/{trials_file(one)}"],
                 result="; ".join(means + verdicts) or "Too few trials counted.",
                 evidence=[claim.id for claim in self._claims if one.design.id in claim.proof],
-                also_depends_on=[self._ids[node] for node in nodes if node in self._ids],
+                also_depends_on=[self._steps[node]["id"] for node in nodes if node in self._steps],
             )  # fmt: skip
 
     def _selection(self) -> Iterator[Step]:
@@ -192,18 +187,18 @@ class Trace:
                 "experiment", title_of(m.confirmation), refs,
                 result="; ".join(f"{m.name(one)} has {m.standing(one)}" for one in rivals),
                 evidence=[claim.id for claim in self._claims if "confirmation" in claim.proof],
-                also_depends_on=[self._ids[one.id] for one in rivals],
+                also_depends_on=[self._steps[one.id]["id"] for one in rivals],
             )  # fmt: skip
-        others = [f"{m.name(one)}, with {m.standing(one)}" for one in rivals if one is not m.best]
-        chosen = []
-        if others:
-            chosen.append(
-                self._step(
-                    "decision", "Which configuration to report", list(refs), alternatives=others,
-                    choice=f"{m.name(m.best)}, with {m.standing(m.best)}", description=outcome(m.study),
-                )
+        chosen = None
+        if others := [f"{m.name(one)}, with {m.standing(one)}" for one in rivals if one is not m.best]:
+            chosen = self._step(
+                "decision", "Which configuration to report", list(refs), alternatives=others,
+                choice=f"{m.name(m.best)}, with {m.standing(m.best)}", description=outcome(m.study),
             )  # fmt: skip
-        yield from [rerun | ({"children": chosen} if chosen else {})] if rerun else chosen
+        if rerun and chosen:
+            rerun["children"] = [chosen]
+        if step := rerun or chosen:
+            yield step
 
 
 def _failure(node: Node) -> str:

@@ -1,8 +1,9 @@
 """`paper/`, where people edit. ARI replaces only files there that are still as it wrote them."""
 
-import hashlib
 from pathlib import Path
 
+from ari_paper.build.availability import with_block
+from ari_paper.ear.folder import sha256_of
 from ari_shared.base import files
 from ari_shared.base.errors import BadInput
 from ari_shared.base.operations import Nothing
@@ -12,17 +13,13 @@ from ari_shared.contracts.paper import TAKE_EDITS, Edits
 from ari_shared.runtime.service import handles
 from ari_shared.runtime.task import Task
 from ari_shared.store import layout
-from ari_shared.store.clearance import CODE_AVAILABILITY, manuscript_digest
+from ari_shared.store.clearance import manuscript_digest
 from ari_shared.store.versions import Written
 from ari_shared.store.workspace import Run
 
 SOURCES = (".tex", ".bib")
 ASSETS = (*STYLE_SUFFIXES, ".pdf", ".png", ".jpg", ".jpeg")
 MAX_BYTES = 64 * 2**20
-
-
-def _hash(data: bytes) -> str:
-    return hashlib.sha256(data).hexdigest()
 
 
 def _folder_files(run: Run) -> dict[str, Path]:
@@ -45,7 +42,7 @@ def edited_files(run: Run) -> dict[str, bytes]:
     for name, path in _folder_files(run).items():
         if path.stat().st_size > MAX_BYTES:
             raise BadInput(f"{layout.EDITABLE_PAPER}/{name} is larger than the limit of {MAX_BYTES:,} bytes")
-        if _hash(data := path.read_bytes()) not in written.hashes.get(name, ()):
+        if sha256_of(data := path.read_bytes()) not in written.hashes.get(name, ()):
             edited[name] = data
     return edited
 
@@ -77,11 +74,10 @@ def synchronise(run: Run) -> list[str]:
         files.write(run.file(name), text)
     fresh = {name: data for name, data in own_files(run).items() if name not in edited}
     if layout.PAPER_TEX in fresh:  # the block is rewritten at every build, so an edit to it would be lost
-        before, *after = CODE_AVAILABILITY.split(fresh[layout.PAPER_TEX].decode())
-        fresh[layout.PAPER_TEX] = (before + "".join(part.lstrip("\n") for part in after)).encode()
+        fresh[layout.PAPER_TEX] = with_block(fresh[layout.PAPER_TEX].decode(), "").encode()
     written, present = run.read_optional(layout.PAPER_WRITTEN, Written) or Written(), _folder_files(run)
     # Both the old and the new contents count as ARI's until the files are replaced, in case of a crash between.
-    both = {name: [*written.hashes.get(name, ()), _hash(data)] for name, data in fresh.items()}
+    both = {name: [*written.hashes.get(name, ()), sha256_of(data)] for name, data in fresh.items()}
     files.write_json(run.file(layout.PAPER_WRITTEN), Written(hashes=written.hashes | both))
     for name, data in fresh.items():
         if name not in present or present[name].read_bytes() != data:

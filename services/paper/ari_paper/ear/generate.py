@@ -8,7 +8,7 @@ from ari_paper.ear import results
 from ari_paper.ear.crate import CRATE, crate
 from ari_paper.ear.folder import Contents, listed_files, sha256_of, update_folder
 from ari_paper.ear.layout import Layout
-from ari_paper.ear.licensing import known_licenses, license_text
+from ari_paper.ear.licensing import license_file
 from ari_paper.ear.script import reproduce_script
 from ari_paper.ear.text import Scrubber, code, describe_hardware, fenced, hardware_of, inline, table
 from ari_shared.base import files
@@ -16,7 +16,6 @@ from ari_shared.base.operations import Nothing
 from ari_shared.base.prompts import templates
 from ari_shared.bundle.withholding.policy import read_policy
 from ari_shared.bundle.withholding.withheld import Withheld
-from ari_shared.config.publishing import PublishConfig
 from ari_shared.contracts.artifacts import GENERATE_EAR, WITHHELD_FILE, Generated, WithheldFiles
 from ari_shared.contracts.paper import FiguresManifest
 from ari_shared.runtime.service import handles
@@ -68,15 +67,6 @@ def take_out_data(run: Run) -> None:
     """One that 1.0.0 made, or another `publish.data`, would lose its data in curation and no longer reproduce."""
     if (listed := listed_files(run, EAR)) and not Withheld(run).hashes.isdisjoint(listed.values()):
         generate(run)
-
-
-def license_file(study: Study, policy: PublishConfig, notices: list[str]) -> Contents:
-    if not policy.license:
-        return {}
-    if text := license_text(policy.license, study.meta.created_at[:4], "; ".join(policy.creators) or "The authors"):
-        return {"LICENSE": text}
-    notices.append(f"add a LICENSE for {policy.license} yourself; ARI has the texts of {', '.join(known_licenses())}")
-    return {}
 
 
 def _page(name: str, layout: Layout, scrub: Scrubber, **more: object) -> str:

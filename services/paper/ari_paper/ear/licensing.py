@@ -2,18 +2,20 @@
 
 from pathlib import Path
 
-_TEXTS = Path(__file__).with_name("licenses")
+from ari_paper.ear.folder import Contents
+from ari_shared.config.publishing import PublishConfig
+from ari_shared.store.study import Study
+
+_TEXTS = {path.stem.lower(): path for path in sorted(Path(__file__).with_name("licenses").glob("*.txt"))}
 _SAME_TEXT = {"gpl-3.0-only": "gpl-3.0", "gpl-3.0-or-later": "gpl-3.0"}
 
 
-def known_licenses() -> list[str]:
-    return sorted(path.stem for path in _TEXTS.glob("*.txt"))
-
-
-def license_text(spdx_id: str, year: str, holders: str) -> str | None:
-    wanted = _SAME_TEXT.get(spdx_id.lower(), spdx_id.lower())
-    name = next((name for name in known_licenses() if name.lower() == wanted), None)
-    if name is None:
-        return None
-    text = (_TEXTS / f"{name}.txt").read_text(encoding="utf-8")
-    return text.replace("<year> <copyright holders>", f"{year} {holders}".strip())
+def license_file(study: Study, policy: PublishConfig, notices: list[str]) -> Contents:
+    if not policy.license:
+        return {}
+    if path := _TEXTS.get(_SAME_TEXT.get(policy.license.lower(), policy.license.lower())):
+        holder = f"{study.meta.created_at[:4]} {'; '.join(policy.creators) or 'The authors'}".strip()
+        return {"LICENSE": path.read_text(encoding="utf-8").replace("<year> <copyright holders>", holder)}
+    known = ", ".join(path.stem for path in _TEXTS.values())
+    notices.append(f"add a LICENSE for {policy.license} yourself; ARI has the texts of {known}")
+    return {}

@@ -1,10 +1,8 @@
 """The recorded measurements as tables, with every digit."""
 
-from collections.abc import Iterable
-
 from ari_paper.ear.text import table
 from ari_shared.contracts.designs import Contrast
-from ari_shared.contracts.nodes import Node
+from ari_shared.contracts.trials import Results
 from ari_shared.science.analysis import Analysis
 from ari_shared.science.statistics import TESTS
 from ari_shared.science.study_tables import comparisons_csv, rows_csv, trials_csv
@@ -23,16 +21,12 @@ def is_study(study: Study) -> bool:
 
 def title_of(analysis: Analysis) -> str:
     design = analysis.design
+    if design.purpose == "confirmation" and design.split == "test":
+        return "The test on held-out data"
     if design.purpose == "confirmation":
-        return (
-            "The test on held-out data" if design.split == "test" else "Fresh reruns of the baseline and the finalists"
-        )
-    kind = {"ablation": "Each kept change left out", "review": "A reviewer's experiment"}.get(
-        design.purpose, "The study"
-    )
-    return (
-        kind + (f" ({design.name})" if design.purpose == "review" else "") + ", exploratory" * (not design.confirmatory)
-    )
+        return "Fresh reruns of the baseline and the finalists"
+    titles = {"ablation": "Each kept change left out", "review": f"A reviewer's experiment ({design.name})"}
+    return titles.get(design.purpose, "The study") + ("" if design.confirmatory else ", exploratory")
 
 
 def hypothesis_table(analysis: Analysis) -> str:
@@ -65,17 +59,10 @@ def data_files(study: Study) -> dict[str, str]:
     return {name: text for name, text in texts.items() if text}
 
 
-def measurements_of(node: Node) -> dict[str, float | list[float]]:
-    return node.measurement.scores | node.measurement.measurements if node.measurement else {}
-
-
-def _columns(study: Study, rows: Iterable[Iterable[str]]) -> list[str]:
-    return list(dict.fromkeys([study.contract.key, *(name for row in rows for name in row)]))
-
-
 def search_table(study: Study) -> str:
-    values = {node.id: measurements_of(node) for node in study.nodes.values()}
-    metrics = _columns(study, values.values())
+    taken = {node.id: node.measurement or Results() for node in study.nodes.values()}
+    values = {node_id: one.scores | one.measurements for node_id, one in taken.items()}
+    metrics = list(dict.fromkeys([study.contract.key, *(name for one in values.values() for name in one)]))
     rows = [
         [node.id, " + ".join(node.parents) or None, node.label, role_of(study, node.id), node.status,
          "yes" if node.value(study.contract.key) is not None else "no", *map(values[node.id].get, metrics)]
@@ -143,9 +130,6 @@ def _on_test_data(study: Study, test: Analysis) -> str:
         return (
             f"Some trials on the test data failed, so it is not settled whether the winner beats the baseline.{again}"
         )
-    found = (
-        "The search's winner did not beat the baseline on the test data"
-        if test.candidates
-        else "The search found no gain"
-    )
-    return f"{found}, so the baseline is the result.{again}"
+    if test.candidates:
+        return f"The search's winner did not beat the baseline on the test data, so the baseline is the result.{again}"
+    return f"The search found no gain, so the baseline is the result.{again}"

@@ -19,7 +19,7 @@ from ari_shared.science import reported
 from ari_shared.science.analysis import Analysis
 from ari_shared.science.statistics import is_time
 from ari_shared.science.trials import cells_of
-from ari_shared.store.cells import Cell, cell_key
+from ari_shared.store.cells import cell_key
 from ari_shared.store.held_out import is_among
 from ari_shared.store.node_files import PROGRAM
 from ari_shared.store.snapshots import Entry
@@ -102,7 +102,8 @@ def _designs(layout: Layout) -> dict[str, Any]:
         if (name := f"{recipe.split} {recipe.snapshot}") not in programs:
             programs[name] = _program(layout, layout.arms[recipe.snapshot], recipe)
         about = recipe.model_dump(include={"command", "captions"})
-        cells[key] = about | {"program": name, "variables": _variables(cell)}
+        cpus = recipe.resources.get("cpus")  # what a level's resources told its job
+        cells[key] = about | {"program": name, "variables": {"OMP_NUM_THREADS": str(cpus)} if cpus else {}}
     designs = {
         one.design.name: {
             "metric": one.metric,
@@ -115,12 +116,6 @@ def _designs(layout: Layout) -> dict[str, Any]:
         for one in study.results
     }
     return {"designs": designs, "cells": cells, "programs": programs}
-
-
-def _variables(cell: Cell) -> dict[str, str]:
-    """What a level's resources told its job."""
-    cpus = cell.recipe.resources.get("cpus")
-    return {"OMP_NUM_THREADS": str(cpus)} if cpus else {}
 
 
 def _recorded(analysis: Analysis, levels: Levels) -> dict[str, Any] | None:

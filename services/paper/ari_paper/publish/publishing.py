@@ -53,7 +53,10 @@ def publish(
             promoted_at=earlier.promoted_at if earlier and placed.visibility != "staged" else None,
         )
         if not dry_run:
-            _keep(parcel.tarball, paths.tarball, durable=name == LOCAL)
+            if name == LOCAL:  # it has to be durable only where it is the one copy
+                with parcel.tarball.open("rb") as file:
+                    os.fsync(file.fileno())
+            parcel.tarball.replace(paths.tarball)
             save_record(paths, record)
         elif (standing := paths.read_record()) is None or standing.dry_run:
             files.write_json(paths.record, record)
@@ -175,11 +178,3 @@ def _parcel(paths: BundlePaths, backend: str, room: Path) -> Parcel:
     (room / MANIFEST).write_bytes(packed_manifest(manifest))
     same = [one for one in _history(paths) if one.backend == backend and one.extra.get("tarball_sha256") == sha256]
     return Parcel(tarball, sha256, manifest, room / MANIFEST, same[-1] if same else None)
-
-
-def _keep(tarball: Path, path: Path, *, durable: bool) -> None:
-    """It has to be durable only where it is the one copy."""
-    if durable:
-        with tarball.open("rb") as file:
-            os.fsync(file.fileno())
-    tarball.replace(path)

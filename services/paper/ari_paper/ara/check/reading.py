@@ -11,7 +11,6 @@ from ari_shared.base.operations import Data
 from ari_shared.base.text import read_text
 from ari_shared.base.yaml_files import parse_yaml
 
-Severity = Literal["error", "warning"]
 _FENCE = re.compile(r"\s*(`{3,}(?=[^`]*$)|~{3,})")
 _HEADING = re.compile(r" {0,3}(#{1,6})\s+(.*)")
 _FIELD = re.compile(r"\s*(?:[-*+]\s+)?\*\*([^*:]+?)\s*(?::\*\*|\*\*\s*:)\s*(.*)")
@@ -19,7 +18,7 @@ _TABLE_RULE = re.compile(r"(?=.*\|)[\s|]*:?-[\s|:-]*")
 
 
 class Finding(Data):
-    severity: Severity
+    severity: Literal["error", "warning"]
     file: str
     line: int
     rule: str
@@ -108,14 +107,11 @@ class Artifact:
                 elif path.is_file():
                     self.files.add(name)
 
-    def report(self, severity: Severity, file: str, line: int, rule: str, message: str) -> None:
-        self.findings.append(Finding(severity=severity, file=file, line=line, rule=rule, message=message))
-
     def error(self, file: str, line: int, rule: str, message: str) -> None:
-        self.report("error", file, line, rule, message)
+        self.findings.append(Finding(severity="error", file=file, line=line, rule=rule, message=message))
 
     def warn(self, file: str, line: int, rule: str, message: str) -> None:
-        self.report("warning", file, line, rule, message)
+        self.findings.append(Finding(severity="warning", file=file, line=line, rule=rule, message=message))
 
     def under(self, folder: str) -> list[str]:
         return sorted(name for name in self.files if name.startswith(folder))
