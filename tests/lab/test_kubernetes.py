@@ -74,7 +74,7 @@ def test_the_gateway_may_run_jobs_and_nothing_else(cluster, overlay):
     assert all(map(may, ("create jobs", "get jobs", "deletecollection jobs", "list pods", "list networkpolicies")))
     assert may("list events") and may("list nodes") and not may("patch nodes")
     assert not any(map(may, ("get secrets", "create pods", "delete networkpolicies", "create jobs -n default")))
-    assert any(map(cuts_off_jobs, json.loads(cluster.kubectl("get", "networkpolicies", "-ojson").stdout)["items"]))
+    assert cuts_off_jobs(json.loads(cluster.kubectl("get", "networkpolicies", "-ojson").stdout)["items"])
 
 
 def test_nats_accepts_its_configuration(cluster, overlay):

@@ -79,10 +79,10 @@ class KubernetesRunner(Runner):
 
     async def identity(self, site: Site) -> str:
         if not self._fenced:
-            if not any(map(pod.cuts_off_jobs, (await self._ask("GET", self._policies))["items"])):
+            if not pod.cuts_off_jobs((await self._ask("GET", self._policies))["items"]):
                 raise BadInput(
                     "nothing keeps jobs off the cluster's network. Add a NetworkPolicy that denies all egress to pods "
-                    f"labelled {pod.NETWORK}=none"
+                    f"labelled {pod.NETWORK}=none, and let no other allow them any"
                 )
             self._fenced = True
         return images.registry_name(images.image_of(site))

@@ -122,8 +122,19 @@ def _affinity(launch: Launch) -> dict[str, Any]:
     return affinity
 
 
-def cuts_off_jobs(policy: dict[str, Any]) -> bool:
-    """Whether a NetworkPolicy denies all egress to jobs that have no network."""
-    spec = policy["spec"]
-    selects = spec.get("podSelector", {}) in ({}, {"matchLabels": {NETWORK: "none"}})
-    return selects and "Egress" in spec.get("policyTypes", []) and not spec.get("egress")
+def cuts_off_jobs(policies: list[dict[str, Any]]) -> bool:
+    """Whether jobs that have no network are denied all egress. Policies add up, so one that allows any undoes that."""
+    specs = [one["spec"] for one in policies if "Egress" in one["spec"].get("policyTypes", [])]
+    denied = any(one.get("podSelector", {}) in ({}, {"matchLabels": {NETWORK: "none"}}) for one in specs)
+    return denied and not any(one.get("egress") and _may_select(one.get("podSelector", {})) for one in specs)
+
+
+def _may_select(selector: dict[str, Any]) -> bool:
+    """Some job without a network."""
+    needed = {key: [value] for key, value in selector.get("matchLabels", {}).items()}
+    for one in selector.get("matchExpressions", []):
+        if one["operator"] in ("In", "Exists"):
+            needed[one["key"]] = one.get("values") or ["none"]
+        elif one["key"] == NETWORK and "none" in (one.get("values") or ["none"]):
+            return False
+    return all(key in (RUN, JOB, ATTEMPT) or (key == NETWORK and "none" in values) for key, values in needed.items())
