@@ -4,7 +4,6 @@ A description holds names of columns, types and counts, and never a cell.
 """
 
 import csv
-import io
 import json
 import re
 from collections import Counter, defaultdict
@@ -14,7 +13,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import pairwise
 
-from ari_shared.base.delimited import is_missing
+from ari_shared.base.delimited import columns_of, is_missing
 from ari_shared.base.tables import number
 from ari_shared.base.text import one_line, readable
 from ari_shared.contracts.designs import Design
@@ -138,22 +137,21 @@ def shape_of(name: str, text: str) -> Shape:
     lines = [line for line in text.splitlines() if line.strip()]
     with suppress(ValueError, csv.Error, RecursionError):
         if lines and name.endswith((".csv", ".tsv")):
-            delimiter = max("\t;,", key=lines[0].count)
-            return _of_table([row for row in csv.reader(io.StringIO(text), delimiter=delimiter) if any(row)])
+            return _of_table(columns_of(text)[0])
         if name.endswith((".json", ".jsonl")):
             return _of_json(json.loads(text) if name.endswith(".json") else list(map(json.loads, lines)))
     return Shape(f"{len(lines):,} lines", {len(lines)})
 
 
-def _of_table(rows: list[list[str]]) -> Shape:
-    first, *rest = rows
-    has_header = all(number(cell) is None for cell in first)
-    names, rows = (first, rest) if has_header else ([f"column {at + 1}" for at in range(len(first))], rows)
-    lines = [f"{len(rows):,} rows of {len(names)} columns"]
-    shape = Shape("", {len(rows), len(names), len(names) - 1})  # one may be the target
-    columns = list(enumerate(names))
-    for at, name in columns[: MAX_COLUMNS - 1] + columns[MAX_COLUMNS - 1 :][-1:]:  # the last is often the target
-        cells = Counter(row[at].strip() if at < len(row) else "" for row in rows)
+def _of_table(table: dict[str, list[tuple[int, str]]]) -> Shape:
+    columns = list(table.items())
+    if not columns or any(number(name) is not None and name != str(at) for at, name in enumerate(table)):
+        raise ValueError("what stands for its header may be a row of data")
+    rows = len(columns[0][1])
+    lines = [f"{rows:,} rows of {len(columns)} columns"]
+    shape = Shape("", {rows, len(columns), len(columns) - 1})  # one may be the target
+    for name, column in columns[: MAX_COLUMNS - 1] + columns[MAX_COLUMNS - 1 :][-1:]:  # the last is often the target
+        cells = Counter(cell for _, cell in column)
         values = {cell: number(cell) for cell in cells if not is_missing(cell)}
         counts = {
             "distinct": len(values),
