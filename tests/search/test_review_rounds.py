@@ -86,7 +86,7 @@ async def test_a_missing_baseline_reaches_the_paper_of_a_question_across_a_kill(
     assert len(model.asked("tool:emit_results")) <= 3  # two turns, and one that the kill may have cut
 
     paper = " ".join(pdf_text(run.file("full_paper.pdf").read_bytes()).split())
-    assert "random forest" in paper and "Follow-up experiments were added in answer to a review" in paper
+    assert "Random forest" in paper and "Follow-up experiments were added in answer to a review" in paper
     first, second = assessment_of(run).response
     mean = fmean(one.value("error") for one in found.arm("random forest").trials)
     row = next(one for one in first.experiments[0].findings if one.level == "random forest" and not one.where)
