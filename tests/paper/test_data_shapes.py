@@ -2,7 +2,7 @@ import pytest
 
 from ari_shared.store.workload import shape_of
 
-ROWS = "name,age\nAda,36\nBo,0\nCy,\n"
+ROWS = "name,age\nAda,36\nCy,\nBo,0\n"
 
 
 @pytest.mark.parametrize(
