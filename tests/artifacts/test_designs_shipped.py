@@ -32,9 +32,10 @@ Seeds: 3
 
 
 async def test_a_study_is_shipped_reproduced_replayed_and_exported(runtime, tmp_path):
-    (tmp_path / "old.sh").write_text('echo "{\\"error\\": 50.$((ARI_SEED % 3))}"')
+    (tmp_path / "old.sh").write_text('echo "{\\"error\\": $((200 + 100 * ARI_SEED))}"')
     (tmp_path / "new.sh").write_text('echo "{\\"error\\": 20.$((ARI_SEED * 2 % 3))}"')
-    run = await finished_run(runtime, GOAL, base=tmp_path)
+    # The one seed that is run again is a quarter below the mean of the three, as it was the first time.
+    run = await finished_run(runtime, GOAL, base=tmp_path, ors={"repeats": 1})
     report = json.loads(run.file("reproducibility_report.json").read_text())
     matched = {name for one in report["numbers"] if one["status"] == "match" for name in one["node_ids"]}
     assert report["verdict"] == "reproduced" and any("new" in name for name in matched), report["reason"]

@@ -2,10 +2,11 @@
 
 import math
 import statistics
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 
 from ari_judge.claims import MAIN_RESULT, Claim, Source
+from ari_judge.parts import LAST_BITS
 from ari_shared.base.errors import BadInput
 from ari_shared.contracts.ors import NumberCheck, ReproductionVerdict
 from ari_shared.science.formulas import apply_formula
@@ -14,23 +15,27 @@ FALSE_ALARMS = 0.005
 """The chance that an honest rerun fails on any of a paper's numbers."""
 LEAST_TOLERANCE = 0.001
 """Room for another machine's floating point."""
-LAST_BITS = 1e-6
-"""Values that are closer than this share differ only in how they were added up."""
 TOO_FAR = 0.2
 """A value that is further off than this is no reproduction, however wide the noise makes the interval."""
 DRIFTED = f"it moved by over {TOO_FAR:.0%}, as the other node's did, so only their ratio is confirmed"
+REPEATED = "each seed that was run again gave its recorded value"
 _KEEP_SIGN = ("identity", "relative_speedup", "relative_gain", "ratio_percent")
 Reruns = Mapping[str, Sequence[Mapping[str, float]]]
 """By node id, each run's values. A node that the script does not rerun is absent."""
 
 
-def compare(claims: Sequence[Claim], reruns: Reruns, timing_tolerance: float) -> list[NumberCheck]:
+def compare(
+    claims: Sequence[Claim], reruns: Reruns, timing_tolerance: float, repeated: Collection[tuple[str, str]] = ()
+) -> list[NumberCheck]:
+    """`repeated` has the sources, by name and metric, that gave their recorded values again seed by seed."""
     tested = {(one.node_id, one.metric) for claim in claims for one in claim.sources if one.node_id in reruns}
     alpha = FALSE_ALARMS / max(sum(metric is not None for _, metric in tested), 1)
     sources = [source for claim in claims for source in claim.sources]
     rows = [_compare(claim, reruns, alpha, timing_tolerance) for claim in claims]
     for claim, row in zip(claims, rows, strict=True):
-        if row.status == "match" and (doubt := _doubt(claim, row, sources, reruns)):
+        if row.status == "match" and all((one.node_id, one.metric) in repeated for one in claim.sources):
+            row.note = REPEATED  # however far the mean of a few seeds is from that of all
+        elif row.status == "match" and (doubt := _doubt(claim, row, sources, reruns)):
             row.status, row.note = "inconclusive", doubt
     return rows
 

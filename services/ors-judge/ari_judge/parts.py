@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import partial
 from statistics import fmean
 
 from ari_shared.contracts.designs import Contrast, Levels
@@ -10,6 +11,9 @@ from ari_shared.science.analysis import Analysis
 from ari_shared.science.statistics import sides
 from ari_shared.science.trials import Table
 from ari_shared.store.study import Study
+
+LAST_BITS = 1e-6
+"""Values that are closer than this share differ only in how they were added up."""
 
 
 @dataclass(frozen=True)
@@ -38,6 +42,12 @@ class Part:
             return differences
         centre = fmean(differences)
         return [math.exp(centre) * (1 + one - centre) for one in differences]
+
+    def is_repeated_in(self, table: Table) -> bool:
+        """The table holds some of the recorded seeds, and on each the recorded value."""
+        again, recorded = self.values(table), self.values(Table(table.design, self.analysis.trials))
+        same = map(partial(math.isclose, rel_tol=LAST_BITS), again, recorded)
+        return 0 < len(again) == len(recorded) and all(same)
 
 
 def _log(value: float) -> float:

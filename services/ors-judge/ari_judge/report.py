@@ -80,7 +80,7 @@ async def check(task: Task, seed: Seed, phase1: Phase1, receipt: Receipt | None)
     if study:
         nodes = {"baseline": study.baseline, "best": study.best}
         reruns: dict[str, list[dict[str, float]]] = {node.id: [] for node in nodes.values() if node}
-        claimed = claims.of_run(run)
+        claimed, repeated = claims.of_run(run), set[tuple[str, str]]()
         try:
             if receipt and not report.reason:
                 execution = _Execution(task, study, phase1, receipt, report)
@@ -89,9 +89,10 @@ async def check(task: Task, seed: Seed, phase1: Phase1, receipt: Receipt | None)
                 for part in (source.part for claim in claimed for source in claim.sources if source.part):
                     if table := tables.get(part.analysis.design.id):
                         _add_runs(reruns.setdefault(part.name, []), part.metric, part.values(table))
+                        repeated |= {(part.name, part.metric)} if part.is_repeated_in(table) else set()
         except BadInput as error:
             report.reason = str(error)
-        report.numbers = comparison.compare(claimed, reruns, task.config.ors.timing_tolerance)
+        report.numbers = comparison.compare(claimed, reruns, task.config.ors.timing_tolerance, repeated)
     if not report.reason:
         report.verdict, report.reason = comparison.verdict_on(report.numbers)
         if report.unscored_nodes and report.verdict != "not_reproduced":
