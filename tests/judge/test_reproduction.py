@@ -335,3 +335,10 @@ async def test_the_judge_is_told_truly_which_expected_files_are_missing_and_whos
     facts = "\n".join(submissions.of_run(run, "paper", 100_000).dossier.facts)
     assert "gain of the best (mean): the paper says 80.0" in facts
     assert "gain of the baseline (mean): the paper says 50.0" in facts
+
+
+def test_the_judge_gets_every_comparison_that_fits_and_is_told_of_the_rest():
+    same = {"metric": "loss", "formula": "identity", "node_ids": [], "printed": "1", "claimed": 1, "status": "match"}
+    rows = [ors.NumberCheck(id=str(at), label=f"cell {at}", **same) for at in range(200)]
+    assert len(submissions._comparisons(rows, 25_000)) == 200
+    assert "more numbers were compared" in submissions._comparisons(rows, 2000)[-1]

@@ -7,7 +7,6 @@ from ari_judge.evidence import EARLIER_RUNS, SCRIPT, is_noise, read_texts, resul
 from ari_judge.sandbox import LOG
 from ari_judge.vocabulary import EXECUTION, RESULTS
 from ari_shared.agentkit.arms import code_of_arms
-from ari_shared.base.text import shorten
 from ari_shared.contracts.ors import REPRODUCED_FILE, NumberCheck, Phase1, ReproducibilityReport, Submission, Tested
 from ari_shared.contracts.ors_leaves import Dossier
 from ari_shared.contracts.ors_rubrics import Category, TaskNode
@@ -16,8 +15,6 @@ from ari_shared.store import layout
 from ari_shared.store.results import job_output
 from ari_shared.store.workspace import Run
 
-MAX_FACTS = 40
-OWN_LOG_CHARS = 8000
 OWN_SCRIPT = (
     f"{SCRIPT} is the system's own runner, and is not shown. For each seed it runs the commands in the evidence, each "
     "in a fresh copy of its files, and takes the values from their output. A trial counts only if its command exits "
@@ -115,22 +112,24 @@ def of_run(run: Run, paper: str, room: int) -> Case:
             dossier.facts.append(
                 "The script cannot score its outputs. The study's own scorer did, giving the values below."
             )
-        dossier.facts += _comparisons(checked.numbers)
+        dossier.facts += _comparisons(checked.numbers, room // 4)
         if own and REPRODUCED_FILE in dossier.outputs:
             dossier.outputs[REPRODUCED_FILE] = "(every trial's values, which the log and the comparisons sum up)"
-            dossier.log = shorten(dossier.log, OWN_LOG_CHARS)
+            dossier.log = "\n".join(dict.fromkeys(dossier.log.splitlines()))  # every trial repeats its warnings
     return case
 
 
-def _comparisons(rows: list[NumberCheck]) -> list[str]:
-    """The main results first."""
+def _comparisons(rows: list[NumberCheck], room: int) -> list[str]:
+    """As many as fit, the main results first."""
 
     def line(row: NumberCheck) -> str:
         rerun = "nothing" if row.reproduced is None else f"{row.reproduced:.4g}"
         return f"Compared, {row.label or row.metric}: the paper says {row.printed}, the rerun {rerun}: {row.status}."
 
     checked = sorted((row for row in rows if row.status != "not_checked"), key=lambda row: not row.headline)
-    return [line(row) for row in checked[:MAX_FACTS]]
+    lines = list(dict.fromkeys(map(line, checked)))
+    shown = [one for one in lines if (room := room - len(one)) >= 0]
+    return shown + [f"{len(lines) - len(shown)} more numbers were compared, and are not listed."] * (room < 0)
 
 
 def _facts(phase1: Phase1) -> list[str]:
