@@ -66,6 +66,8 @@ async def test_a_missing_baseline_reaches_the_paper_of_a_question_across_a_kill(
     reviewer(model, experiment("forest", method=["pruned", "random forest"]))
     engineer(
         model,
+        call("write_code", path="forest.py", content=code.replace("{'error'", "{'sizes': [{'n': 9}], 'error'")),
+        call("emit_results", command="python3 forest.py {method} {dataset}"),
         call("write_code", path="forest.py", content=code),
         call("emit_results", command="python3 forest.py {method} {dataset}"),
     )
@@ -83,7 +85,8 @@ async def test_a_missing_baseline_reaches_the_paper_of_a_question_across_a_kill(
     assert {one.job_id for one in found.trials}.isdisjoint(one.job_id for one in study.answer.trials)
     assert {one.recipe.snapshot for one in found.control.trials} == {study.answer.design.recipe.snapshot}
     assert len(model.asked("HarnessJudgement")) == 1 and "forest.py" in model.asked("HarnessJudgement")[0].text
-    assert len(model.asked("tool:emit_results")) <= 3  # two turns, and one that the kill may have cut
+    assert "sizes is one row" in model.asked("tool:emit_results")[-1].text
+    assert len(model.asked("tool:emit_results")) <= 5  # four turns, and one that the kill may have cut
 
     paper = " ".join(pdf_text(run.file("full_paper.pdf").read_bytes()).split())
     assert "Random forest" in paper and "Follow-up experiments were added in answer to a review" in paper
@@ -110,6 +113,9 @@ async def test_a_rival_that_beats_the_winner_is_reported_and_does_not_replace_it
         call("emit_results", command="python3 rival.py {program} {size}"),
     )
     objection = {"levels": "", "objections": ["The size is ignored."]}
+    said = model.overrides["PointSorting"](None)
+    again = said | {"experiments": [larger | {"worth": 1}, rival | {"worth": 5, "extends": "review1_rival"}]}
+    model.script("PointSorting", lambda one: again if "- `review1_rival`: " in one.text else said)
     model.script("HarnessJudgement", lambda one: objection if "- size: small" in one.text else None)
     run = await finished_run(runtime, pipeline=NO_PDF, budget={"review_rounds": 2})
 
@@ -117,6 +123,9 @@ async def test_a_rival_that_beats_the_winner_is_reported_and_does_not_replace_it
     assert found.design.treatment.names == [study.best.id, "table"] and "rival.py" not in study.sources(study.best)
     assert found.control.trials[0].recipe.snapshot == study.best.measurement.recipe.snapshot
     assert found.arm("table").estimate.mean < found.control.estimate.mean
+    assert set(answer_to(run, "review2_rival").design.seeds).isdisjoint(found.design.seeds)
+    extending = next(one.text for one in model.asked("tool:emit_results") if "Already in the files" in one.text)
+    assert "--- rival.py ---" in extending
     response = assessment_of(run).response
     assert [[one.status for one in review.experiments] for review in response] == [
         ["done", "not_run"],

@@ -22,6 +22,7 @@ from ari_shared.runtime.service import handles
 from ari_shared.runtime.task import Task
 from ari_shared.science.plans import require_placeholders, where_in_words
 from ari_shared.science.trials import covering, recipe_for
+from ari_shared.store.results import rows_of
 from ari_shared.store.study import Study
 
 render = templates(__file__)
@@ -49,11 +50,19 @@ class _EveryLevel(Emitter):
             if missing := [name for name in self.required if tried[-1].value(name) is None]:
                 fault = f"no finite number for {', '.join(missing)} at {where_in_words(cell)}"
                 return seen.model_copy(update={"text": f"{NOT_MEASURED}{fault}"})
+        if lone := await asyncio.to_thread(self._lone_rows, tried):
+            fault = f"{lone} is one row, which a paper can neither plot nor quote: give its values beside the metrics"
+            return seen.model_copy(update={"text": f"{NOT_MEASURED}{fault}"})
         # A level that needs a file which an earlier job made was measured with it, so the fullest set serves all.
         store = self.study.run.snapshots
         recipe.snapshot = max((one.recipe.snapshot for one in tried), key=lambda one: len(store.entries(one)))
         built = Harness(snapshot=recipe.snapshot, measurement=tried[0], summary=summary, recipe=recipe, tried=tried)
         return seen.model_copy(update={"result": built.model_dump(mode="json"), "final": True})
+
+    def _lone_rows(self, tried: list[Trial]) -> str:
+        """A table that has one row at every level."""
+        tables = [rows_of(self.study.run, self.study.receipt(one.job_id)) for one in tried if not one.scorer_job_id]
+        return next((name for own in tables for name in own if all(len(one.get(name, ())) == 1 for one in tables)), "")
 
 
 def _files(study: Study, request: BuildHarness, room: int) -> str:

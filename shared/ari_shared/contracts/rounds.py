@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from ari_shared.base.operations import Data, Nothing, Operation
+from ari_shared.base.operations import Data, Nothing, Operation, unless_default
 from ari_shared.contracts.designs import Design, Estimate, Levels
 
 
@@ -28,6 +28,8 @@ class FollowUp(Data):
     """By new metric."""
     built: list[str] = []
     """The levels of the treatment that run on that copy. The others run on their frozen files."""
+    extends: str = unless_default("")
+    """An earlier follow-up, whose code that copy starts with."""
     seconds: float = 0
     """How long its trials may take in all."""
     passed_over: str = ""

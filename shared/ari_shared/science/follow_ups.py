@@ -6,8 +6,8 @@ from ari_shared.contracts.nodes import Node
 from ari_shared.science import plans
 from ari_shared.science.contract_checks import is_time_or_rate
 
-FIRST_SEED = 1001
-"""The run's own seeds chose its winner, or gave the results that the reviewer has read."""
+FIRST_SEED, SEEDS_EACH = 2001, 1000
+"""Lower seeds chose the winner, or gave the results that the reviewer has read. Each follow-up has its own."""
 USUAL_SEEDS = 10
 
 
@@ -27,8 +27,9 @@ def held_in(design: Design) -> Levels:
     return narrowed if design.purpose == "review" else {}
 
 
-def seeds(count: int) -> list[int]:
-    return list(range(FIRST_SEED, FIRST_SEED + count))
+def seeds(count: int, place: int = 0) -> list[int]:
+    """`place` is how many follow-ups were proposed before."""
+    return [FIRST_SEED + place * SEEDS_EACH + at for at in range(count)]
 
 
 def contest_of(best: Node, baseline: Node, contract: MetricContract, runs: int) -> Design:
@@ -51,7 +52,7 @@ def contest_of(best: Node, baseline: Node, contract: MetricContract, runs: int) 
     return plans.with_timings(design, [])
 
 
-def varied(basis: Design, name: str, levels: dict[str, list[str]], metrics: list[str], runs: int) -> Design:
+def varied(basis: Design, name: str, levels: dict[str, list[str]], metrics: list[str], runs: int, place: int) -> Design:
     """The control is always among the levels. A condition that is not named keeps all of its own."""
     asked = {one.name: one.names for one in basis.conditions} | levels
     treated = [basis.control.name, *asked.pop(basis.treatment.name, basis.treatment.names)]
@@ -67,7 +68,7 @@ def varied(basis: Design, name: str, levels: dict[str, list[str]], metrics: list
         "split": "search",
         "treatment": factors[0],
         "conditions": factors[1:],
-        "seeds": seeds(max(runs or len(basis.seeds), plans.MIN_SEEDS)),
+        "seeds": seeds(max(runs or len(basis.seeds), plans.MIN_SEEDS), place),
         "metrics": list(dict.fromkeys([*basis.metrics, *metrics])),
         "focus": metrics,
         "hypotheses": [],

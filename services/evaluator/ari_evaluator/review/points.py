@@ -43,6 +43,7 @@ class Measured(Data):
 class Proposed(Data):
     name: str = Field(pattern=_WORD)
     method: str = ""
+    extends: str = ""
     factors: list[Varied] = []
     metrics: list[Measured] = []
     seeds: int = Field(0, ge=0, le=50)
@@ -102,12 +103,12 @@ async def _sorted(task: Task, study: Study, basis: Design, report: ReviewReport,
     terms = {"study": study, "basis": basis, "config": task.config, "code": code, "most": PER_ROUND}
     share, has_money = _share(task, number)
     closed = _why_no_round(task, report.overall_score or 0, earlier, has_money=has_money)
-    terms |= {"closed": closed, "allowance": _allowance(task, basis)}
+    terms |= {"closed": closed, "allowance": _allowance(task, basis), "built": _built(study, basis)}
     prompt = render("points.md", **terms, issues=report.issues, sections=sections)
 
     def check(said: PointSorting) -> None:
         _points(said, report.issues, number)
-        _ranked(task, said, basis, number)
+        _ranked(task, study, said, basis, earlier)
 
     said = await model.ask("points", prompt, PointSorting, check=check, temperature=0.2)
     found = Round(
@@ -116,7 +117,7 @@ async def _sorted(task: Task, study: Study, basis: Design, report: ReviewReport,
         score=report.overall_score,
         decision=report.decision,
         points=_points(said, report.issues, number),
-        follow_ups=_ranked(task, said, basis, number),
+        follow_ups=_ranked(task, study, said, basis, earlier),
         budget_share=share,
     )
     for one in found.follow_ups:
@@ -145,12 +146,21 @@ def _points(said: PointSorting, issues: list[str], number: int) -> list[Point]:
     return points
 
 
-def _ranked(task: Task, said: PointSorting, basis: Design, number: int) -> list[FollowUp]:
+def _built(study: Study, basis: Design) -> dict[str, FollowUp]:
+    """By name, the follow-ups that ran new code, on a copy of the same program."""
+    ran = {one.design.name for one in study.results if one.design.node_id == basis.node_id}
+    return {
+        one.design.name: one for each in study.rounds for one in each.granted if one.built and one.design.name in ran
+    }
+
+
+def _ranked(task: Task, study: Study, said: PointSorting, basis: Design, earlier: list[Round]) -> list[FollowUp]:
     """By worth over cost."""
     wanted = {one.experiment for one in said.points if one.kind == "evidence"}
     proposals = {one.name: one for one in said.experiments if one.name in wanted}.values()
     allowance = _allowance(task, basis)
-    found = [(one, _follow_up(one, basis, number)) for one in proposals]
+    number, before, built = len(earlier) + 1, sum(len(one.follow_ups) for one in earlier), _built(study, basis)
+    found = [(one, _follow_up(one, basis, number, place, built)) for place, one in enumerate(proposals, before)]
 
     def value(pair: tuple[Proposed, FollowUp]) -> float:
         proposed, design = pair[0], pair[1].design
@@ -179,16 +189,20 @@ def _seconds(design: Design, seeds: int) -> float:
     return plans.cell_count(design) * seeds * design.expected_seconds
 
 
-def _follow_up(proposed: Proposed, basis: Design, number: int) -> FollowUp:
+def _follow_up(proposed: Proposed, basis: Design, number: int, place: int, earlier: dict[str, FollowUp]) -> FollowUp:
+    if proposed.extends and proposed.extends not in earlier:
+        raise ValueError(f"`extends` must be empty{''.join(f', or {name}' for name in earlier)}")
+    known = {name: meaning for one in earlier.values() for name, meaning in one.meanings.items()}
     levels = {one.name: one.levels for one in proposed.factors}
-    meanings = {one.name: one.meaning for one in proposed.metrics if one.name not in basis.metrics}
+    new = (one for one in proposed.metrics if one.name not in basis.metrics)
+    meanings = {one.name: known.get(one.name, one.meaning) for one in new}  # a paper has one meaning for a name
     metrics = list(dict.fromkeys(one.name for one in proposed.metrics))
     if odd := [name for name, meaning in meanings.items() if not (meaning and re.match(_WORD, name))]:
         raise ValueError(f"the new metric {odd[0]} needs a name in snake_case, and a `meaning`")
     if taken := levels.keys() & {"seed", "job", "node", *basis.metrics, *meanings}:
         raise ValueError(f"a factor cannot be called {min(taken)}")
     try:
-        design = follow_ups.varied(basis, _name(number, proposed.name), levels, metrics, proposed.seeds)
+        design = follow_ups.varied(basis, _name(number, proposed.name), levels, metrics, proposed.seeds, place)
     except BadInput as error:
         raise ValueError(str(error)) from error
     if len(design.treatment.levels) < 2:
@@ -196,9 +210,12 @@ def _follow_up(proposed: Proposed, basis: Design, number: int) -> FollowUp:
     if plans.cell_count(design) > max(MAX_CELLS, plans.cell_count(basis)):
         raise ValueError(f"{proposed.name} has too many combinations of levels")
     built = follow_ups.levels_to_build(basis, design)
-    if built and not proposed.method.strip():
+    method = proposed.method
+    if proposed.extends:
+        method += f"\nAlready in the files, and not to be changed: {earlier[proposed.extends].method}"
+    if built and not method.strip():
         raise ValueError(f"{proposed.name} needs a `method` that says what its new levels or metrics are")
-    return FollowUp(design=design, method=proposed.method, meanings=meanings, built=built)
+    return FollowUp(design=design, method=method, meanings=meanings, built=built, extends=proposed.extends)
 
 
 def _share(task: Task, drafts: int) -> tuple[float, bool]:

@@ -56,7 +56,7 @@ async def _build(task: Task, study: Study, wanted: FollowUp) -> Harness | None:
     if not wanted.built:
         return None
     extension = await asyncio.to_thread(_extension, study, wanted)
-    snapshot, problem = extension.recipe.snapshot, ""
+    snapshot, problem = await asyncio.to_thread(_start, study, wanted, extension.recipe), ""
     for attempt in range(ATTEMPTS):
         order = BuildHarness(snapshot=snapshot, objection=problem, extension=extension)
         built = await task.call(f"agent{attempt}", BUILD_HARNESS, order)
@@ -69,6 +69,19 @@ async def _build(task: Task, study: Study, wanted: FollowUp) -> Harness | None:
                 return built
             problem = f"the review of its code objects: {' '.join(review.objections)}"
     raise _NotBuilt(problem)
+
+
+def _start(study: Study, wanted: FollowUp, original: Recipe) -> str | None:
+    """The engineer's copy, with the code of the follow-up that it extends. Its reviewer sees that code as new too."""
+    earlier = next((one.design for one in study.results if one.design.name == wanted.extends), None)
+    if earlier is None:
+        return original.snapshot
+    store, planned = study.run.snapshots, (one for each in study.rounds for one in each.granted)
+    asked = next(one for one in planned if one.design.name == earlier.name)
+    level = asked.design.treatment.level(asked.built[0])
+    recipe = earlier.treatment.level(level.node_id or level.name).recipe
+    assert recipe
+    return store.put(original.snapshot, store.entries(recipe.snapshot))
 
 
 def _extension(study: Study, wanted: FollowUp) -> Extension:
