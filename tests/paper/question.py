@@ -70,6 +70,7 @@ def question_run(runtime, **blocks):
     trials = [
         Trial(
             measurements=values(cell, noise), recipe=design.recipe, job_id="", levels=cell, seed=seed,
+            rows={"sizes": [{"n_fit": {"wine": 42, "digits": 134}[cell["dataset"]], "wrong": 70 + seed}]},
             problem="ValueError: only 1 class" * ((*cell.values(), seed) == fragile),
         )
         for cell, seed in schedule(design)

@@ -5,6 +5,7 @@ from types import SimpleNamespace
 from ari_paper.science.results import Results
 from ari_paper.writing.manuscript import Manuscript, identities
 from ari_paper.writing.markup import Renderer
+from ari_paper.writing.statements import Statements
 from ari_paper.writing.tables import Tables, TableSpec
 from ari_paper.writing.telling import Teller, plain
 from tests.paper.designs import concluded, factor
@@ -83,3 +84,10 @@ def test_a_narrow_table_gives_up_the_means_intervals_before_its_columns(layout):
     wide, narrow, tiny = (Tables(mixed(layout), column=page, page=page).declared(spec) for page in (90, 50, 20))
     assert (wide.head[2], narrow.head[2], len(narrow.rows)) == (r"Mean [95\% CI]", "Mean", 4)
     assert all(row[-1] != "--" for row in tiny.rows)
+
+
+def test_the_limitations_name_a_follow_up_that_lost_seeds(layout):
+    results = follow_up(layout).teller.results
+    results.analyses[0].design.seeds_wanted = 10
+    said = Statements(results, "en", layout.settings, [], layout.study).say("limitations")
+    assert "(sizes) ran on fewer seeds than planned" in said

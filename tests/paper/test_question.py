@@ -1,14 +1,17 @@
 """The paper of a designed study, and the gate on its tables."""
 
 import re
+from types import SimpleNamespace
 
 import pytest
 
 from ari_evaluator.gate.check import check_paper
 from ari_evaluator.gate.evidence import Evidence
+from ari_evaluator.review.record import Record
 from ari_paper.write import write_files
 from ari_paper.writing.manuscript import PaperPlan
 from ari_paper.writing.naming import Name, with_names
+from ari_paper.writing.sections import Writer
 from ari_paper.writing.tables import TableSpec
 from ari_paper.writing.telling import plain
 from ari_shared.base.errors import BadInput
@@ -52,7 +55,13 @@ def test_it_answers_the_question_and_the_gate_recomputes_every_number(paper):
     assert layout.problems(RESULTS) == [] and findings(tex, evidence) == []
     text = plain(tex)
     said = [
-        *("H1 is supported", "H2 is supported", "H3 is refuted", "H4 is inconclusive", "could well have been missed"),
+        *(
+            "H1 is supported",
+            "H2 is supported",
+            "H3 is refuted",
+            "H4 is inconclusive",
+            "most room left for a predicted",
+        ),
         "Platt scaling gives a lower log-loss than no calibration in 4 of 8 conditions and a higher one in 4",
         "1 of the trials failed for isotonic regression for the random forest on wine with 25% of the pool: ValueError",
         "is higher with 25% of the pool than with the whole pool",
@@ -89,13 +98,48 @@ def test_an_average_over_opposite_signs_says_so(paper):
         ("It is 25% lower.", "'25%' is typed in"),
         ("It is [[setting: 25%]] lower.", "reads as a result"),
         ("So [[platt vs none, dataset=iris]].", "has no dataset=iris"),
-        ("We stated four hypotheses, and use an average of two smooth fits.", ""),
+        ("We test four hypotheses, compare two blends, and use an average of two smooth fits.", ""),
+        ("We stated three hypotheses.", "'three' is typed in"),
         ("Both of the two models and all three calibrators use 5 seeds.", ""),
     ],
 )
 def test_what_a_writer_may_say(paper, sentence, problem):
     found = "".join(paper[0].problems(sentence))
     assert problem in found and bool(found) == bool(problem)
+
+
+def test_a_size_that_every_trial_recorded_is_a_setting_and_a_count_that_varies_is_not(tmp_path):
+    run, said = question_run(on_disk(tmp_path)), "We fit on [[setting: 42]] or [[setting: 134]] examples."
+    layout = laid_out(run, given_names=NAMES, sections={"setup": said})
+    assert "n_fit: 134 at digits, 42 at wine" in str(layout.context.data)
+    assert layout.problems(said, "setup") == [] and layout.problems(said.replace("42", "71"), "setup")
+    write_files(run, layout)
+    assert findings(run.file("full_paper.tex").read_text(), Evidence.of_run(run)) == []
+
+
+def test_the_auditor_is_shown_each_condition_of_the_metrics_that_the_paper_quotes(paper):
+    record = Record(paper[2].study)
+    assert "accuracy, by condition" in record.text(100_000)
+    short = record.text(6000)
+    assert "log_loss, by condition" in short and "accuracy, by" not in short and "More was measured" in short
+
+
+def test_a_long_table_goes_back_to_the_writer(paper, monkeypatch):
+    monkeypatch.setattr("ari_paper.writing.sections.LONG_TABLE", 20)
+    every_cell = GRID.model_copy(update={"rows": ["dataset", "model", "size", "method"], "columns": ""})
+    [problem] = Writer._problems_of(SimpleNamespace(_layout=paper[0]), PaperPlan(tables=[GRID, every_cell]))
+    assert "would run to 24 rows" in problem
+
+
+@pytest.mark.parametrize(
+    ("language", "words"), [("en", "Against the prediction"), ("ja", "予測に反して"), ("zh", "与预测相反")]
+)
+def test_an_inconclusive_verdict_gives_what_points_against_it(tmp_path, language, words):
+    statements = laid_out(question_run(on_disk(tmp_path)), language=language).statements
+    analysis, refuted = statements.hypotheses[2]
+    analysis.conclusion.answers[2].verdict = "inconclusive"
+    said = statements.verdict(analysis, refuted)
+    assert words in said and "model=rf" in said and "missed" not in said
 
 
 def test_a_value_under_another_conditions_name_prints_its_own(paper):

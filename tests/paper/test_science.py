@@ -5,11 +5,17 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from ari_orchestrator.search.expansion import MERGED, REWORKED
 from ari_paper.science.data import write_science_data
+from ari_paper.science.results import Results
 from ari_paper.science.rounding import digits_for, rounded
+from ari_paper.writing.statements import Statements
 from ari_shared.base.errors import AriError
-from ari_shared.contracts.nodes import Node
-from tests.paper.studies import invented_run, on_disk
+from ari_shared.contracts.designs import Hypothesis, Prediction
+from ari_shared.contracts.nodes import Merge, Node
+from ari_shared.store.study import Study
+from tests.paper.designs import concluded, factor
+from tests.paper.studies import invented_run, laid_out, on_disk
 from tests.support.trees import write_nodes
 
 
@@ -61,3 +67,33 @@ def test_with_no_measurement_there_is_no_paper(tmp_path):
     with pytest.raises(AriError, match=r"no node measured wall_time.*gcc not found"):
         write_science_data(run)
     assert not run.file("science_data.json").exists()
+
+
+def test_a_reworked_merge_is_described_by_its_engineer_and_not_by_the_changes_that_it_began_with(tmp_path):
+    run = invented_run(on_disk(tmp_path), outcome="unconfirmed")
+    nodes = list(Study(run).nodes.values())
+    for id, conflicts, summary in (("m1", [], MERGED + "Odd only"), ("m2", ["a.py"], REWORKED + "Sieve: no slices")):
+        merge = Merge(base="n1", snapshot="s", command="", conflicts=conflicts)
+        nodes.append(
+            nodes[3].model_copy(update={"id": id, "parents": ["n2", "n3"], "merge": merge, "summary": summary})
+        )
+    write_nodes(run, nodes)
+    layout = laid_out(run)
+    joined, reworked = map(layout.statements.describe, layout.context.configurations[-2:])
+    assert layout.statements.name("cfg3") in joined and reworked == "Sieve: no slices"
+
+
+def test_a_trade_off_is_told_once_and_not_if_the_writer_gave_its_cost(layout):
+    def measure(cell, noise):
+        is_new = cell["program"] == "new"
+        return {"measurements": {"error": noise * (2 - is_new), "seconds": noise * (1 + is_new)}}
+
+    wins = Prediction(metric="error", factor="program", level="new", against="old", expects="lower")
+    fields = {"purpose": "confirmation", "metrics": ["error", "seconds"]}
+    fields["hypotheses"] = [Hypothesis(id="new", predictions=[wins])]
+    both = [concluded(one, measure, factor("program", "old", "new"), split=one, **fields) for one in ("search", "test")]
+    context = layout.context.model_copy(update={"better": {"error": -1, "seconds": -1}})
+    results = Results(context, both, None)
+    statements = Statements(results, "en", layout.settings, [], layout.study)
+    [(_, (_, cost))] = statements.must_report
+    assert cost.analysis.design.split == "test" and statements.untold([]) and not statements.untold([cost])

@@ -6,17 +6,19 @@ A description holds names of columns, types and counts, and never a cell.
 import csv
 import json
 import re
-from collections import Counter, defaultdict
+from collections import ChainMap, Counter, defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import pairwise
+from itertools import combinations, pairwise
+from typing import Any
 
 from ari_shared.base.delimited import columns_of, is_missing
 from ari_shared.base.tables import number
 from ari_shared.base.text import one_line, readable
-from ari_shared.contracts.designs import Design
+from ari_shared.contracts.designs import Design, Levels
+from ari_shared.science.analysis import Analysis
 from ari_shared.science.declared_settings import CODE_SUFFIXES, constants_in
 from ari_shared.store import node_files
 from ari_shared.store.results import job_output
@@ -98,6 +100,10 @@ class Workload:
             }
         for one in study.inputs.provided.datasets[:MAX_FILES]:
             found[one.name] = Shape(f"{round(one.size / 1e6):,} MB", {round(one.size / 1e6)})
+        for analysis in study.results:
+            shape = _of_trials(analysis)
+            if shape.text and shape not in found.values():
+                found[f"Recorded by the trials of {analysis.design.name}"] = shape
         return found
 
     @property
@@ -130,6 +136,33 @@ class Workload:
         for name in sorted(names)[:MAX_FILES]:
             if entries[name].size <= node_files.LARGE_BYTES and self._store.has(entries[name]):
                 yield name, shape_of(name, readable(self._store.object_path(entries[name].sha256).read_bytes()))
+
+
+def _of_trials(analysis: Analysis) -> Shape:
+    """The counts, such as a split's size, that neither the seed nor the treatment changes. So they are no results."""
+    design, shape = analysis.design, Shape("", set())
+    if design.purpose not in ("study", "review"):
+        return shape
+    recorded = defaultdict[str, list[tuple[Levels, Any]]](list)
+    for trial in (one for one in analysis.trials if not one.problem):
+        lone_rows = [rows[0] for rows in trial.rows.values() if len(rows) == 1]
+        for name, value in ChainMap[str, Any](trial.measurements, trial.params, *lone_rows).items():
+            if name not in design.metrics:
+                recorded[name].append((trial.levels, value))
+    conditions = [one.name for one in design.conditions]
+    for name, values in recorded.items():
+        if not all(isinstance(value, int | float) and value > 1 and value % 1 == 0 for _, value in values):
+            continue
+        for factors in (some for count in range(len(conditions) + 1) for some in combinations(conditions, count)):
+            counts = {(" ".join(levels[one] for one in factors), int(value)) for levels, value in values}
+            if len(counts) == len(dict(counts)):
+                listed = ", ".join(
+                    f"{count:,} at {where}" if where else f"{count:,}" for where, count in sorted(counts)
+                )
+                shape.text += f"\n  {name}: {listed}"
+                shape.details |= set(dict(counts).values())
+                break
+    return shape
 
 
 def shape_of(name: str, text: str) -> Shape:

@@ -2,16 +2,19 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
+from operator import itemgetter
 
 from ari_evaluator.review.panel import render
 from ari_shared.agentkit import arms, showing
-from ari_shared.base.text import shorten
 from ari_shared.contracts.designs import Comparison, Levels, Summary
+from ari_shared.contracts.gate import Printed
 from ari_shared.contracts.nodes import Node
 from ari_shared.science import findings
 from ari_shared.science.analysis import Analysis
 from ari_shared.science.statistics import direction, leaning
 from ari_shared.science.tree import ranked
+from ari_shared.store import layout
 from ari_shared.store.study import Study
 
 MAX_NODES_SHOWN = 40
@@ -28,8 +31,8 @@ class Record:
         nodes = [*valid, *(node for node in study.nodes.values() if node.value(study.contract.key) is None)]
         has_search = not study.answer or bool(study.plan and study.plan.follows_search)
         shown = nodes[:MAX_NODES_SHOWN] if has_search else []
-        code = self._code(has_search, room * 4 // 10)
-        return render("record.md", record=self, study=study, nodes=shown, valid=len(valid), code=code, room=room)
+        parts = {"code": self._code(has_search, room * 4 // 10), "results": self._results(room * 4 // 10)}
+        return render("record.md", record=self, study=study, nodes=shown, valid=len(valid), room=room, **parts)
 
     def name(self, level: str) -> str:
         """A level that is a node, or that lacks a node's change, goes by the name that the paper has for it."""
@@ -38,32 +41,42 @@ class Record:
 
     def measured(self, node: Node) -> str:
         values = node.measurement.measurements if node.measurement else {}
-        return ", ".join(f"{name}={value:.6g}" for name, value in values.items() if not isinstance(value, list))
+        ordered = sorted(values.items(), key=lambda one: self._is_unquoted(one[0]))  # the line may be cut
+        return ", ".join(f"{name}={value:.6g}" for name, value in ordered if not isinstance(value, list))
 
     def tests_of(self, analysis: Analysis, hypothesis: str) -> list[str]:
         return [self._compared(analysis, one) for one in findings.behind(analysis, hypothesis)]
 
-    def results(self, analysis: Analysis, room: int) -> str:
-        """Where room is short, single conditions give way to the pooled results, and other metrics to the design's."""
-        summaries = analysis.conclusion.summaries
-        pooled, single = ([one for one in summaries if bool(one.where) == is_single] for is_single in (False, True))
-        declared = analysis.design.metrics
-        others = dict.fromkeys(name for one in summaries for name in one.estimates if name not in declared)
-        blocks = (
-            "\n".join(self._block(analysis, part, metric))
-            for metrics in (declared, others)
-            for part in (pooled, single)
-            for metric in metrics
-            if part
-        )
-        failures = [
-            f"{one.failed} trials of {self.name(one.level)} failed: {shorten(one.problem, 200)}"
-            for one in pooled
-            if one.failed
-        ]
-        shown = [block for block in blocks if (room := room - len(block)) > 0]
-        cut = ["[More was measured than is listed here.]"] if room <= 0 else []
-        return "\n".join([*failures, *shown, *cut])
+    def _results(self, room: int) -> dict[Analysis, list[str]]:
+        """Where room is short, what the paper does not quote gives way, and single conditions before pooled results."""
+        blocks = []
+        for analysis in self.study.results:
+            design, summaries = analysis.design, analysis.conclusion.summaries
+            own = {analysis.metric, *design.focus, *(name for id, name in self._quoted if id == design.id)}
+            for is_single in (False, True):
+                part = [one for one in summaries if bool(one.where) == is_single]
+                for metric in dict.fromkeys([*design.metrics, *(name for one in part for name in one.estimates)]):
+                    rank = is_single + (0 if metric in own else 1 + self._is_unquoted(metric))
+                    blocks += [(rank, analysis, "\n".join(self._block(analysis, part, metric)))] if part else []
+        shown, cut = {one: list[str]() for one in self.study.results}, set[Analysis]()
+        for _, analysis, block in sorted(blocks, key=itemgetter(0)):
+            if len(block) > room:
+                cut.add(analysis)
+            else:
+                room -= len(block)
+                shown[analysis].append(block)
+        return {
+            one: lines + ["[More was measured than is listed here.]"] * (one in cut) for one, lines in shown.items()
+        }
+
+    @cached_property
+    def _quoted(self) -> set[tuple[str | None, str]]:
+        """The design and the metric of each number in the paper."""
+        printed = self.study.run.read_optional(layout.MANUSCRIPT, Printed) or Printed()
+        return {(operand.design, one.metric) for one in printed.assertions for operand in one.operands.values()}
+
+    def _is_unquoted(self, metric: str) -> bool:
+        return all(metric != name for _, name in self._quoted)
 
     def _block(self, analysis: Analysis, summaries: list[Summary], metric: str) -> Iterator[str]:
         yield f"{metric}{', by condition' if summaries[0].where else ''}:"
@@ -101,7 +114,7 @@ def _effect(analysis: Analysis, one: Comparison) -> str:
     if one.effect is None or one.low is None or one.high is None:
         return "too few valid trials to compare"
     if one.exact and not one.effect:
-        return "the same on every seed"
+        return "no difference on any seed"
     reading = _READINGS[direction(analysis.design, one) if one.declared else leaning(one)]
     if one.on_logs and one.ratio:
         return f"ratio {one.ratio.mean:.3g} [{one.ratio.low:.3g}, {one.ratio.high:.3g}], {reading}"

@@ -128,8 +128,9 @@ class Context(Data):
     """Of the user's data."""
     seeds: list[int] = unless_default([])
     """How many each design has."""
+    hypotheses: int = unless_default(0)
     data: dict[str, str] = unless_default({})
-    """By file, its columns, types and counts."""
+    """By file, its columns, types and counts; by design, the sizes that its trials recorded."""
     has_test_data: bool = unless_default(False)
     check: str = unless_default("")
     """What a repository's check said of the best configuration."""

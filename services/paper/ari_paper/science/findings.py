@@ -52,13 +52,15 @@ def disagreements(results: Results) -> Iterator[Query]:
 
 
 def trade_offs(results: Results) -> Iterator[tuple[Query, Query]]:
-    """A gain and a loss of one level. Of a contest, only the winner's matter."""
+    """A gain and a loss of one level. Of a contest only the winner's, and on the test data if it shows there."""
     known = {metric: way > 0 for metric, way in results.context.better.items()}
+    seen = set[str]()
     for analysis in (one for one in results.analyses if one.design.purpose in ("confirmation", "study")):
         design = analysis.design.model_copy(update={"higher_is_better": known})
         first = {one.level: one for one in reversed(findings.trade_offs(replace(analysis, design=design)))}
         for one in first.values():
-            if analysis.conclusion.chosen in (None, one.level):
+            if analysis.conclusion.chosen in (None, one.level) and one.level not in seen:
+                seen.add(one.level)
                 query = Query(analysis, one.gains[0], design.treatment.name, one.level, design.control.name, one.where)
                 yield query, replace(query, metric=one.losses[0])
 

@@ -69,6 +69,7 @@ def gather(study: Study) -> Context:
         outputs=_outputs(study, best, withheld) if best else {},
         sizes=sorted(workload.sizes),
         seeds=sorted({len(one.design.seeds) for one in study.results}),
+        hypotheses=sum(len(one.design.hypotheses) for one in designs if one.design.purpose == "study"),
         data={name: withheld.quotes.without(shape.text) for name, shape in workload.shapes.items()},
         has_test_data=study.held_out is not None,
         check=withheld.quotes.without(workload.check),

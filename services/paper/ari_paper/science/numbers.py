@@ -108,6 +108,7 @@ class Settings:
             (word, len(levels)) for name, levels in context.factors.items() for word in (name, context.called(name))
         ]
         sizes += [(word, runs) for word in ("seeds", "runs", "reruns") for runs in counts[2:]]
+        sizes += [("hypotheses", context.hypotheses)]
         self._counts = {(word[:4].lower(), size) for word, size in sizes}
         self._trials = {word for word, _ in self._counts} | {
             "run",
@@ -265,7 +266,7 @@ class Settings:
 
 def _is_small_talk(count: float, before: str, after: str, describes: bool) -> bool:
     """ "The two methods" and "for three reasons" count nothing that was measured."""
-    is_given = re.search(r"\b(?:the|these|those|stated|(?:average|blend|mixture|sum) of) \Z", before, re.IGNORECASE)
+    is_given = re.search(r"(?i)\b(?:the|these|those|compare[sd]?|(?:average|blend|mixture|sum) of) \Z", before)
     return count <= 10 and bool(describes or is_given or re.match(rf"[ -](?:\w+ )?(?:{_OF_THE_TEXT})\b", after))
 
 

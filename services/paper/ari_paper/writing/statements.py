@@ -187,7 +187,9 @@ class Statements:
         """What must be reported, and the writer did not."""
 
         def is_told(query: Query, kind: str) -> bool:
-            """Any experiment may show a trade-off."""
+            """Any experiment may show a trade-off. The winner's gain is in the abstract."""
+            if kind == "trade_off" and query.analysis and query.analysis.gain and query.metric == query.analysis.metric:
+                return True
             said = (replace(one, analysis=query.analysis) for one in told) if kind == "trade_off" else told
             return any(replace(one, form=query.form and one.form) in (query, query.control) for one in said)
 
@@ -256,6 +258,12 @@ class Statements:
         """The columns that no row of the test data shares with the search's."""
         group = self.set_aside and self.set_aside.plan.group
         return self.joined(f"`{name}`" for name in ([group] if isinstance(group, str) else group or []))
+
+    @property
+    def cut_short(self) -> str:
+        """The follow-ups that lost seeds to the time allowed."""
+        short = (one for one in self.designs if one.purpose == "review" and len(one.seeds) < one.seeds_wanted)
+        return self.joined(topic_of(one) or self.names(one.treatment.names[1:], one.treatment.name) for one in short)
 
     @property
     def spoiled(self) -> str:

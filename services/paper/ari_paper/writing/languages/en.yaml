@@ -268,7 +268,7 @@ verdict: |
   {% else %}{{ "None of its comparisons is" if h.predictions[1:] else "Its comparison is not" }} clear after correction.{% endif %}
   {% if answer.mixed %}The effect has opposite signs in different conditions.{% endif %}
   {% if contrary %}Against the prediction, {{ contrary }}.{% endif %}
-  {% if missed %}A predicted effect could well have been missed: {{ missed }}.{% endif %}
+  {% if missed %}Where there is most room left for a predicted effect, {{ missed }}.{% endif %}
   {% if not design.confirmatory %}This verdict is exploratory.{% endif %}
 mixed: "The direction of an effect depends on the condition.{% for facts in findings %} {{ facts[0] }}.{% endfor %}"
 trade_off: "A gain in one metric comes at a cost in another.{% for facts in findings %} {{ facts[0] }}, but {{ facts[1] }}.{% endfor %}"
@@ -284,6 +284,7 @@ limitations: |
   the best of several noisy measurements is biased in its own favour.{% endif %}
   {% for d in s.designs if d.purpose != "review" and d.seeds | length < d.seeds_wanted %}{% if loop.first %}The trials were costly, so there were fewer reruns than
   planned, and a small effect could be missed.{% endif %}{% endfor %}
+  {% if s.cut_short %}For lack of time, some follow-up work ({{ s.cut_short }}) ran on fewer seeds than planned.{% endif %}
   {% if s.crosses_zero %}The reruns of {{ s.crosses_zero }} varied so widely that the interval reaches below zero although
   every value was positive.{% endif %}
   {% if s.unvarying %}The reruns of {{ s.unvarying }} did not vary with the seed, which shows that the result repeats, not

@@ -228,7 +228,8 @@ verdict: |
   {% elif answer.verdict == "refuted" %}{{ "少なくともひとつの" if h.needs == "all" else "すべての" }}比較が明確に予測に反した。
   {% else %}{{ "一部の比較は明確だが、" if in_part }}試行はこれを立証も反証もしていない。{% endif %}
   {% if answer.mixed %}効果の符号は条件によって逆になる。{% endif %}
-  {% if missed %}予測した効果を見逃した可能性がある。{{ missed }}。{% endif %}
+  {% if contrary %}予測に反して、{{ contrary }}。{% endif %}
+  {% if missed %}予測した効果の余地が最も大きい比較では、{{ missed }}。{% endif %}
   {% if not design.confirmatory %}この判定は探索的である。{% endif %}
 mixed: "効果の向きは条件に依存する。{% for facts in findings %}{{ facts[0] }}。{% endfor %}"
 trade_off: "トレードオフがある。{% for facts in findings %}{{ facts[0] }}。一方、{{ facts[1] }}。{% endfor %}"
@@ -241,6 +242,7 @@ limitations: |
   {% if c.supplied %}結果は提供されたものであり、ARI は測定していない。裏付けとなる実行記録はない。{% endif %}
   {% if not s.designs or (s.has_search and not c.confirmed) %}再測定による確認は行っていない。探索の各値は単独の測定値であり、その最良値は良い方向に偏る。{% endif %}
   {% for d in s.designs if d.purpose != "review" and d.seeds | length < d.seeds_wanted %}{% if loop.first %}実験の費用が高く、再測定の回数は計画より少ないため、小さな効果は見逃しうる。{% endif %}{% endfor %}
+  {% if s.cut_short %}時間の制約により、追加実験（{{ s.cut_short }}）のシードは計画より少ない。{% endif %}
   {% if s.crosses_zero %}{{ s.crosses_zero }}の再測定値はすべて正だが、ばらつきが大きく、区間は負の範囲に及ぶ。{% endif %}
   {% if s.unvarying %}{{ s.unvarying }}の再測定はシードによらず同じ値になった。これは結果の再現を示すだけで、他のデータでも成り立つことは示さない。{% endif %}
   {% if c.outcome == "no_gain" %}差がノイズの範囲内であることは、差がないことの証明ではない。{% endif %}

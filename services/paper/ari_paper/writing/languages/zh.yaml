@@ -227,7 +227,8 @@ verdict: |
   {% elif answer.verdict == "refuted" %}{{ "至少有一项" if h.needs == "all" else "所有" }}比较明确地与预测相悖。
   {% else %}{{ "部分比较是明确的，但" if in_part }}试验既未证实也未否定它。{% endif %}
   {% if answer.mixed %}效应的符号在不同条件下相反。{% endif %}
-  {% if missed %}预测的效应可能未被发现：{{ missed }}。{% endif %}
+  {% if contrary %}与预测相反，{{ contrary }}。{% endif %}
+  {% if missed %}在为预测效应留有最大余地的比较中，{{ missed }}。{% endif %}
   {% if not design.confirmatory %}该判定是探索性的。{% endif %}
 mixed: "效应的方向取决于条件。{% for facts in findings %}{{ facts[0] }}。{% endfor %}"
 trade_off: "这里存在权衡。{% for facts in findings %}{{ facts[0] }}，但{{ facts[1] }}。{% endfor %}"
@@ -240,6 +241,7 @@ limitations: |
   {% if c.supplied %}结果由用户提供，并非 ARI 测得，没有作业记录作为依据。{% endif %}
   {% if not s.designs or (s.has_search and not c.confirmed) %}结果未经复测确认。搜索中的每个数值都是单次测量，其中的最佳值会偏向乐观。{% endif %}
   {% for d in s.designs if d.purpose != "review" and d.seeds | length < d.seeds_wanted %}{% if loop.first %}由于实验代价较高，复测次数少于计划，较小的效应可能被遗漏。{% endif %}{% endfor %}
+  {% if s.cut_short %}由于时间有限，追加实验（{{ s.cut_short }}）的种子少于计划。{% endif %}
   {% if s.crosses_zero %}{{ s.crosses_zero }}的复测值均为正，但波动较大，区间延伸到了负值。{% endif %}
   {% if s.unvarying %}{{ s.unvarying }}的复测值不随种子变化。这只说明结果可以重现，并不说明它在其他数据上同样成立。{% endif %}
   {% if c.outcome == "no_gain" %}差异处于噪声范围内，并不能证明差异不存在。{% endif %}
