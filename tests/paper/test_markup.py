@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 
 from ari_paper.science.numbers import numbers_in
 from ari_paper.writing.escape import balanced, declarations
+from ari_paper.writing.layout import _quotable
 from ari_paper.writing.naming import with_names
 from ari_paper.writing.statements import literal
 from ari_shared.science.declared_settings import constants_in
@@ -233,3 +234,10 @@ def test_characters_without_a_font_are_declared():
 
 def test_an_error_is_printed_without_even_the_goals_numbers(layout):
     assert not re.search(r"\d", layout.statements.message("the check `limit == 5,000,000` fails: count = 7"))
+
+
+def test_an_excerpt_of_a_patch_cannot_pass_what_it_removed_off_as_the_new_code():
+    patch = "@@ -1,2 +1,2 @@\n def f():\n-    return slow()\n+    return fast()\n"
+    quotable = set(_quotable("changes.patch", patch))
+    assert {"def f():", "-return slow()", "+return fast()", "return fast()"} <= quotable
+    assert quotable.isdisjoint({"return slow()", "+return slow()", "-return fast()"})

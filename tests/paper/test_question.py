@@ -98,8 +98,9 @@ def test_an_average_over_opposite_signs_says_so(paper):
         ("It is 25% lower.", "'25%' is typed in"),
         ("It is [[setting: 25%]] lower.", "reads as a result"),
         ("So [[platt vs none, dataset=iris]].", "has no dataset=iris"),
-        ("We test four hypotheses, compare two blends, and use an average of two smooth fits.", ""),
+        ("We test four hypotheses, compare two blends, and use a blend of two smooth fits.", ""),
         ("We stated three hypotheses.", "'three' is typed in"),
+        ("Pruning removes an average of seven layers.", "is typed in"),
         ("Both of the two models and all three calibrators use 5 seeds.", ""),
     ],
 )

@@ -40,20 +40,16 @@ def is_missing(cell: object) -> bool:
     return cell is None or (isinstance(cell, str) and cell.strip().lower() in _MISSING)
 
 
-def columns_of(text: str) -> tuple[dict[str, list[tuple[int, str]]], str]:
-    """By name, or by place where there is no header: each cell as it is written, with its line. Then the delimiter."""
+def read_delimited(text: str, decimal: DecimalMark | None = None) -> dict[str, list[str]]:
+    """Columns by name, or by place where there is no header. Numbers are rewritten as Python spells them."""
     stated = re.match(r"sep=(.)\n", text, re.I)
     text = text[stated.end() - 1 :] if stated else text
     delimiter = stated[1] if stated else max(_DELIMITERS, key=lambda one: _fit(text, one))
     rows = _rows(text, delimiter)
-    names, rows = _split(rows, delimiter) if rows else ({}, [])
+    if not rows:
+        return {}
+    names, rows = _split(rows, delimiter)
     columns = {name: [(row.line, "".join(row.cells[at : at + 1])) for row in rows] for at, name in names.items()}
-    return columns, delimiter
-
-
-def read_delimited(text: str, decimal: DecimalMark | None = None) -> dict[str, list[str]]:
-    """Numbers are rewritten as Python spells them."""
-    columns, delimiter = columns_of(text)
     columns = dict(_with_unit(*part) for name, cells in columns.items() for part in _with_spread(name, cells))
     marks = {name: _marks(cells) for name, cells in columns.items()}
     elsewhere = {mark for found in marks.values() for mark in found}

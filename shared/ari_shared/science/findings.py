@@ -19,7 +19,8 @@ def behind(analysis: Analysis, hypothesis: str) -> list[Comparison]:
 
 def far_end(design: Design, one: Comparison) -> Literal["low", "high"]:
     """The end of its interval that lies in the predicted direction, or else further from zero."""
-    expects = next((each.expects for each in design.predictions if each.key == one.key), "different")
+    stated = {each.expects for claim in design.hypotheses for each in claim.predictions if each.key == one.key}
+    expects = stated.pop() if len(stated) == 1 else "different"  # rival hypotheses predict both
     return "low" if expects == "lower" or (expects == "different" and (one.effect or 0) < 0) else "high"
 
 

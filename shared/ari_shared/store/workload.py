@@ -4,6 +4,7 @@ A description holds names of columns, types and counts, and never a cell.
 """
 
 import csv
+import io
 import json
 import re
 from collections import ChainMap, Counter, defaultdict
@@ -14,7 +15,7 @@ from functools import cached_property
 from itertools import combinations, pairwise
 from typing import Any
 
-from ari_shared.base.delimited import columns_of, is_missing
+from ari_shared.base.delimited import is_missing
 from ari_shared.base.tables import number
 from ari_shared.base.text import one_line, readable
 from ari_shared.contracts.designs import Design, Levels
@@ -166,25 +167,30 @@ def _of_trials(analysis: Analysis) -> Shape:
 
 
 def shape_of(name: str, text: str) -> Shape:
-    """A file that is not what its name says is described by its lines."""
+    """A file that is not plainly what its name says is described by its lines."""
     lines = [line for line in text.splitlines() if line.strip()]
     with suppress(ValueError, csv.Error, RecursionError):
         if lines and name.endswith((".csv", ".tsv")):
-            return _of_table(columns_of(text)[0])
+            stated = re.match(r"sep=(.)\r?\n", text)
+            delimiter = stated[1] if stated else max("\t;,", key=lines[0].count)
+            rows = csv.reader(io.StringIO(text[stated.end() if stated else 0 :]), delimiter=delimiter)
+            return _of_table([row for row in rows if any(row)])
         if name.endswith((".json", ".jsonl")):
             return _of_json(json.loads(text) if name.endswith(".json") else list(map(json.loads, lines)))
     return Shape(f"{len(lines):,} lines", {len(lines)})
 
 
-def _of_table(table: dict[str, list[tuple[int, str]]]) -> Shape:
-    columns = list(table.items())
-    if not columns or any(number(name) is not None and name != str(at) for at, name in enumerate(table)):
-        raise ValueError("what stands for its header may be a row of data")
-    rows = len(columns[0][1])
-    lines = [f"{rows:,} rows of {len(columns)} columns"]
-    shape = Shape("", {rows, len(columns), len(columns) - 1})  # one may be the target
-    for name, column in columns[: MAX_COLUMNS - 1] + columns[MAX_COLUMNS - 1 :][-1:]:  # the last is often the target
-        cells = Counter(cell for _, cell in column)
+def _of_table(rows: list[list[str]]) -> Shape:
+    first, *rest = rows
+    if any(len(row) != len(first) for row in rest) or (len(first) > 1 and not any(first[1:])):
+        raise ValueError("a title or a note would be counted as a row")
+    has_header = all(number(cell) is None for cell in first)
+    names, rows = (first, rest) if has_header else ([f"column {at + 1}" for at in range(len(first))], rows)
+    lines = [f"{len(rows):,} rows of {len(names)} columns"]
+    shape = Shape("", {len(rows), len(names), len(names) - 1})  # one may be the target
+    columns = list(enumerate(names))
+    for at, name in columns[: MAX_COLUMNS - 1] + columns[MAX_COLUMNS - 1 :][-1:]:  # the last is often the target
+        cells = Counter(row[at].strip() if at < len(row) else "" for row in rows)
         values = {cell: number(cell) for cell in cells if not is_missing(cell)}
         counts = {
             "distinct": len(values),

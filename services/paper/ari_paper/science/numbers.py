@@ -266,7 +266,7 @@ class Settings:
 
 def _is_small_talk(count: float, before: str, after: str, describes: bool) -> bool:
     """ "The two methods" and "for three reasons" count nothing that was measured."""
-    is_given = re.search(r"(?i)\b(?:the|these|those|compare[sd]?|(?:average|blend|mixture|sum) of) \Z", before)
+    is_given = re.search(r"(?i)\b(?:the|these|those|compare[sd]?|(?:blend|mixture) of) \Z", before)
     return count <= 10 and bool(describes or is_given or re.match(rf"[ -](?:\w+ )?(?:{_OF_THE_TEXT})\b", after))
 
 

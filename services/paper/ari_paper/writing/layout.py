@@ -145,8 +145,8 @@ class Layout:
     def faults(self, sentence: str, place: str) -> list[str]:
         """Why it may not be printed there, in words for the writer."""
         if excerpt := _EXCERPT.fullmatch(sentence.strip()):
-            known = {_bare(line) for text in self.statements.code.values() for line in text.splitlines()}
-            foreign = [line for line in excerpt[1].splitlines() if _bare(line) not in known | {"", "..."}]
+            known = {line for name, text in self.statements.code.items() for line in _quotable(name, text)}
+            foreign = [line for line in excerpt[1].splitlines() if _unindented(line) not in known | {"", "..."}]
             return [f"{line.strip()!r} is no line of the reported code" for line in foreign[:3]]
         renderer = self.renderer()
         renderer.inline(self.settings.declared(sentence))
@@ -321,9 +321,16 @@ def _with_floats(latex: str, floats: dict[str, str]) -> str:
     return "\n\n".join(parts)
 
 
-def _bare(line: str) -> str:
-    """A line of code or of a diff, without its mark and indentation."""
-    return line.lstrip("+-").strip()
+def _unindented(line: str) -> str:
+    """A diff's mark stays."""
+    return re.sub(r"^([+-]?)\s*", r"\1", line.strip())
+
+
+def _quotable(name: str, text: str) -> list[str]:
+    """What a patch added may also be quoted without its mark, but not what it removed."""
+    lines = text.splitlines()
+    added = [line[1:] for line in lines if line.startswith("+")] if name.endswith(".patch") else []
+    return [_unindented(line) for line in [*lines, *added]]
 
 
 def _target(reference: str) -> str:

@@ -21,7 +21,7 @@ from ari_shared.contracts.designs import Factor, Hypothesis
 from ari_shared.contracts.jobs import Hardware
 from ari_shared.contracts.literature import Reference
 from ari_shared.science.analysis import Analysis
-from ari_shared.science.findings import behind, could_have_missed, far_end
+from ari_shared.science.findings import behind, could_have_missed
 from ari_shared.science.follow_ups import held_in, topic_of
 from ari_shared.science.goal import prose_of
 from ari_shared.science.statistics import direction, leaning
@@ -165,8 +165,8 @@ class Statements:
         in_part = any(direction(analysis.design, one) for one in behind(analysis, hypothesis.id))
         against = (
             self.fact(Query.of(analysis, one))
-            for one in behind(analysis, hypothesis.id)
-            if leaning(one) == (1 if far_end(analysis.design, one) == "low" else -1)
+            for predicted, one in zip(hypothesis.predictions, behind(analysis, hypothesis.id), strict=True)
+            if leaning(one) == {"lower": 1, "higher": -1}.get(predicted.expects)
         )
         contrary = next(against, "") if answer.verdict == "inconclusive" else ""
         said = {"missed": "" if contrary else missed, "contrary": contrary, "in_part": in_part}
@@ -187,11 +187,16 @@ class Statements:
         """What must be reported, and the writer did not."""
 
         def is_told(query: Query, kind: str) -> bool:
-            """Any experiment may show a trade-off. The winner's gain is in the abstract."""
+            """Any experiment that agrees may show a trade-off. The winner's gain is in the abstract."""
             if kind == "trade_off" and query.analysis and query.analysis.gain and query.metric == query.analysis.metric:
                 return True
-            said = (replace(one, analysis=query.analysis) for one in told) if kind == "trade_off" else told
-            return any(replace(one, form=query.form and one.form) in (query, query.control) for one in said)
+            for one in told:
+                here = replace(one, analysis=query.analysis) if kind == "trade_off" and one.analysis else one
+                if replace(here, form=query.form and one.form) in (query, query.control) and (
+                    one.analysis is query.analysis or (one.against and self.results.way(one) == self.results.way(here))
+                ):
+                    return True
+            return False
 
         left = [(kind, found) for kind, found in self.must_report if not all(is_told(one, kind) for one in found)]
         groups = (

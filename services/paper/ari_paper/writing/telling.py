@@ -185,8 +185,10 @@ class Teller:
                 )
             metric = self._name(query.metric)
             latex = self._words("measure", a=_article(metric), metric=metric, value=latex).lstrip()
-        trials = query.analysis.table.values(query.metric, query.cell) if query.analysis else []
-        is_constant = form in ("mean", "ci", "min", "max") and repeats_exactly(trials)
+        table = query.analysis.table if query.analysis else None
+        values = table.values(query.metric, query.cell) if table else []
+        is_whole = table is not None and len(values) == len(table.trials(query.cell))
+        is_constant = form in ("mean", "ci", "min", "max") and is_whole and repeats_exactly(values)
         if query.analysis is None:
             kind = "supplied" if self.context.supplied else "single"
             is_said = self._words(kind, value="").strip() in before
