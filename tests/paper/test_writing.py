@@ -19,13 +19,14 @@ from ari_shared.contracts.paper import (
     WRITE_PAPER,
     Figure,
     FiguresManifest,
+    Refine,
     ReviewSection,
     ReviseSection,
     SectionRequest,
     VenueRequest,
     WritePaper,
 )
-from ari_shared.contracts.review import MergedReviews, Revision
+from ari_shared.contracts.review import SEMANTIC_FILES, MergedReviews, Revision, SemanticReview, SemanticWarning
 from tests.paper.studies import invented_run, laid_out, on_disk
 from tests.scripted import Raw, call
 from tests.scripted.paper import DRAFT, REVISE, check, draft, reply
@@ -206,10 +207,18 @@ async def test_the_refiner_revises_text_and_captions_and_refuses_new_numbers(run
     files.write_json(run.file("review_merge_log.json"), asked)
     revised = reply(discussion="Perhaps it is the cache. It is 94.2% faster.", fig_1="Wall-clock times.")
     model.script(REVISE, lambda prompt: revised)
-    refined = await runtime.call(PAPER_REFINE, Nothing(), run_id=run.id)
+    refined = await runtime.call(PAPER_REFINE, Refine(), run_id=run.id)
     assert refined.changed_sections == ["discussion", "fig_1"] and "94.2" in refined.notices[0]
     assert "Perhaps it is the cache." in tex_of(run) and "94.2" not in tex_of(run)
     assert "\\caption{Wall-clock times.}" in tex_of(run)
+
+    assert (await runtime.call(PAPER_REFINE, Refine(after_audit=True), run_id=run.id)).skipped_reason
+    audit = SemanticReview(warnings=[SemanticWarning(type="unsupported_claim", message="No cache was measured.")])
+    files.write_json(run.file(SEMANTIC_FILES["post_refine"]), audit)
+    revised = reply(discussion="We do not know why.")
+    await runtime.call(PAPER_REFINE, Refine(after_audit=True), run_id=run.id)
+    assert "No cache was measured." in model.asked(REVISE)[-1].last and "Hedge." not in model.asked(REVISE)[-1].last
+    assert "We do not know why." in tex_of(run) and "Perhaps it is the cache." not in tex_of(run)
 
 
 async def test_a_small_model_is_asked_little_and_its_numbers_are_dropped(runtime, model):
@@ -262,7 +271,7 @@ async def test_the_systems_own_words_never_block_a_strict_paper(runtime, model):
     run = await searched_run(runtime, GOAL, claim_gate_policy={"mode": "strict"}, confirmation={"runs": 3}, **sizes)
     await runtime.call(WRITE_PAPER, WritePaper(), run_id=run.id)
     await runtime.call(CLAIM_GATE, GateRequest(phase="draft"), run_id=run.id)
-    await runtime.call(PAPER_REFINE, Nothing(), run_id=run.id)
+    await runtime.call(PAPER_REFINE, Refine(), run_id=run.id)
     final = await runtime.call(CLAIM_GATE, GateRequest(phase="draft"), run_id=run.id)
     assert [finding.describe() for finding in final.errors] == []
     assert "HOP=1 ROWS=0 python3 experiment.py" in tex_of(run)

@@ -11,11 +11,10 @@ from ari_paper.writing.layout import Layout
 from ari_paper.writing.manuscript import Manuscript
 from ari_paper.writing.sections import Sentence, Writer
 from ari_shared.base.errors import BadReply, BudgetSpent
-from ari_shared.base.operations import Nothing
 from ari_shared.base.text import read_text
 from ari_shared.contracts.gate import GateReport, report_file
-from ari_shared.contracts.paper import PAPER_REFINE, PaperWritten
-from ari_shared.contracts.review import MergedReviews
+from ari_shared.contracts.paper import PAPER_REFINE, PaperWritten, Refine
+from ari_shared.contracts.review import SEMANTIC_FILES, MergedReviews, SemanticReview
 from ari_shared.runtime.service import handles
 from ari_shared.runtime.task import Task
 from ari_shared.store.clearance import manuscript_digest
@@ -26,7 +25,10 @@ _UNVERIFIED = ("numeric_mismatch", "operand_unresolved", "uncovered_numeric")
 
 
 @handles(PAPER_REFINE)
-async def paper_refine(task: Task, request: Nothing) -> PaperWritten:
+async def paper_refine(task: Task, request: Refine) -> PaperWritten:
+    audit = task.run.read_optional(SEMANTIC_FILES["post_refine"], SemanticReview) if request.after_audit else None
+    if request.after_audit and not (audit and audit.warnings):
+        return PaperWritten(skipped_reason="no audit found anything to correct")
     if PAPER_TEX in edited_files(task.run):
         return PaperWritten(skipped_reason="a person has edited paper/full_paper.tex")
     if not task.run.file(MANUSCRIPT).exists():
@@ -43,7 +45,7 @@ async def paper_refine(task: Task, request: Nothing) -> PaperWritten:
     on_disk = manuscript_digest(read_text(task.run.file(PAPER_TEX)))
     if not is_redelivered and manuscript_digest(layout.render().tex) != on_disk:
         return PaperWritten(skipped_reason="full_paper.tex was changed after ARI's writer wrote it")
-    manuscript = await task.once("revised", Manuscript, lambda: _revised(task, layout))
+    manuscript = await task.once("revised", Manuscript, lambda: _revised(task, layout, audit))
     layout = layout_of(task.run, manuscript)
     await save(task, layout, strategy(task).writer(task, layout))
     changed = [name for name, text in manuscript.passages.items() if text != reviewed.passages.get(name)]
@@ -51,13 +53,16 @@ async def paper_refine(task: Task, request: Nothing) -> PaperWritten:
     return PaperWritten(title=manuscript.title, changed_sections=changed, notices=notices)
 
 
-async def _revised(task: Task, layout: Layout) -> Manuscript:
+async def _revised(task: Task, layout: Layout, audit: SemanticReview | None) -> Manuscript:
     writer, merged = strategy(task).writer(task, layout), task.run.read_optional(MERGED_REVIEWS, MergedReviews)
     writer.trust()
-    writer.objections |= _refused(layout, writer, task.run.read_optional(report_file("draft"), GateReport))
-    # The gate's findings are objections already, and only a model's own figure has a caption that it can change.
-    others = {"claim_gate"} | (set() if any(one.origin == "model" for one in layout.figures) else {"figure_review"})
-    reviews = [one for one in (merged.suggested_revisions if merged else []) if one.source not in others]
+    if audit:
+        reviews = audit.revisions
+    else:
+        writer.objections |= _refused(layout, writer, task.run.read_optional(report_file("draft"), GateReport))
+        # The gate's findings are objections already, and only a model's own figure has a caption that it can change.
+        others = {"claim_gate"} | (set() if any(one.origin == "model" for one in layout.figures) else {"figure_review"})
+        reviews = [one for one in (merged.suggested_revisions if merged else []) if one.source not in others]
     requests = [f"{one.section}: {one.instruction}".removeprefix(": ") for one in reviews]
     if requests or writer.objections:
         try:

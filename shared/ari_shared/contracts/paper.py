@@ -132,6 +132,11 @@ class WritePaper(Request):
     language: Language | None = None
 
 
+class Refine(Request):
+    after_audit: bool = unless_default(False)
+    """Mend only what the audit of the refined paper still found."""
+
+
 class PaperWritten(Data):
     title: str = ""
     changed_sections: list[str] = []
@@ -255,7 +260,7 @@ WRITE_PAPER = Operation("paper", "write_paper_iterative", WritePaper, PaperWritt
 GENERATE_SECTION = Operation("paper", "generate_section", SectionRequest, SectionText, "Draft one section.")
 REVIEW_SECTION = Operation("paper", "review_section", ReviewSection, SectionReview, "Review one section.")
 REVISE_SECTION = Operation("paper", "revise_section", ReviseSection, SectionText, "Revise one section.")
-PAPER_REFINE = Operation("paper", "paper_refine", Nothing, PaperWritten, "Revise the manuscript after its reviews.")
+PAPER_REFINE = Operation("paper", "paper_refine", Refine, PaperWritten, "Revise the manuscript after its reviews.")
 TAKE_EDITS = Operation("paper", "take_edits", Nothing, Edits, "Make edits in paper/ the manuscript.", public=False)
 COMPILE_PAPER = Operation("paper", "compile_paper", CompilePaper, Compiled, "Build the PDF.")
 EXPORT_LATEX = Operation("paper", "export_latex", Nothing, LatexPacked, "Pack the sources for Overleaf or arXiv.")

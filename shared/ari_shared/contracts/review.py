@@ -136,6 +136,13 @@ class SemanticReview(Data):
     """Of the text that it is about."""
     skipped_reason: str = ""
 
+    @property
+    def revisions(self) -> list[Revision]:
+        """A warning about a section with no suggested revision stands for one."""
+        covered = {one.section for one in self.suggested_revisions}
+        bare = [Revision(section=one.section, instruction=one.message) for one in self.warnings]
+        return [*self.suggested_revisions, *(one for one in bare if one.section not in covered)]
+
 
 class ReviewFigure(Request):
     image_path: str | None = None

@@ -32,7 +32,8 @@ async def merge_reviews(task: Task, _: Nothing) -> MergedReviews:
     reviews = {"semantic_review": semantic, "paper_review": report, "figure_review": figures}
     sources = {name: (one.skipped_reason or "merged") if one else "missing" for name, one in reviews.items()}
     sources = {"claim_gate": "merged" if gate else "missing"} | sources
-    found = [*_from_gate(gate), *_from_semantic(semantic), *_from_report(report), *_from_points(run, report)]
+    audited = semantic.revisions if semantic else []
+    found = [*_from_gate(gate), *audited, *_from_report(report), *_from_points(run, report)]
     distinct = {(one.section, one.instruction, one.line): one for one in found}
     merged = MergedReviews(suggested_revisions=list(distinct.values()), sources=sources)
     if report:
@@ -53,15 +54,6 @@ def _from_gate(gate: GateReport | None) -> list[Revision]:
         )
         for one in findings
     ]
-
-
-def _from_semantic(review: SemanticReview | None) -> list[Revision]:
-    """A warning about a section with no suggested revision stands for one."""
-    if review is None:
-        return []
-    covered = {one.section for one in review.suggested_revisions}
-    bare = [Revision(section=one.section, instruction=one.message) for one in review.warnings]
-    return [*review.suggested_revisions, *(one for one in bare if one.section not in covered)]
 
 
 def _from_report(report: ReviewReport | None) -> list[Revision]:

@@ -159,10 +159,19 @@ pipeline:
     outputs: {file: evaluation/evidence_grounded_semantic_review_post_refine.json}
     advisory: true
 
+  - stage: paper_correct
+    description: What the second audit still found is mended, once
+    tool: paper_refine
+    depends_on: [evidence_grounded_semantic_review_post_refine]
+    inputs: {after_audit: true}
+    reads: [full_paper.tex, refs.bib, manuscript.json, evaluation/evidence_grounded_semantic_review_post_refine.json]
+    outputs: {file: full_paper.tex, bib_file: refs.bib, markup: manuscript.json}
+    optional: true
+
   - stage: take_edits
     description: A person's edits in paper/ become the manuscript; files that nobody edited are brought up to date
     tool: take_edits
-    depends_on: [evidence_grounded_semantic_review_post_refine]
+    depends_on: [evidence_grounded_semantic_review_post_refine, paper_correct]
     reads: [full_paper.tex, refs.bib, "fig_*", "paper/**/*.tex", "paper/*.bib", paper/figures]
     writes: [full_paper.tex, refs.bib, paper/full_paper.tex, paper/refs.bib, paper/figures]
 

@@ -139,8 +139,13 @@ class Teller:
 
     def _unsaid(self, query: Query, before: str) -> Levels:
         factors = {one.name: one.names for one in query.analysis.design.factors} if query.analysis else {}
-        held = query.where.items()
-        return {name: level for name, level in held if self._last_named(factors[name], before, name) != level}
+
+        def is_said(name: str, level: str) -> bool:
+            """In its clause, or as a condition: "Wine is small, and the lead is …" does not confine the lead to it."""
+            is_condition = plain(self.conditions({name: level})).strip().lower() in before.lower()
+            return self._last_named(factors[name], before if is_condition else _CLAUSE.split(before)[-1], name) == level
+
+        return {name: level for name, level in query.where.items() if not is_said(name, level)}
 
     def _where(self, query: Query, before: str) -> str:
         averaged = self._pooled(query, before)
