@@ -147,6 +147,11 @@ def test_a_value_under_another_conditions_name_prints_its_own(paper):
     assert "on digits" in paper[0].printed("On wine, the log-loss is [[platt, digits]].")
 
 
+def test_a_condition_goes_unsaid_only_where_the_sentence_states_it_as_one(paper):
+    assert "on wine" in paper[0].printed("Wine is the smallest, and the log-loss is [[platt, wine]].")
+    assert paper[0].printed("On wine, the log-loss is [[platt, wine]].").lower().count("wine") == 1
+
+
 def test_only_the_primary_metric_goes_unsaid_in_brackets(paper):
     assert "in log-loss" not in paper[0].printed("It lowers the log-loss ([[platt vs none]]).")
     assert "in accuracy" in paper[0].printed("Its accuracy holds, and it is worse ([[isotonic vs none, accuracy]]).")
