@@ -140,7 +140,11 @@ def main(recipe: dict[str, Any]) -> None:
     for folder in ("earlier", "cells"):
         shutil.rmtree(Path("reproduced", folder), ignore_errors=True)
     nodes = again.nodes(seeds)
-    designs = {name: again.design(name, seeds if is_asked else None) for name in again.designs}
+    designs, firsts = {}, {name: min(one["seeds"], default=seed) for name, one in again.designs.items()}
+    for name, first in firsts.items():
+        # Asked for recorded seeds, each design gets its own, so that its trials can be compared one by one.
+        own = range(first, first + repeats) if seed in firsts.values() else seeds
+        designs[name] = again.design(name, own if is_asked else None)
     if all("problem" in one for one in again.taken.values()):
         sys.exit("Nothing could be measured.")
     Path("reproduced.json").write_text(json.dumps({"version": 1, "nodes": nodes, "designs": designs}, indent=2) + "\n")
