@@ -215,6 +215,9 @@ async def test_the_refiner_revises_text_and_captions_and_refuses_new_numbers(run
     assert (await runtime.call(PAPER_REFINE, Refine(after_audit=True), run_id=run.id)).skipped_reason
     audit = SemanticReview(warnings=[SemanticWarning(type="unsupported_claim", message="No cache was measured.")])
     files.write_json(run.file(SEMANTIC_FILES["post_refine"]), audit)
+    files.write_json(run.file(SEMANTIC_FILES["draft"]), audit)
+    assert (await runtime.call(PAPER_REFINE, Refine(after_audit=True), run_id=run.id)).skipped_reason
+    files.write_json(run.file(SEMANTIC_FILES["draft"]), SemanticReview(paper_sha256="before it was refined"))
     revised = reply(discussion="We do not know why.")
     await runtime.call(PAPER_REFINE, Refine(after_audit=True), run_id=run.id)
     assert "No cache was measured." in model.asked(REVISE)[-1].last and "Hedge." not in model.asked(REVISE)[-1].last

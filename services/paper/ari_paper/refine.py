@@ -26,7 +26,7 @@ _UNVERIFIED = ("numeric_mismatch", "operand_unresolved", "uncovered_numeric")
 
 @handles(PAPER_REFINE)
 async def paper_refine(task: Task, request: Refine) -> PaperWritten:
-    audit = task.run.read_optional(SEMANTIC_FILES["post_refine"], SemanticReview) if request.after_audit else None
+    audit = _second_audit(task) if request.after_audit else None
     if request.after_audit and not (audit and audit.warnings):
         return PaperWritten(skipped_reason="no audit found anything to correct")
     if PAPER_TEX in edited_files(task.run):
@@ -51,6 +51,12 @@ async def paper_refine(task: Task, request: Refine) -> PaperWritten:
     changed = [name for name, text in manuscript.passages.items() if text != reviewed.passages.get(name)]
     notices = notices_of(manuscript, since=len(reviewed.dropped))
     return PaperWritten(title=manuscript.title, changed_sections=changed, notices=notices)
+
+
+def _second_audit(task: Task) -> SemanticReview | None:
+    """Of a text that was not refined it only repeats the first: the writer has declined that, or is not to be asked."""
+    first, second = (task.run.read_optional(SEMANTIC_FILES[one], SemanticReview) for one in ("draft", "post_refine"))
+    return None if first and second and first.paper_sha256 == second.paper_sha256 else second
 
 
 async def _revised(task: Task, layout: Layout, audit: SemanticReview | None) -> Manuscript:
