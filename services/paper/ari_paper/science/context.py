@@ -193,6 +193,8 @@ class Context(Data):
     def shown(self, most: int) -> list[Configuration]:
         """What fits in a table or a figure: those that the text names, the worst, then the best. In their order."""
         named = {self.baseline, self.best, *(one.id for one in self.confirmed)}
+        # A kept change that was made on an early parent ranks low by itself.
+        named.update(*(one.holds for one in self.configurations if one.id == self.best))
         worst = len(self.configurations)
         wanted = sorted(self.configurations, key=lambda one: (one.id not in named, one.rank != worst, one.rank))
         return [one for one in self.configurations if one in wanted[:most]]
