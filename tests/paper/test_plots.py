@@ -130,6 +130,12 @@ async def test_plots_are_declared_and_sized_by_the_users_style(runtime, results,
         PlotSpec(experiment="threads", show="speedup", series="schedule"),
         PlotSpec(experiment="study", show="curve", y="loss", panels=["dataset"], diagonal=True),
     ]
+    sizes = designs.concluded(
+        "sizes", lambda cell, noise: {"measurements": {"wall_time": noise}}, designs.factor("rows", "5", "100"),
+        metrics=["wall_time"], times=["wall_time"],
+    )  # fmt: skip
+    with pytest.raises(BadInput, match="to compare programs"):  # rows are no processors, so there is no ideal line
+        declared(PlotSpec(experiment="sizes", show="speedup"), [sizes], words)
     with pytest.raises(BadInput, match="did you mean error"):
         wrong = FiguresRequest(plots=[specs[0].model_copy(update={"y": "eror"})])
         await runtime.call(GENERATE_FIGURES, wrong, run_id=run.id)

@@ -13,6 +13,7 @@ from ari_shared.contracts.designs import Comparison, Contrast, Factor, Levels
 from ari_shared.contracts.paper import PlotSpec
 from ari_shared.science.analysis import Analysis
 from ari_shared.science.follow_ups import held_in, topic_of
+from ari_shared.science.plans import RESOURCES
 from ari_shared.science.statistics import compare, is_time
 from ari_shared.science.trials import cells_of
 from ari_shared.store.workspace import digest
@@ -123,8 +124,10 @@ class _Frame:
         """A time's ratio is turned over, and a speed's is not."""
         better = self._words.context.better.get(self._y) or (1 if self._design.higher_is_better.get(self._y) else -1)
         least = _number(self._levels[0]) if self._is_along else 0
-        if not (least > 0 and is_time(self._design, self._y)):
-            raise BadInput("a speed-up needs a time or a speed along a factor whose levels are positive numbers")
+        if not (least > 0 and is_time(self._design, self._y) and self._x.lower() in RESOURCES):
+            raise BadInput(
+                f"`speedup` shows how a time scales with {', '.join(RESOURCES)}; to compare programs, use `difference`"
+            )
 
         def marks(where: Levels, per_unit: bool) -> list[Mark]:
             found = [Mark(at=least, value=1)]

@@ -41,6 +41,7 @@ def gather(study: Study) -> Context:
     ranks = {node.id: rank for rank, node in enumerate(ranked(study.nodes.values(), study.contract), 1)}
     valid = [node for node in study.nodes.values() if node.id in ranks]
     ids = study.configuration_names
+    attempts = [node for node in study.nodes.values() if not (node.merge and node.sterile)]  # that had nothing to add
     withheld, workload = Withheld(study.run), Workload(study)
     configurations = [_configuration(study, node, ids, ranks[node.id], withheld.quotes) for node in valid]
     for one in configurations:
@@ -59,7 +60,7 @@ def gather(study: Study) -> Context:
         best=ids[best.id] if best else "",
         configurations=configurations,
         lineage=[ids[node.id] for node in study.nodes.lineage(best) if node.id in ids] if best else [],
-        failures=[_failure(node, withheld.quotes) for node in study.nodes.values() if node.id not in ids],
+        failures=[_failure(node, withheld.quotes) for node in attempts if node.id not in ids],
         node_count=len(study.nodes),
         supplied=study.meta.supplied,
         scored_by_user=any(one and one.scorer_job_id for one in [taken, *trials[:1]]),
