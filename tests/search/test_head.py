@@ -39,8 +39,10 @@ def test_runs_that_the_machine_slowed_do_not_hide_a_small_gain():
     assert ours >= 0.85 * offered
 
 
-async def search(runtime, tmp_path, count, slots=None, **options):
+async def search(runtime, tmp_path, count, slots=None, padding=0, **options):
     switches.write_baseline(tmp_path, count)
+    with (tmp_path / "run.py").open("a") as program:
+        program.write("# padding\n" * padding)
     sizes = {"bfts": {"max_total_nodes": count + 1, "max_parallel_nodes": slots or count}}
     return Study(await searched_run(runtime, switches.GOAL, base=tmp_path, **sizes | options))
 
@@ -59,7 +61,9 @@ def as_siblings(count, edits):
 
 async def test_siblings_gains_are_merged_confirmed_and_left_out_in_turn(runtime, model, tmp_path):
     script_switches(model, as_siblings(7, lambda prompt: [turning_on(switch_of(prompt))]))
-    study = await search(runtime, tmp_path, 7, confirmation={"runs": 2, "finalists": 1})
+    study = await search(runtime, tmp_path, 7, padding=7000, confirmation={"runs": 2, "finalists": 1})
+    store = study.run.snapshots  # a large source that only an ablation ran is no output to be swept away
+    assert all(store.has(store.entries(trial.recipe.snapshot)["run.py"]) for trial in study.ablation.trials)
     assert study.best.value("score") == 100 + switches.offered(7)
     assert (read_state(study.run).experiments, len(model.asked("tool:emit_results"))) == (8, 7)
     effects = {change.description: change.value_after - change.value_before for change in study.kept}

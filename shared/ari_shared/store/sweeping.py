@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from ari_shared.contracts.jobs import Receipt
+from ari_shared.store.journal import current_state
 from ari_shared.store.node_files import LARGE_BYTES
 from ari_shared.store.snapshots import Entry
 from ari_shared.store.study import Study
@@ -34,8 +35,12 @@ def _is_spent(study: Study, receipt: Receipt, name: str, entry: Entry) -> bool:
 
 
 def _kept_whole(study: Study) -> Iterator[str | None]:
-    """What the user gave, and what each node was measured from and wrote. A failed node's files may yet be mended."""
+    """What the user gave, whatever was or is to be measured, and what each node wrote or may yet be mended from."""
     yield from (given.snapshot for given in study.inputs.file_sets)
+    yield from (one.request.snapshot for one in study.receipts() if one.request.purpose == "measure")
+    for design in current_state(study.run).designs.values():
+        recipes = [design.recipe, *(level.recipe for level in design.treatment.levels)]
+        yield from (one.snapshot for one in recipes if one)
     for node in study.nodes.values():
         if node.measurement:
             yield node.measurement.recipe.snapshot
