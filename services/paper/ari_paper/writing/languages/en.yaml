@@ -292,7 +292,7 @@ limitations: |
   {% if c.outcome == "no_gain" %}A difference inside the noise is not proof that there is none.{% endif %}
   {% for name, flag in s.flags %}The measurement of {{ name }} was flagged: {{ flag.rstrip(".") }}. {% endfor %}
   {% if c.hardware | length > 1 %}The measurements come from more than one kind of machine, and may not be comparable.
-  {% elif c.hardware and s.designs %}The intervals describe variation between seeds on one kind of machine, and nothing more.{% endif %}
+  {% elif c.hardware and s.designs %}Intervals over seeds describe variation between runs on one kind of machine, and nothing more.{% endif %}
   {% if s.has_search and not c.supplied and not c.by_id[c.baseline].is_user_baseline %}The baseline is this study's first working
   program, not an established or tuned method.{% endif %}
   {% if not (c.supplied or c.scored_by_user or s.repository) %}The programs report their own measurements; no independent scorer checked them.{% endif %}

@@ -248,7 +248,7 @@ limitations: |
   {% if c.outcome == "no_gain" %}差がノイズの範囲内であることは、差がないことの証明ではない。{% endif %}
   {% for name, flag in s.flags %}{{ name }}の測定には次の疑義がある：{{ flag }}。{% endfor %}
   {% if c.hardware | length > 1 %}測定は複数の種類の計算機で行われており、互いに比較できない可能性がある。
-  {% elif c.hardware and s.designs %}区間が表すのは、単一の種類の計算機でのシード間のばらつきだけである。{% endif %}
+  {% elif c.hardware and s.designs %}シードに基づく区間が表すのは、単一の種類の計算機でのシード間のばらつきだけである。{% endif %}
   {% if s.has_search and not c.supplied and not c.by_id[c.baseline].is_user_baseline %}ベースラインは本研究で最初に動作したプログラムであり、確立された手法ではない。{% endif %}
   {% if not (c.supplied or c.scored_by_user or s.repository) %}測定値はプログラム自身の報告であり、独立した採点は受けていない。{% endif %}
 statement: |

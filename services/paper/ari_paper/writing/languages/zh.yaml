@@ -247,7 +247,7 @@ limitations: |
   {% if c.outcome == "no_gain" %}差异处于噪声范围内，并不能证明差异不存在。{% endif %}
   {% for name, flag in s.flags %}{{ name }}的测量被标记了疑点：{{ flag }}。{% endfor %}
   {% if c.hardware | length > 1 %}测量来自多种机器，彼此未必可比。
-  {% elif c.hardware and s.designs %}区间仅反映同一种机器上各种子之间的波动。{% endif %}
+  {% elif c.hardware and s.designs %}基于种子的区间仅反映同一种机器上各次运行之间的波动。{% endif %}
   {% if s.has_search and not c.supplied and not c.by_id[c.baseline].is_user_baseline %}基线是本研究中最先可运行的程序，而非成熟或经过调优的方法。{% endif %}
   {% if not (c.supplied or c.scored_by_user or s.repository) %}测量值由程序自行报告，未经独立评分。{% endif %}
 statement: |
