@@ -99,11 +99,12 @@ def test_a_trade_off_is_told_once_and_not_if_the_writer_gave_its_cost(layout):
     assert cost.analysis.design.split == "test" and statements.untold([]) and not statements.untold([cost])
 
 
-def test_the_changes_that_the_winner_holds_are_shown_however_low_they_rank_alone(tmp_path):
+def test_the_winners_changes_and_its_controls_are_shown_however_low_they_rank_alone(tmp_path):
     context = laid_out(invented_run(on_disk(tmp_path))).context
     named = {context.baseline, context.best, *(one.id for one in context.confirmed)}
     plain = context.configurations[0].model_copy(update={"estimates": {}})
     spare = [plain.model_copy(update={"id": f"cfg{at}", "rank": at}) for at in range(50, 54)]
     context.configurations += spare
     next(one for one in context.configurations if one.id == context.best).holds = [spare[-1].id]
-    assert spare[-1] in context.shown(len(named) + 1)
+    spare[-2].only_in_selection = True
+    assert context.shown(len(named) + 2)[-2:] == spare[-2:]

@@ -61,6 +61,8 @@ class Configuration(Data):
     """Of the primary metric."""
     estimates: dict[str, Estimate] = {}
     was_rerun: bool = False
+    only_in_selection: bool = unless_default(False)
+    """It was rerun to choose the winner, but not on the test data."""
     is_control: bool = False
     is_spoiled: bool = unless_default(False)
     """Its failed reruns left a comparison unsettled."""
@@ -193,7 +195,8 @@ class Context(Data):
     def shown(self, most: int) -> list[Configuration]:
         """What fits in a table or a figure: those that the text names, the worst, then the best. In their order."""
         named = {self.baseline, self.best, *(one.id for one in self.confirmed)}
-        # A kept change that was made on an early parent ranks low by itself.
+        # A control ranks low, and so does a kept change that was made on an early parent.
+        named.update(one.id for one in self.configurations if one.only_in_selection)
         named.update(*(one.holds for one in self.configurations if one.id == self.best))
         worst = len(self.configurations)
         wanted = sorted(self.configurations, key=lambda one: (one.id not in named, one.rank != worst, one.rank))

@@ -133,6 +133,7 @@ def _configuration(study: Study, node: Node, ids: dict[str, str], rank: int, quo
         reruns=arm.values if arm else [],
         estimates=arm.estimates if arm else {},
         was_rerun=bool(arm and arm.trials),
+        only_in_selection=bool(not arm and study.selection and study.selection.arm(node.id)),
         is_control=bool(arm and arm.role in ("ablation", "rival")),
         is_spoiled=bool(arm and arm in arm.analysis.spoiled),
         beats_baseline=bool(arm and arm.wins),
