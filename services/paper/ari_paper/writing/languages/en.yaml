@@ -303,7 +303,7 @@ statement: |
   The system printed every table and every result in the text from the
   {{ "supplied values" if c.supplied else "recorded measurements" }}.
 history: |
-  [[table.search]] lists the programs that gave a valid measurement.
+  [[table.search]] lists programs that gave a valid measurement.
   {% if s.designs %}These single runs guided the search, and so favour the programs that it kept.{% endif %}
   {% if s.failures %}These attempts gave none{{ " (the first few are shown)" if s.failures | length < c.failures | length }}:¶
   {% for name, reason in s.failures %}• *{{ name }}*: {{ reason }}{% endfor %}{% endif %}
