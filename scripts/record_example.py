@@ -55,6 +55,9 @@ if __name__ == "__main__":
         copy = target / path.relative_to(source)
         copy.parent.mkdir(parents=True, exist_ok=True)
         shutil.copyfile(path, copy)
+    for journal in target.glob("journal/*.jsonl"):  # only an error's message names the folder that it was made in
+        lines = journal.read_text().splitlines(keepends=True)
+        journal.write_text("".join(line for line in lines if str(source) not in line))
     inputs = json.loads((target / "inputs.json").read_text())
     if inputs.get("repository"):  # its folder on this machine means nothing elsewhere
         inputs["repository"]["place"] = Path(inputs["repository"]["place"]).name

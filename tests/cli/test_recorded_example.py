@@ -13,7 +13,7 @@ def contents():
 
 
 def test_it_names_no_folder_of_the_machine_that_made_it():
-    assert [path for path, data in contents().items() if re.search(rb"/(home|root|srv|work|Users)/", data)] == []
+    assert [path for path, data in contents().items() if re.search(rb"/(home|root|srv|tmp|work|Users)/", data)] == []
 
 
 def test_its_paper_passes_the_strict_gate_with_the_result_that_the_readme_quotes(ari):
@@ -27,7 +27,7 @@ def test_it_replays_with_no_model_and_is_left_as_it_was(ari):
     assert "replay" in ari("replay", RECORDED, "--seeds", 2).out
     (replay,) = Workspace.at(Path("workspace")).runs()
     found = json.loads(replay.file("replay.json").read_text())
-    assert len(found["nodes"]) == 20 and all(one["new"]["measurements"]["seconds"] > 0 for one in found["nodes"])
-    assert [(one["trials"], one["broken"]) for one in found["designs"]] == [(12, 0), (4, 0), (8, 0), (16, 0)]
+    assert len(found["nodes"]) == 22 and all(one["new"]["measurements"]["seconds"] > 0 for one in found["nodes"])
+    assert [(one["trials"], one["broken"]) for one in found["designs"]] == [(16, 0), (4, 0), (10, 0), (36, 0)]
     assert replay.file("full_paper.pdf").read_bytes() == before[RECORDED / "full_paper.pdf"]
     assert contents() == before
