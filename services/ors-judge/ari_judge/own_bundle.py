@@ -66,7 +66,7 @@ def needless(study: Study, shipped: Mapping[str, Entry]) -> list[str]:
 
 def experiments(study: Study, *, with_designs: bool) -> list[str]:
     """For the rubric's writer: what is measured again, and on which data."""
-    own_data = ", on the data that the search used" if study.inputs.test else ""
+    own_data = ", not on the test data" if study.inputs.test else ""
 
     def levels(factor: Factor) -> str:
         return f"{factor.name} ({one_line(', '.join(name_of(study, name) for name in factor.names), 400)})"

@@ -193,7 +193,7 @@ class _Frame:
             "along": context.called(self._x) if self._is_along else "",
             "where": [context.called(level, factor) for factor, level in self._where.items()],
             "pooled": list(map(context.called, self._pooled)),
-            "panels": list(map(context.called, self._panels)),
+            "panels": list(map(context.called, self._panels)) if len(self._cells) > 1 else [],
             "own_scale": len(self._cells) > 1 and not spec.diagonal,
             "cut": any(len(levels) < len(self._free[name]) for name, levels in shown.items() if name),
             "test": design.split == "test",
