@@ -30,6 +30,8 @@ def kept_files(source: Path) -> set[Path]:
     run = Workspace.around(source).run(source.name)
     study, store = Study(run), run.snapshots
     jobs = {job.job_id for node_id in study.nodes for job in node_detail(study, node_id).jobs}
+    measured = [node.measurement for node in study.nodes.values() if node.measurement]
+    jobs |= {one.check_job_id for one in measured if one.check_job_id}
     trials = [trial for analysis in study.results for trial in analysis.trials]
     jobs |= {job for trial in trials for job in (trial.job_id, trial.source_job_id)}
     test = [study.inputs.test.given, study.inputs.test.scorer] if study.inputs.test else []

@@ -52,7 +52,7 @@ async def measure_merge(task: Task, study: Study, node: Node, merge: Merge) -> N
         recipe.resources |= one.resources
         recipe.captions |= one.captions
     taken = await measure(task, "merged", recipe)
-    jobs = [taken.job_id, *filter(None, [taken.scorer_job_id])]
+    jobs = [taken.job_id, *filter(None, [taken.scorer_job_id, taken.check_job_id])]
     return NodeWork(snapshot=merge.snapshot, measurement=taken, job_ids=jobs)
 
 
