@@ -79,7 +79,7 @@ def as_configured(path: Path | None, target: str | None = None) -> tuple[RunConf
 
 
 def resumed_config(
-    saved: RunConfig, file: ConfigFile, given: dict[str, Any], environ: Mapping[str, str] = os.environ
+    saved: RunConfig, file: ConfigFile, given: dict[str, Any], environ: Mapping[str, str]
 ) -> Callable[[dict[str, Any]], RunConfig]:
     return lambda llm: revise_config(saved, file, environ, merged(flags(given), {"llm": llm}))
 

@@ -1,5 +1,6 @@
 """`ari ors`: grade any paper's reproduction, and recompute a graded tree."""
 
+import os
 import shutil
 import sys
 from pathlib import Path
@@ -85,7 +86,7 @@ def grade(
         _require_gradable(named, settings)
         if budget is not None or budget_tokens is not None:
             require_own_budget(named)
-        configure = configuring.resumed_config(read_run_config(named) or RunConfig(), file, given)
+        configure = configuring.resumed_config(read_run_config(named) or RunConfig(), file, given, os.environ)
         with configuring.with_model(configure, settings) as chosen:
             template_for(chosen.ors)
             save_run_config(named, chosen)
