@@ -1,8 +1,7 @@
 """From trials to estimates, comparisons and verdicts. A design is concluded here, and the gate recomputes here.
 
 The seed is the unit: every cell runs on the same seeds, so levels are compared seed by seed, and conditions are
-averaged within a seed before they are pooled. To add a test, write its function, list it in `TESTS` and name
-it in `TestName`.
+averaged within a seed before they are pooled. docs/architecture.md lists the steps to add a test.
 """
 
 import math

@@ -1,6 +1,6 @@
 """What differs between schedulers: directives, commands, parsers and a table of states. Nothing here does I/O.
 
-To add a scheduler, write a `Dialect`, list it here, and add its name to `BatchKind` in `ari_shared/config/jobs.py`.
+docs/architecture.md lists the steps to add one.
 """
 
 from ari_gateway.cluster.dialects.base import Dialect
