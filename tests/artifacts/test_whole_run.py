@@ -15,6 +15,8 @@ from rocrate.rocrate import ROCrate
 from ari_orchestrator.exports.reading.assessment import assessment_of
 from ari_orchestrator.runs.summary import summarise
 from ari_paper.ara.check.validate import validate
+from ari_paper.ara.material import Material
+from ari_paper.ara.trace import Trace
 from ari_paper.ear.generate import generate
 from ari_shared.base.pdf import pdf_text
 from ari_shared.contracts.artifacts import EXPORT_ARA, ExportAra
@@ -218,6 +220,13 @@ def test_supplied_results_without_receipts_or_a_paper_give_both_artifacts(done, 
     assert not run.file("ara/rubric").exists()
     assert {one.rule for one in validate(run.file("ara")).findings} <= {"below-minimum"}
     assert "**Gate verdict**: not checked" in run.file("ara/logic/claims.md").read_text()
+
+
+def test_the_trace_gives_the_reason_for_the_idea_that_was_pursued(done):
+    run = copy_of(done, "approved")
+    ideas = Study(run).ideas.model_copy(update={"root_choice": {"chosen_index": 1, "rationale": "Chosen by the user."}})
+    run.file("idea.json").write_text(ideas.model_dump_json(by_alias=True))
+    assert Trace(Material(run), [], str).root["children"][0]["description"] == "Chosen by the user."
 
 
 def test_what_grew_from_a_failure_is_a_pivot(done, tmp_path):

@@ -3,6 +3,7 @@
 import asyncio
 import json
 
+from ari_orchestrator.exports.reading.overview import overview_of
 from ari_orchestrator.runs.steering import give_order
 from ari_shared.agentkit.memory import MemoryStore
 from ari_shared.base import files
@@ -42,6 +43,8 @@ async def test_the_approved_idea_and_the_memory_reach_the_nodes_though_no_source
     assert f"**{TITLES[2]}**" in run.file("experiment.md").read_text()
     [decision], _ = files.read_lines(run.file("lineage_decisions.jsonl"))
     assert decision["decision"]["action"] == "root_keep"
+    run.file("lineage_decisions.jsonl").unlink()  # an export
+    assert [one["decision"]["rationale"] for one in overview_of(run).decisions] == ["Chosen by the user."]
     study, child_prompt = Study(run), model.asked("tool:emit_results")[-1]
     root = next(iter(study.nodes.values()))
     assert TITLES[2] in child_prompt.text

@@ -6,6 +6,8 @@ import os
 
 import pytest
 
+from ari_orchestrator.exports.reading.overview import overview_of
+from ari_orchestrator.replay import create_replay
 from ari_orchestrator.runs.journal import Journal
 from ari_orchestrator.runs.lease import Lease, Superseded
 from ari_orchestrator.runs.steering import give_order
@@ -121,6 +123,9 @@ async def test_stagnation_starts_a_child_run_on_the_shared_budget(runtime, model
     lines = [json.loads(line) for line in run.file("lineage_decisions.jsonl").read_text().splitlines()]
     pivot = next(line for line in lines if line["trigger"] == "stagnation_rule")
     assert (pivot["decision"]["action"], pivot["executed"]) == ("switch_to_idea", True)
+    run.file("lineage_decisions.jsonl").unlink()  # an export, whose line a kill can lose
+    assert pivot in overview_of(run).decisions
+    assert pivot in overview_of(create_replay(runtime.workspace, run, runtime.defaults)).decisions
 
 
 async def test_the_model_may_end_a_search(runtime, model):

@@ -23,6 +23,7 @@ from ari_shared.contracts.events import (
     DesignConcluded,
     DesignDeclared,
     Event,
+    LineageDecided,
     NodeFinished,
     NodePlanned,
     NodeStarted,
@@ -46,9 +47,9 @@ from ari_shared.store.workspace import Run, Workspace, digest
 STAGE = "replay "
 """Each node's replay is a stage whose name starts so."""
 _OF_THE_ORIGINAL = (
-    layout.LAUNCH_CONFIG, "meta.json", "journal", "steering", "records", "stages", "cost_*", "*.log", ".*",
-    "*publish_record.json", "*publish_history.jsonl", "repro_sandbox", layout.REPORT, "cluster_jobs", "job_targets",
-    "core_hours", "KEEP", layout.REPLAY,
+    layout.LAUNCH_CONFIG, layout.META, layout.JOURNAL, layout.STEERING, layout.RECORDS, layout.STAGES, layout.LEDGER,
+    layout.COST_SUMMARY, "*.log", ".*", f"*{layout.PUBLISH_RECORD}", f"*{layout.PUBLISH_HISTORY}", layout.REPRO_SANDBOX,
+    layout.REPORT, layout.CLUSTER_JOBS, layout.JOB_TARGETS, layout.CORE_HOURS, layout.KEEP, layout.REPLAY,
 )  # fmt: skip
 """What belongs to the original's own running, spending and publishing, and so is not copied."""
 
@@ -83,11 +84,12 @@ def create_replay(workspace: Workspace, original: Run, config: RunConfig, seeds:
 
 
 def _history(original: Run) -> list[Event]:
-    """The events of the nodes, designs and stages that came to an end."""
+    """The events of the nodes, designs and stages that came to an end, and the decisions without their effects."""
     events, state = JournalReader(original).read(), read_state(original)
     nodes = {event.node.id for event in events if isinstance(event, NodeFinished)}
     stages = {name for name, last in state.stages.items() if last.status != "running" and not name.startswith(STAGE)}
-    return [
+    decisions = [LineageDecided(record=one.record, finished_nodes=one.finished_nodes) for one in state.decisions]
+    return decisions + [
         event
         for event in events
         if isinstance(event, (NodeFinished, DesignConcluded, Remeasured, Settled))

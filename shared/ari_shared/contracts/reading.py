@@ -100,7 +100,7 @@ class Overview(Data):
     refusals: dict[str, str] = {}
     """By action, why an order would be refused now. That of `extend` is about nodes, not the budget."""
     decisions: list[dict[str, JsonValue]]
-    """The lines of `lineage_decisions.jsonl`."""
+    """The choice of the first idea, then each decision on whether to stay with it, as in `lineage_decisions.jsonl`."""
     child_run_ids: list[str]
     advice: list[str]
     review: ReviewBrief | None

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from ari_shared.base import files
 from ari_shared.contracts.designs import Estimate, Plan
@@ -115,6 +115,11 @@ class Study:
     @property
     def rounds(self) -> list[Round]:
         return self._state.rounds
+
+    @property
+    def decisions(self) -> list[dict[str, Any]]:
+        """On whether to stay with the idea."""
+        return [one.record for one in self._state.decisions]
 
     @property
     def answer(self) -> Analysis | None:

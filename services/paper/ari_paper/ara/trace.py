@@ -9,7 +9,6 @@ from ari_paper.ara.claims import Claim
 from ari_paper.ara.evidence import RERUNS, SEARCH, STATISTICS, trials_file
 from ari_paper.ara.material import Material
 from ari_paper.ear.results import outcome, title_of
-from ari_shared.base import files
 from ari_shared.base.text import one_line, shorten
 from ari_shared.contracts.nodes import Node
 from ari_shared.science.tree import is_better, ranked
@@ -52,20 +51,19 @@ class Trace:
     def _question(self) -> Step:
         m = self._m
         asked = f"{m.context.title}. The metric is {m.metric.key}, where {m.better} is better."
-        root = self._step("question", m.context.title, ["experiment.md"], description=asked)
-        records = files.read_lines(m.run.file(layout.LINEAGE_DECISIONS))[0]
-        steps = list(self._idea(records))
+        root = self._step("question", m.context.title, [layout.GOAL], description=asked)
+        steps = list(self._idea())
         for node in m.study.nodes.values():
             steps += self._branch(node) if not node.parents else []
         while self._further:
             steps += self._branch(node := self._further.pop(0))
             self._steps[node.id]["also_depends_on"] = [self._steps[node.parents[0]]["id"]]
-        return root | {"children": [*steps, *self._lineage(records), *self._designs(), *self._selection()]}
+        return root | {"children": [*steps, *self._lineage(), *self._designs(), *self._selection()]}
 
-    def _idea(self, records: list[dict[str, Any]]) -> Iterator[Step]:
+    def _idea(self) -> Iterator[Step]:
         ideas = self._m.study.ideas.ideas
         if len(ideas) > 1:
-            chosen: Step = next((one["decision"] for one in records if one.get("trigger") == "root_idea_selection"), {})
+            chosen = self._m.study.ideas.root_choice or {}
             yield self._step(
                 "decision", "Which idea to pursue", [layout.IDEAS], choice=ideas[0].title,
                 alternatives=[idea.title for idea in ideas[1:]], description=chosen.get("rationale"),
@@ -135,12 +133,12 @@ class Trace:
             return f"{m.name(mended[0])} then gave a valid measurement: {m.direction(mended[0])}"
         return "This attempt gave no valid measurement, so it says nothing about whether its idea works."
 
-    def _lineage(self, records: list[dict[str, Any]]) -> Iterator[Step]:
-        for number, record in enumerate(records, 1):
+    def _lineage(self) -> Iterator[Step]:
+        for record in self._m.study.decisions:
             decision, state = record.get("decision") or {}, record.get("state") or {}
             if (action := decision.get("action")) not in _ACTIONS:
                 continue
-            refs = [f"{layout.LINEAGE_DECISIONS}: line {number}"]
+            refs = [f"{layout.LINEAGE_DECISIONS}: {record.get('ts_iso')}"]
             why = decision.get("rationale") or record.get("trigger") or action
             others = {one.get("index"): one.get("title") for one in state.get("alternatives") or []}
             target = others.get(decision.get("target_idea_index"))

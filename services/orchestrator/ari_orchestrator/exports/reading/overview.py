@@ -4,6 +4,8 @@ from bisect import bisect_right
 from collections.abc import Sequence
 from itertools import accumulate
 
+from pydantic import JsonValue
+
 from ari_orchestrator.accounts.spending import is_active, owner_of
 from ari_orchestrator.exports.reading.assessment import review_brief
 from ari_orchestrator.exports.reading.stages import stages_of, working_seconds
@@ -42,7 +44,7 @@ def overview_of(run: Run, ending: StatusChanged | None = None) -> Overview:
     info = RunInfo(**dict(summarise(run, state)), owner=owner_of(run), active=is_active(run))
     obey_ahead(state, orders)
     nodes, confirmation = list(state.nodes.values()), Study(run).confirmation
-    inputs = run.read_if_sound(layout.INPUTS, Inputs)
+    inputs, ideas = run.read_if_sound(layout.INPUTS, Inputs), run.read_if_sound(layout.IDEAS, Ideas) or Ideas()
     bundles = [BundlePaths(run, "ear"), BundlePaths(run, "ara")]
     return Overview(
         run=info,
@@ -51,10 +53,10 @@ def overview_of(run: Run, ending: StatusChanged | None = None) -> Overview:
         nodes=_briefs(run, nodes, state, info),
         reruns=list(map(_reruns, confirmation.arms)) if confirmation else [],
         stages=stages_of(run, events, live=info.status in LIVE, is_question=state.is_question),
-        ideas=run.read_if_sound(layout.IDEAS, Ideas) or Ideas(),
+        ideas=ideas,
         chosen_idea=0 if _is_idea_chosen(run, state) else None,
         refusals=refusals(run, state, live=info.active),
-        decisions=files.read_lines(run.file(layout.LINEAGE_DECISIONS))[0],
+        decisions=[*_first_choice(ideas, state), *(one.record for one in state.decisions)],
         child_run_ids=state.child_run_ids,
         advice=state.advice,
         review=review_brief(run),
@@ -67,6 +69,13 @@ def overview_of(run: Run, ending: StatusChanged | None = None) -> Overview:
             if one.source.is_dir()
         },
     )
+
+
+def _first_choice(ideas: Ideas, state: RunState) -> list[dict[str, JsonValue]]:
+    if not (ideas.root_choice and (stage := state.stages.get("ideas"))):
+        return []
+    decision = {"action": "root_swap" if ideas.root_choice.get("chosen_index") else "root_keep", **ideas.root_choice}
+    return [{"ts_iso": stage.ts, "trigger": "root_idea_selection", "decision": decision}]
 
 
 def _is_idea_chosen(run: Run, state: RunState) -> bool:
