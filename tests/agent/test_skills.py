@@ -19,7 +19,7 @@ from ari_orchestrator.workflow.runner import run_workflow
 from ari_shared.agentkit.react import Episode, Use
 from ari_shared.base.errors import AriError
 from ari_shared.base.operations import find_operation
-from ari_shared.contracts.skills import CALL_SKILL, CallSkill
+from ari_shared.contracts.skills import CALL_SKILL, RUN_REACT_STAGE, CallSkill, RunReactStage
 from tests.gateway.index import publish
 from tests.scripted import call
 from tests.support.nodes import NO_RERUNS
@@ -113,6 +113,14 @@ pipeline:
     assert prompts[2].last.strip() == "42"
     assert all("sandbox violation" in prompt.last for prompt in prompts[3:5])
     assert json.loads(prompts[5].last)["score"] == 0.9 and "One bar." in model.asked("VisualReview")[0].text
+
+
+@pytest.mark.parametrize("folder", ["jobs", "trials", "steering"])
+async def test_a_react_stage_is_not_given_the_runs_evidence_or_orders(runtime, folder):
+    limits, prompts = {"max_steps": 1, "seconds": 60}, {"system_prompt": "", "user_prompt": ""}
+    request = RunReactStage(agent_phase="reproduce", final_tool="report_metric", sandbox=folder, **limits, **prompts)
+    with pytest.raises(AriError, match="cannot be an agent's sandbox"):
+        await runtime.call(RUN_REACT_STAGE, request, run_id=empty_run(runtime).id)
 
 
 async def test_a_skill_gets_the_packages_that_it_lists(runtime, tmp_path, monkeypatch):

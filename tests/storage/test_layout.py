@@ -9,7 +9,7 @@ from tests.support.processes import ROOT
 
 # A goal, a job, a bundle and the registry have files of their own by these names.
 ELSEWHERE_TOO = {"experiment.md", "workflow.yaml", "results.json", "meta.json", "bundle.tar.gz", "EVOLUTION.md"}
-NAMES = {value for name, value in vars(layout).items() if name.isupper() and "." in value} - ELSEWHERE_TOO
+NAMES = {value for name, value in vars(layout).items() if name.isupper() and re.search("[./]", value)} - ELSEWHERE_TOO
 OPENS_BY_A_LITERAL = re.compile(r"\b(run|child|parent|payer|original)\.(file|read|read_optional)\(f?\"\w")
 
 

@@ -19,7 +19,7 @@ from ari_shared.contracts.runs import RunSummary
 from ari_shared.store import layout
 
 _OUTPUTS = (
-    layout.PAPER_PDF, f"{layout.EDITABLE_PAPER}/{layout.PAPER_TEX}", layout.REPORT, layout.IDEAS, layout.REVIEW,
+    layout.PAPER_PDF, layout.EDITABLE_TEX, layout.REPORT, layout.IDEAS, layout.REVIEW,
     layout.TARBALL, layout.REPLAY, layout.LOG,
 )  # fmt: skip
 

@@ -35,7 +35,16 @@ from ari_shared.store.study import Study
 from ari_shared.store.workspace import Run
 
 render = templates(__file__)
-_PROTECTED = ("jobs", "journal", "objects", "records", "stages", "evaluation")
+_PROTECTED = (
+    layout.JOBS,
+    layout.JOURNAL,
+    layout.OBJECTS,
+    layout.RECORDS,
+    layout.STAGES,
+    layout.TRIALS,
+    layout.STEERING,
+    "evaluation",
+)
 _PATHS = re.compile(r"(?:^|(?<=[\s'\"=,;:(<>|&])|(?<=file://))(?!//\w)(~?/[^\s'\",;)<>|&]+)")
 _UPWARDS = re.compile(r"(?:^|[/\s'\"=])\.\.(?:$|[/\s'\";])")
 

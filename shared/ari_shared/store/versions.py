@@ -28,7 +28,7 @@ def is_earlier(run: Run, version: str) -> bool:
     """A verdict that names no version stands until a person edits the text."""
     if version:
         return version != text_version(run)
-    path = run.file(f"{layout.EDITABLE_PAPER}/{layout.PAPER_TEX}")
+    path = run.file(layout.EDITABLE_TEX)
     written = run.read_optional(layout.PAPER_WRITTEN, Written)
     if written is None or not path.is_file():
         return False

@@ -33,9 +33,7 @@ def gate(
     policy = load(GatePolicy, gate_policy(run).model_dump(), os.environ, {"mode": mode} if mode else {})
     if paper is None and not run.file(layout.PAPER_TEX).exists():
         raise NotFound(f"{run.id} has no paper yet: write one with `ari paper`, or name one with --paper")
-    path = paper or run.file(
-        f"{layout.EDITABLE_PAPER}/{layout.PAPER_TEX}" if layout.PAPER_TEX in edited_files(run) else layout.PAPER_TEX
-    )
+    path = paper or run.file(layout.EDITABLE_TEX if layout.PAPER_TEX in edited_files(run) else layout.PAPER_TEX)
     report = check_paper(read_text(path), Evidence.of_run(run), policy, read=run_reader(run, path.parent))
     typer.echo(report.model_dump_json(indent=2, exclude_none=True) if as_json else _describe(report, path))
     if report.should_block:

@@ -90,12 +90,13 @@ def restore(
 def compact_access(checkpoint: Checkpoint) -> None:
     """Compress the access logs that were set aside, and count each node's accesses."""
     run, _ = find_run(checkpoint)
-    old_logs = sorted(run.checkpoint.glob("memory_access.*.jsonl"))
+    old_logs = sorted(run.checkpoint.glob(layout.MEMORY_ACCESS_EARLIER))
     for path in old_logs:
         files.write(Path(f"{path}.gz"), gzip.compress(path.read_bytes()))
         path.unlink()
     counts: dict[str, dict[str, int]] = {}
-    for path in [*run.checkpoint.glob("memory_access.*.jsonl.gz"), *run.checkpoint.glob(layout.MEMORY_ACCESS)]:
+    compressed = run.checkpoint.glob(f"{layout.MEMORY_ACCESS_EARLIER}.gz")
+    for path in [*compressed, *run.checkpoint.glob(layout.MEMORY_ACCESS)]:
         data = gzip.decompress(path.read_bytes()) if path.suffix == ".gz" else path.read_bytes()
         for line in files.json_lines(data):
             of_node = counts.setdefault(str(line.get("node_id")), {})

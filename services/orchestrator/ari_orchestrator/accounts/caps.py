@@ -13,10 +13,9 @@ from ari_shared.config.lab import Policy
 from ari_shared.config.model import LlmConfig
 from ari_shared.contracts.api import Spending
 from ari_shared.model.facts import facts_for
+from ari_shared.store import layout
 from ari_shared.store.run_config import read_run_config, save_run_config
 from ari_shared.store.workspace import Run, Workspace
-
-_CUT_FILE = "records/budget_cut.json"
 
 
 @dataclass(frozen=True)
@@ -75,7 +74,7 @@ def fit_budget(payer: Run, room: Room, usd: float | None = None, tokens: int | N
     config = read_run_config(payer)
     if config is None:
         return
-    saved, cut = (config.budget.usd, config.budget.tokens), payer.read_optional(_CUT_FILE, _Cut)
+    saved, cut = (config.budget.usd, config.budget.tokens), payer.read_optional(layout.BUDGET_CUT, _Cut)
     before = cut.wanted if cut and cut.granted == saved else saved
     insist = frozenset(name for name, given in (("usd", usd), ("tokens", tokens)) if given is not None)
     usd, tokens = before[0] if usd is None else usd, before[1] if tokens is None else tokens
@@ -83,6 +82,6 @@ def fit_budget(payer: Run, room: Room, usd: float | None = None, tokens: int | N
     more_usd, more_tokens = room.grant(usd - spent_usd, tokens - spent_tokens, insist=insist)
     granted = usd if more_usd == usd - spent_usd else spent_usd + more_usd, spent_tokens + more_tokens
     if cut or granted != (usd, tokens):
-        files.write_json(payer.file(_CUT_FILE), _Cut(wanted=(usd, tokens), granted=granted))
+        files.write_json(payer.file(layout.BUDGET_CUT), _Cut(wanted=(usd, tokens), granted=granted))
     if granted != saved:
         save_run_config(payer, config.changed("budget", usd=granted[0], tokens=granted[1]))

@@ -68,14 +68,14 @@ def admission(workspace: Workspace) -> FileLock:
 def mark_calling(payer: Run) -> BinaryIO:
     """Until the file is closed, or this process dies, the payer's budget counts as reserved."""
     payer.file(layout.RECORDS).mkdir(parents=True, exist_ok=True)
-    file = payer.file(f"{layout.RECORDS}/calls.lock").open("a+b")
+    file = payer.file(layout.CALLS_LOCK).open("a+b")
     fcntl.flock(file, fcntl.LOCK_SH)
     return file
 
 
 def is_calling(payer: Run) -> bool:
     try:
-        with payer.file(f"{layout.RECORDS}/calls.lock").open("r+b") as file:
+        with payer.file(layout.CALLS_LOCK).open("r+b") as file:
             fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
     except FileNotFoundError:
         return False

@@ -22,7 +22,7 @@ _RESULT_FIELDS = {"artifacts", "metrics", "has_real_data", "eval_summary", "stat
 
 
 def exported_node(run: Run, tree: Tree, node: Node) -> TreeNode:
-    path = f"experiments/{run.id}/{node.id}/node_report.json" if node.status != "running" else None
+    path = f"experiments/{run.id}/{node.id}/{layout.NODE_REPORT}" if node.status != "running" else None
     return tree.exported(node).model_copy(update={"node_report_path": path})
 
 

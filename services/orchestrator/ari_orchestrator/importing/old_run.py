@@ -43,7 +43,7 @@ def read_old_run(run: Run, choices: Choices) -> Supplied:
     nodes = [one.node for one in supplied]
     measured = [name for node in nodes for name in node.values]
     if not measured:
-        raise BadInput(f"no node of {run.id} has a result; start again with `ari run {run.file('experiment.md')}`")
+        raise BadInput(f"no node of {run.id} has a result; start again with `ari run {run.file(layout.GOAL)}`")
     metric, higher = _metric_of(run, goal, nodes)
     if choices.higher_is_better is not None or choices.metric not in (None, metric):
         higher = choices.higher_is_better

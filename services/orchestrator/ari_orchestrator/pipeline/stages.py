@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BeforeValidator, Field, JsonValue, model_validator
 
 from ari_shared.config.section import Section
+from ari_shared.store import layout
 
 Names = Annotated[list[str], BeforeValidator(lambda given: [given] if isinstance(given, str) else given)]
 CHECKPOINT_PREFIXES = ("{{checkpoint_dir}}/", "{{ckpt}}/", "{{ checkpoint_dir }}/", "{{ ckpt }}/")
@@ -31,7 +32,7 @@ class React(Section):
     agent_phase: Literal["bfts", "paper", "reproduce"] = "reproduce"
     final_tool: str = Field("report_metric", pattern=r"^[A-Za-z0-9_-]{1,64}$")
     max_steps: int = Field(40, ge=1)
-    sandbox: File = "repro_sandbox"
+    sandbox: File = layout.REPRO_SANDBOX
     system_prompt: str = ""
     user_prompt: str = ""
 

@@ -131,7 +131,7 @@ class Ledger:
         return sum(path in stage.products for stage in self._graph.stages.values()) > 1
 
     def _restore(self, path: str, value: str) -> bool:
-        if path.startswith("paper/") or not self._kept(value).exists():  # paper/ is the user's
+        if path.startswith(f"{layout.EDITABLE_PAPER}/") or not self._kept(value).exists():  # that folder is the user's
             return False
         files.write(self._run.file(path), self._kept(value).read_bytes())
         return True

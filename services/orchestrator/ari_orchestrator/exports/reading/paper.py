@@ -17,8 +17,6 @@ from ari_shared.store.study import Study
 from ari_shared.store.versions import latex_error
 from ari_shared.store.workspace import Run
 
-EDITED = f"paper/{layout.PAPER_TEX}"
-
 
 def paper_of(run: Run) -> Paper:
     tex, cleared = read_text(_existing(run, layout.PAPER_TEX)), clearance(run)
@@ -71,7 +69,8 @@ def _marked(tex: str, included: dict[str, str], marks: list[Mark]) -> Marked:
 def _picture(run: Run, given: str) -> str | None:
     """Browsers show no PDF in an image, but each of ARI's figures has a PNG beside it."""
     stem = re.sub(r"[^\w.-]", "", PurePosixPath(given).stem)[:100]
-    names = (f"{folder}{stem}{suffix}" for folder in ("paper/figures/", "paper/", "") for suffix in (".png", ".jpg"))
+    folders = (f"{layout.EDITABLE_PAPER}/figures/", f"{layout.EDITABLE_PAPER}/", "")
+    names = (f"{folder}{stem}{suffix}" for folder in folders for suffix in (".png", ".jpg"))
     return next((name for name in names if run.file(name).is_file()), None)
 
 
@@ -95,7 +94,7 @@ def _references(run: Run, cited: list[str]) -> list[Block]:
 
 
 def manuscript_of(run: Run) -> Manuscript:
-    text = read_text(_existing(run, EDITED, layout.PAPER_TEX))
+    text = read_text(_existing(run, layout.EDITABLE_TEX, layout.PAPER_TEX))
     return Manuscript(text=text, sha256=hashlib.sha256(text.encode()).hexdigest())
 
 
@@ -104,10 +103,10 @@ def save_edit(run: Run, edit: ManuscriptEdit) -> Manuscript:
     if original := Study(run).meta.replay_of:
         raise Conflict(f"{run.id} is a replay, and keeps the paper of {original}; edit that run's instead")
     if manuscript_of(run).sha256 != edit.base_sha256:
-        raise Conflict(f"{EDITED} has changed since you opened it; copy your edits, and load it again")
+        raise Conflict(f"{layout.EDITABLE_TEX} has changed since you opened it; copy your edits, and load it again")
     if "\0" in edit.text:
         raise BadInput("the manuscript holds a NUL character")
-    files.write(run.file(EDITED), edit.text.encode(errors="replace"))
+    files.write(run.file(layout.EDITABLE_TEX), edit.text.encode(errors="replace"))
     return manuscript_of(run)
 
 
