@@ -7,6 +7,7 @@ import pytest
 from PIL import Image
 
 from ari_evaluator.review.rubrics import load_rubric
+from ari_shared.agentkit.grounds import Grounds
 from ari_shared.base import files
 from ari_shared.base.errors import BadInput, NotFound
 from ari_shared.base.operations import Nothing
@@ -179,11 +180,13 @@ async def test_the_semantic_review_sees_the_code_and_counts_what_refining_resolv
             contracts.SEMANTIC_REVIEW, contracts.SemanticReviewRequest(phase=phase), run_id=run.id
         )
 
+    files.write_json(run.file("manuscript.json"), {"notes": "Run at night.", "profile": "90.0 sieve"})
     draft = await review("Our method is optimal.", "draft")
     assert (draft.status, draft.detected_overclaim_count) == ("revise", 1)
     [prompt] = model.asked("EvidenceReview")
     source = next(iter(study.sources(study.best)))
     assert run.snapshots.read(study.best.snapshot, source).decode().strip() in prompt.text
+    assert Grounds(study).text("90.0 sieve", 100_000) in prompt.text and "Run at night." in prompt.text
     assert "4 trials on 2 seeds" in prompt.text and "cfg1 (the control), cfg2" in prompt.text
     assert (await review("Our method is optimal.", "post_refine")).score_delta == 0
     assert len(model.asked("EvidenceReview")) == 1

@@ -5,9 +5,10 @@ import re
 
 import pytest
 
-from ari_judge.evidence import Evidence
+from ari_judge.evidence import Evidence, read_texts
 from ari_shared.base.errors import BadInput
 from ari_shared.contracts import ors, ors_leaves
+from ari_shared.store.snapshots import Snapshots
 from tests.scripted import Prompt
 from tests.scripted.ors import criteria, holds_work, verdicts
 from tests.support.reproductions import PAPER, task_node
@@ -128,4 +129,14 @@ async def test_controls_are_put_only_to_leaves_that_earned_something(runtime, mo
 
 async def test_a_file_that_is_there_twice_is_shown_once(runtime, model):
     await grade(runtime, {"files": dict.fromkeys(["baseline/timer.c", "code/timer.c"], "tick();\n" * 40)}, n_runs=1)
-    assert model.prompts[0].text.count("tick") == 40 and "(the same as baseline/timer.c)" in model.prompts[0].text
+    assert model.prompts[0].text.count("tick") == 40 and "is a copy of baseline/timer.c" in model.prompts[0].text
+
+
+@pytest.mark.parametrize("room", [30_000, 400_000])
+def test_a_judge_sees_what_differs_between_variants_of_a_large_file(tmp_path, room):
+    store, lines = Snapshots(tmp_path), b"".join(b"step(%d);\n" % at for at in range(20_000))
+    variants = {f"{name}.c": lines.replace(b"step(10000)", f"{name}()".encode()) for name in ("skip", "unroll")}
+    files = read_texts(store, store.entries(store.put(None, {"a.c": lines, **variants})), [])
+    leaf = ors_leaves.Criterion(category="Code Development", requirements="It takes each step")
+    shown = str(Evidence(ors_leaves.Dossier(paper="A paper", files=files), [leaf.category], room).prompt([leaf]))
+    assert all(word in shown for word in ("step(10000);", "skip();", "unroll();")) and shown.count("step(1);") == 1

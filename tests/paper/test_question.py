@@ -14,6 +14,7 @@ from ari_paper.writing.naming import Name, with_names
 from ari_paper.writing.sections import Writer
 from ari_paper.writing.tables import TableSpec
 from ari_paper.writing.telling import plain
+from ari_shared.agentkit.grounds import Grounds
 from ari_shared.base.errors import BadInput
 from tests.paper.question import NAMES, question_run
 from tests.paper.studies import laid_out, on_disk
@@ -112,7 +113,7 @@ def test_what_a_writer_may_say(paper, sentence, problem):
 def test_a_size_that_every_trial_recorded_is_a_setting_and_a_count_that_varies_is_not(tmp_path):
     run, said = question_run(on_disk(tmp_path)), "We fit on [[setting: 42]] or [[setting: 134]] examples."
     layout = laid_out(run, given_names=NAMES, sections={"setup": said})
-    assert "n_fit: 134 at digits, 42 at wine" in str(layout.context.data)
+    assert "n_fit: 134 at digits, 42 at wine" in Grounds(layout.study).text("", 100_000)
     assert layout.problems(said, "setup") == [] and layout.problems(said.replace("42", "71"), "setup")
     write_files(run, layout)
     assert findings(run.file("full_paper.tex").read_text(), Evidence.of_run(run)) == []

@@ -108,3 +108,15 @@ def test_the_winners_changes_and_its_controls_are_shown_however_low_they_rank_al
     next(one for one in context.configurations if one.id == context.best).holds = [spare[-1].id]
     spare[-2].only_in_selection = True
     assert context.shown(len(named) + 2)[-2:] == spare[-2:]
+
+
+def test_the_winners_line_and_the_finalists_are_shown_however_many_they_are(tmp_path):
+    context = laid_out(invented_run(on_disk(tmp_path))).context
+    named = {context.baseline, *context.lineage, *(one.id for one in context.confirmed)}
+    plain = context.configurations[0].model_copy(update={"estimates": {}, "was_rerun": False})
+    spare = [plain.model_copy(update={"id": f"cfg{at}", "rank": at}) for at in range(50, 80)]
+    context.configurations += spare
+    context.lineage += [one.id for one in spare[5:-1]]
+    spare[-1].was_rerun = True  # a finalist whose reruns failed
+    shown = {one.id for one in context.shown(20)}
+    assert shown >= named | {one.id for one in spare[5:]} and shown.isdisjoint(one.id for one in spare[:5])

@@ -9,8 +9,11 @@ from pathlib import Path
 
 import pytest
 
+from ari_evaluator.review.record import Record
 from ari_judge import own_bundle
+from ari_shared.agentkit import showing
 from ari_shared.agentkit.arms import code_of_arms
+from ari_shared.agentkit.grounds import Grounds
 from ari_shared.store.study import Study
 from ari_shared.store.workload import Workload
 from ari_shared.store.workspace import Run, Workspace
@@ -157,10 +160,41 @@ def test_a_judge_is_shown_what_the_command_runs_and_each_change_once(done):
     assert any(one.startswith("each kept change left out") for one in own_bundle.experiments(study, with_designs=True))
 
 
+def test_variants_of_a_large_file_are_shown_as_what_differs(done):
+    study, store = Study(done.run), done.run.snapshots
+    lines, best = b"".join(b"step(%d)\n" % at for at in range(9000)), study.best.measurement.recipe
+    variants = {f"variants/{name}.py": lines.replace(b"step(4500)", f"{name}()".encode()) for name in ("one", "two")}
+    words = {"variants/words.py": store.read(study.baseline.code, "textindex/words.py") + b"added()\n"}
+    harness = best.model_copy(update={"snapshot": store.put(best.snapshot, {"large.py": lines, **variants, **words})})
+    shown = code_of_arms(study, [("The harness", harness)], 20_000)
+    assert "--- variants/words.py, against the repository's textindex/words.py ---" in shown
+    for text in (shown, showing.listing(store, study.own(store.entries(harness.snapshot)), 20_000)):
+        assert all(word in text for word in ("step(4500)", "one()", "two()")) and text.count("characters cut") == 1
+
+
+def test_no_diff_quotes_a_withheld_file_that_was_provided_beside_the_repository(done):
+    study, store = Study(done.run), done.run.snapshots
+    lines, best = b"".join(b"step(%d)\n" % at for at in range(90)), study.best.measurement.recipe
+    snapshot = store.put(best.snapshot, {"private.py": lines + b"hidden()\n", "variant.py": lines})
+    held, arms = store.entries(snapshot), [("It", best.model_copy(update={"snapshot": snapshot}))]
+    study.given_files["private.py"] = held["private.py"]
+    shown = code_of_arms(study, arms, 20_000, only={held["variant.py"].sha256})
+    assert "step(45)" in shown and "hidden()" not in shown
+
+
+def test_an_auditor_with_little_room_still_sees_the_winners_line(done):
+    study = Study(done.run)
+    record = Record(study).text(100)
+    assert all(f"- {study.configuration_names[one.id]}, " in record for one in study.nodes.lineage(study.best))
+    assert "more are not listed" in record
+
+
 def test_a_writer_learns_how_the_changes_were_checked(done):
     workload = Workload(Study(done.run))
     assert re.fullmatch(r"Ran \d+ tests; OK", workload.check)
     assert workload.comparisons == {done.node("Count the words").id: "echo same"}
+    grounds = Grounds(Study(done.run)).text("", 100_000)
+    assert workload.check in grounds and "echo same" in grounds
 
 
 def test_without_a_paper_there_is_one_page(done):

@@ -4,7 +4,7 @@ A prompt runs from the most widely shared part to the least: the paper, the evid
 """
 
 import re
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from fnmatch import fnmatchcase
 from functools import cached_property
 from pathlib import PurePosixPath
@@ -12,6 +12,7 @@ from typing import Any
 
 from ari_judge.rubrics import sha256_of
 from ari_judge.vocabulary import DEVELOPMENT, RESULTS
+from ari_shared.agentkit import near_copies
 from ari_shared.base.prompts import templates
 from ari_shared.base.text import shorten
 from ari_shared.contracts.ors_leaves import Criterion, Dossier
@@ -27,6 +28,8 @@ EARLIER_RUNS = "reproduced/earlier/"
 CELLS = "reproduced/cells/"
 """The same for the trials of designs. Some ran on test data, so no model is shown them."""
 MAX_FILE_CHARS = 200_000
+MAX_SOURCE_CHARS = 2**20
+"""Variants are compared later, and a cut here would make them look alike."""
 MAX_DOSSIER_CHARS = 8_000_000
 _IMAGE_CHARS = IMAGE_TOKENS * CHARS_PER_TOKEN
 _SOURCE_SUFFIXES = frozenset({
@@ -84,7 +87,7 @@ def read_texts(store: Snapshots, entries: Mapping[str, Entry], unread: list[str]
         if text is None:
             unread.append(name)
         else:
-            texts[name] = shorten(text, MAX_FILE_CHARS)
+            texts[name] = shorten(text, MAX_SOURCE_CHARS if is_source(name) else MAX_FILE_CHARS)
             room -= len(texts[name])
     return dict(sorted(texts.items()))
 
@@ -127,7 +130,7 @@ class Evidence:
             parts.append(_section("the log of running it", shorten(dossier.log, room // 4) or "(empty)"))
         self._room = room - sum(map(len, parts))
         self._candidates = _candidates(dossier, categories)
-        whole = [_section(name, text) for name, text in _once_each(self._candidates)]
+        whole = list(self._sections(self._candidates))
         self._all_fit = sum(map(len, whole)) <= self._room
         body = "\n\n".join(parts + whole if self._all_fit else parts)
         return render("evidence.md", facts=facts, body=body, code=self._code)
@@ -152,12 +155,23 @@ class Evidence:
         rounds = list(zip(*map(ranked, leaves), strict=True))
         # One large file must not crowd out all the others.
         parts, room, each = [], self._room, self._room // max(len(set(rounds[0])), 2) if rounds else 0
-        for name in dict.fromkeys(name for places in rounds for name in places):
+        for section in self._sections(dict.fromkeys(name for places in rounds for name in places)):
             if room < 300:
                 break
-            parts.append(_section(name, shorten(self._candidates[name], min(room, each) - 100)))
+            parts.append(shorten(section, min(room, each)))
             room -= len(parts[-1])
         return "\n\n".join(parts)
+
+    def _sections(self, names: Iterable[str]) -> Iterator[str]:
+        """Code may stand as its difference from earlier code. A result is read whole, unless it is an exact copy."""
+        code, first = dict[str, str](), dict[str, str]()
+        for name in names:
+            text = self._candidates[name]
+            same = {first[text]: text} if text in first else {}
+            yield near_copies.section(name, text, code if is_source(name) else same)
+            first.setdefault(text, name)
+            if is_source(name):
+                code[name] = text
 
     @cached_property
     def _index(self) -> Any:
@@ -188,14 +202,6 @@ def _candidates(dossier: Dossier, categories: set[Category]) -> dict[str, str]:
         if not (name == SCRIPT or node_files.is_named_like_a_result(name) or is_packaging(name))
     }
     return (shipped if categories != {RESULTS} else {}) | (written if RESULTS in categories else {})
-
-
-def _once_each(texts: Mapping[str, str]) -> Iterator[tuple[str, str]]:
-    """A baseline and its successor often share their harness."""
-    first: dict[str, str] = {}
-    for name, text in texts.items():
-        original = first.setdefault(text, name)
-        yield name, text if original == name or len(text) < 200 else f"(the same as {original})"
 
 
 def _listing(dossier: Dossier, with_outputs: bool) -> str:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from ari_judge.evidence import SCRIPT
-from ari_shared.agentkit.arms import Arm, arms_of
+from ari_shared.agentkit.arms import Arm, arms_of, once_each
 from ari_shared.base.text import one_line
 from ari_shared.contracts.artifacts import WITHHELD_FILE
 from ari_shared.contracts.designs import Design, Factor
@@ -30,10 +30,7 @@ def arms(study: Study) -> list[Arm]:
     ]
     for design in _designs(study):
         found += [(f"{design.name}: {name_of(study, name)}", recipe) for name, recipe in arms_of(design)]
-    first: dict[tuple[str | None, str], Arm] = {}
-    for label, recipe in found:
-        first.setdefault((recipe.snapshot, recipe.command), (label, recipe))
-    return list(first.values())
+    return once_each(found)
 
 
 def _designs(study: Study) -> list[Design]:

@@ -1,11 +1,13 @@
-"""The code of several arms, for one prompt. Each text stands once, and other versions of it as differences."""
+"""The code of several arms, for one prompt. Each text stands once, and its versions and near copies as differences."""
 
 from collections import defaultdict
 from collections.abc import Container, Iterable, Iterator
 from dataclasses import dataclass
 from enum import IntEnum
+from heapq import nsmallest
+from pathlib import PurePosixPath
 
-from ari_shared.agentkit import showing, source_map
+from ari_shared.agentkit import near_copies, showing, source_map
 from ari_shared.base.text import shorten
 from ari_shared.contracts.designs import Design
 from ari_shared.contracts.trials import Recipe
@@ -52,19 +54,28 @@ def arms_of(design: Design) -> Iterator[Arm]:
     yield from ((level.name, level.recipe) for level in design.treatment.levels if level.recipe)
 
 
+def once_each(arms: Iterable[Arm]) -> list[Arm]:
+    """Of those that run the same command on the same files, the first."""
+    first: dict[tuple[str | None, str], Arm] = {}
+    for label, recipe in arms:
+        first.setdefault((recipe.snapshot, recipe.command), (label, recipe))
+    return list(first.values())
+
+
 class _Reader:
     """Remembers what the model has been shown."""
 
     def __init__(self, study: Study, only: Container[str] | None) -> None:
         self._study, self._store, self._only = study, study.run.snapshots, only
         self._user = "the repository" if study.inputs.repository else "the user's files"
-        self._originals = {entry.sha256: name for name, entry in study.repository_files.items() if entry.size}
         self._versions = defaultdict[str, dict[Entry, str]](dict)
         """By file, each version so far and the first arm that had it."""
+        self._programs = dict[tuple[str, Entry], str]()
+        """The same, of programs."""
 
     def read(self, label: str, recipe: Recipe) -> list[_Part]:
         study, command, held = self._study, recipe.command, self._store.entries(recipe.snapshot)
-        own = {name: one for name, one in study.own(held).items() if self._only is None or one.sha256 in self._only}
+        own = {name: one for name, one in study.own(held).items() if self._may_show(one)}
         entries = own | {name: held[name] for name in source_map.harness_of(study, command) if name in held}
         entries = {name: one for name, one in entries.items() if not name.endswith(".bib")}
         parts, notes, data = list[_Part](), defaultdict[str, list[str]](list), 0
@@ -80,6 +91,8 @@ class _Reader:
             else:
                 parts.append(part)
             self._versions[name][entry] = label
+            if showing.is_program(name, entry, command):
+                self._programs[name, entry] = label
         notes["Deleted"] = sorted(study.repository_files.keys() - held.keys())
         heading = [f"## {label}: `{command}`" if command else f"## {label}"]
         heading += [f"{note}: {showing.named(names)}" for note, names in notes.items() if names]
@@ -87,18 +100,52 @@ class _Reader:
 
     def _part(self, name: str, entry: Entry, command: str) -> _Part:
         """The shortest way to say what the file holds."""
-        given, earlier = self._study.given_files.get(name), dict(self._versions[name])
-        if given and given != entry and (self._study.inputs.repository or given.size > WHOLE_BYTES):
-            earlier = {given: self._user} | earlier
-        forms = [f"--- {name} ---\n{showing.content(self._store, name, entry)}"]
-        if given != entry and (original := self._originals.get(entry.sha256)):
-            forms.append(f"--- {name} is a copy of the repository's {original} ---")
-        forms += [
-            f"--- {name}, against {owner} ---\n{lines}"
-            for old, owner in earlier.items()
-            if (lines := showing.hunks(self._store, name, old, entry))
-        ]
-        text = min(forms, key=len)
-        if showing.is_program(name, entry, command):
+        given, is_program = self._study.given_files.get(name), showing.is_program(name, entry, command)
+        known = {owner: (name, old) for old, owner in self._versions[name].items()}
+        if given and given != entry and self._is_taken_as_read(given):
+            known = {self._user: (name, given)} | known
+        if is_program:
+            known |= self._possible_originals(name, entry)
+        text = self._section(name, entry, known)
+        if is_program:
             return _Part(_Need.GIVEN if entry == given else _Need.CHANGE, name, text)
-        return _Part(_Need.CHANGE if earlier else _Need.DATA, name, shorten(text, showing.DATA_DIFF_CHARS))
+        return _Part(_Need.CHANGE if known else _Need.DATA, name, shorten(text, showing.DATA_DIFF_CHARS))
+
+    def _may_show(self, entry: Entry) -> bool:
+        return self._only is None or entry.sha256 in self._only
+
+    def _is_taken_as_read(self, given: Entry) -> bool:
+        return bool(self._study.inputs.repository) or given.size > WHOLE_BYTES
+
+    def _possible_originals(self, name: str, entry: Entry) -> dict[str, tuple[str, Entry]]:
+        """Programs under other names. One of the user's is never told as a change to what was made from it."""
+        study, path = self._study, PurePosixPath(name)
+        shown = {f"{other} of {owner}": (other, one) for (other, one), owner in self._programs.items() if other != name}
+        if entry == study.given_files.get(name):
+            return {title: (other, one) for title, (other, one) in shown.items() if one == study.given_files.get(other)}
+        users = [
+            (other, one)
+            for other, one in study.given_files.items()
+            if other != name and other.endswith(path.suffix) and entry.size / 2 < one.size < entry.size * 2
+            if self._is_taken_as_read(one) and showing.is_program(other, one)
+            if other in study.repository_files or self._may_show(one)  # a diff quotes the lines that it removes
+        ]
+        likeliest = nsmallest(
+            near_copies.MOST_COMPARED,
+            users,
+            key=lambda pair: (
+                pair[1] != entry,
+                PurePosixPath(pair[0]).name != path.name,
+                abs(pair[1].size - entry.size),
+            ),
+        )
+        owners = {other: "repository" if other in study.repository_files else "user" for other, _ in likeliest}
+        return {f"the {owners[other]}'s {other}": (other, one) for other, one in likeliest} | shown
+
+    def _section(self, name: str, entry: Entry, known: dict[str, tuple[str, Entry]]) -> str:
+        """Data, of which only the first lines are shown otherwise, is given as a diff only if that is shorter still."""
+        whole = f"--- {name} ---\n{showing.content(self._store, name, entry)}"
+        if (text := showing.text_of_file(self._store, name, entry)) is None:
+            return whole
+        texts = {title: old for title, file in known.items() if (old := showing.text_of_file(self._store, *file))}
+        return min(whole, near_copies.section(name, text, texts), key=len)

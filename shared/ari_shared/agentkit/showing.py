@@ -9,6 +9,7 @@ from functools import lru_cache
 from pathlib import Path, PurePosixPath
 from typing import TypeVar
 
+from ari_shared.agentkit import near_copies
 from ari_shared.base.text import readable, shorten
 from ari_shared.model.messages import CHARS_PER_TOKEN, count_tokens
 from ari_shared.store import node_files
@@ -56,7 +57,7 @@ def change(
     pages = list(_paged(map(diff, programs), room))
     others = [name for name in names if name not in after or not is_program(name, after[name], command)]
     others.sort(key=lambda name: name not in before)  # an edited setting says more than new data
-    if rest := _fitted(others, diff, spare):
+    if rest := fitted(others, diff, spare):
         pages[:1] = ["\n".join([*pages[:1], rest])]
     summary = "\n".join(f"{kind}: {named(found)}" for kind, found in kinds.items() if found)
     return Change(summary, pages, set(programs) - before.keys())
@@ -64,14 +65,19 @@ def change(
 
 def listing(store: Snapshots, entries: Mapping[str, Entry], room: int, command: str = "") -> str:
     """Files for a prompt, in about `room` characters. Data gets only the room that programs leave."""
-    names = in_order(entries, command)
+    names, known = in_order(entries, command), dict[str, str]()
 
     def shown(name: str) -> str:
-        return f"--- {name} ---\n{content(store, name, entries[name])}"
+        text = content(store, name, entries[name])
+        if not is_program(name, entries[name], command) or text_of_file(store, name, entries[name]) is None:
+            return f"--- {name} ---\n{text}"
+        section = near_copies.section(name, text, known)
+        known[name] = text
+        return section
 
-    programs = _fitted([name for name in names if is_program(name, entries[name], command)], shown, room)
+    programs = fitted([name for name in names if is_program(name, entries[name], command)], shown, room)
     others = [name for name in names if not is_program(name, entries[name], command)]
-    return "\n".join(filter(None, [programs, _fitted(others, shown, room - len(programs))]))
+    return "\n".join(filter(None, [programs, fitted(others, shown, room - len(programs))]))
 
 
 def is_program(name: str, entry: Entry, command: str = "") -> bool:
@@ -110,7 +116,7 @@ def is_named(name: str, command: str) -> bool:
     return base in command and bool(re.search(rf"(?<![\w.-]){re.escape(base)}(?![\w.-])", command))
 
 
-def _fitted(names: Sequence[str], text_of: Callable[[str], str], room: int) -> str:
+def fitted(names: Sequence[str], text_of: Callable[[str], str], room: int) -> str:
     texts = shares(names, text_of, room)
     return "\n".join([*texts.values(), *not_shown(names[len(texts) :])])
 
@@ -153,7 +159,7 @@ def _diff(store: Snapshots, name: str, old: Entry | None, new: Entry | None) -> 
     if old is None:
         assert new
         return f"--- {name} (new file) ---\n{content(store, name, new)}"
-    was, now = _text(store, name, old), _text(store, name, new) if new else ""
+    was, now = text_of_file(store, name, old), text_of_file(store, name, new) if new else ""
     if was is None or now is None:
         fate = f"now\n{content(store, name, new)}" if new else "deleted"
         return f"--- {name} (had {old.size:,} bytes) --- {fate}"
@@ -163,15 +169,7 @@ def _diff(store: Snapshots, name: str, old: Entry | None, new: Entry | None) -> 
     return shorten(diff, DATA_DIFF_CHARS) if name.endswith(DATA_SUFFIXES) else diff
 
 
-def hunks(store: Snapshots, name: str, old: Entry, new: Entry) -> str:
-    """A diff without its heading, and with enough around a change to judge it by. Empty if there is no such text."""
-    was, now = _text(store, name, old), _text(store, name, new)
-    if was is None or now is None:
-        return ""
-    return "\n".join(list(difflib.unified_diff(was.splitlines(), now.splitlines(), n=5, lineterm=""))[2:])
-
-
-def _text(store: Snapshots, name: str, entry: Entry) -> str | None:
+def text_of_file(store: Snapshots, name: str, entry: Entry) -> str | None:
     """None for a binary, secret or very large file."""
     if entry.compiled or entry.size > MAX_TEXT_BYTES or is_secret(name):
         return None
@@ -188,7 +186,7 @@ def _decoded(path: Path) -> str | None:
 def content(store: Snapshots, name: str, entry: Entry) -> str:
     """Of data, and of a very large file, only the first lines and the size."""
     is_long_data = name.endswith(DATA_SUFFIXES) and entry.size > PREVIEW_BYTES
-    if not is_long_data and (text := _text(store, name, entry)) is not None:
+    if not is_long_data and (text := text_of_file(store, name, entry)) is not None:
         return text.rstrip()
     with store.object_path(entry.sha256).open("rb") as file:
         head = file.read(PREVIEW_BYTES)

@@ -64,6 +64,15 @@ class Printed(Data):
         return Printed(assertions=list(assertions.values()), cells=earlier.cells | self.cells, names=names)
 
 
+class Briefing(Printed):
+    """With what its writer was told that no other file holds, and that its auditor is told too."""
+
+    notes: str = ""
+    """The user's `paper_context`."""
+    profile: str = ""
+    """Of a repository's baseline, by function."""
+
+
 class Support(Data):
     nodes: list[str] = []
     results: list[Operand] = []

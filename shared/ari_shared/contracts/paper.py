@@ -5,8 +5,10 @@ from typing import Literal
 from pydantic import Field, JsonValue
 
 from ari_shared.base.operations import Data, Nothing, Operation, Request, unless_default
+from ari_shared.base.text import shorten
 from ari_shared.config.paper import Language
 
+_MAX_POINTS = 10
 SectionName = Literal[
     "abstract", "introduction", "related_work", "method", "setup", "results", "discussion", "limitations", "conclusion"
 ]
@@ -58,6 +60,20 @@ class Figure(Data):
     """The part of a line's width at which its type is as large as the caption's."""
     wide: bool = unless_default(False)
     """It spans both columns."""
+
+    @property
+    def drawn(self) -> str:
+        """What its panels hold, for a model that cannot look at it. Only a line's course is not in a table."""
+        titles = [panel.title for panel in self.panels if panel.title]
+        lines = [f"Panels: {', '.join(titles)}." if titles else "One panel." * (len(self.panels) == 1)]
+        for panel in self.panels:
+            for series in (one for one in panel.series if one.label and len(one.x) > 2 and not any(one.names)):
+                step = len(series.x) // _MAX_POINTS + 1
+                points = " ".join(
+                    f"({x:.3g}, {y:.3g})" for x, y in zip(series.x[::step], series.y[::step], strict=False)
+                )
+                lines.append(f"{panel.title} {series.label}: {points}".strip())
+        return shorten("\n  ".join(lines), 1500)
 
 
 class Page(Data):

@@ -1,4 +1,4 @@
-"""What a run measured, as the auditor of its paper is shown it: every design that it reports, the search, the code."""
+"""What a run measured, as the auditor of its paper is shown it: every design that it reports, and the search."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -6,10 +6,13 @@ from functools import cached_property
 from operator import itemgetter
 
 from ari_evaluator.review.panel import render
-from ari_shared.agentkit import arms, showing
+from ari_shared.agentkit import grounds
+from ari_shared.base.text import one_line
+from ari_shared.bundle.withholding.withheld import Withheld
 from ari_shared.contracts.designs import Comparison, Levels, Summary
-from ari_shared.contracts.gate import Printed
+from ari_shared.contracts.gate import Briefing
 from ari_shared.contracts.nodes import Node
+from ari_shared.contracts.paper import Figure, FiguresManifest
 from ari_shared.science import findings
 from ari_shared.science.analysis import Analysis
 from ari_shared.science.statistics import direction, leaning
@@ -25,21 +28,60 @@ _READINGS = {1: "clearly higher", -1: "clearly lower", 0: "not clear"}
 class Record:
     study: Study
 
+    @cached_property
+    def briefing(self) -> Briefing:
+        return self.study.run.read_optional(layout.MANUSCRIPT, Briefing) or Briefing()
+
+    @property
+    def figures(self) -> list[Figure]:
+        """Only of ARI's own paper is it known what they hold."""
+        manifest = self.study.run.read_optional(layout.FIGURES, FiguresManifest) if self.briefing.assertions else None
+        return [one for one in manifest.figures if one.drawn] if manifest else []
+
     def text(self, room: int) -> str:
+        search = self._search(room * 4 // 10) if grounds.has_search(self.study) else []
+        results = self._results(room * 4 // 10)
+        return render("record.md", record=self, study=self.study, search=search, results=results, room=room)
+
+    def _search(self, room: int) -> list[str]:
+        """A line for each node, best first. The winner's line, the baseline and the finalists are never left out."""
         study = self.study
         valid = ranked(study.nodes.values(), study.contract)
         nodes = [*valid, *(node for node in study.nodes.values() if node.value(study.contract.key) is None)]
-        has_search = not study.answer or bool(study.plan and study.plan.follows_search)
-        shown = nodes[:MAX_NODES_SHOWN] if has_search else []
-        parts = {"code": self._code(has_search, room * 4 // 10), "results": self._results(room * 4 // 10)}
-        return render("record.md", record=self, study=study, nodes=shown, valid=len(valid), room=room, **parts)
+        line = study.nodes.lineage(study.best) if study.best else []
+        named = {node.id for node in [study.baseline, *line, *grounds.finalists(study)] if node}
+        lines, share = dict[str, str](), max(room // 2 // max(len(named), 1), 80)
+        for node in sorted(nodes, key=lambda node: node.id not in named):
+            text = self._line(node, min(share, 900 if node.id in named else 400), min(share, 1200))
+            room -= len(text)
+            if node.id in named or (room >= 0 and len(lines) < MAX_NODES_SHOWN):
+                lines[node.id] = text
+        rest = [f"[{len(nodes) - len(lines)} more are not listed.]"] if len(lines) < len(nodes) else []
+        return [*(lines[node.id] for node in nodes if node.id in lines), *rest]
+
+    def _line(self, node: Node, for_summary: int, for_values: int) -> str:
+        study = self.study
+        roles = {
+            "a merge": len(node.parents) > 1,
+            "the reported one": node is study.best,
+            "baseline": node is study.baseline,
+        }
+        summary = one_line(self._withheld.quotes.without(node.summary or node.name), for_summary)
+        what = ", ".join(filter(None, [study.configuration_names.get(node.id), summary]))
+        marks = "".join(f" [{role}]" for role, holds in roles.items() if holds)
+        values = one_line(self._measured(node), for_values) if node.has_real_data else "no valid measurement"
+        return f"- {what}{marks}: {values}"
+
+    @cached_property
+    def _withheld(self) -> Withheld:
+        return Withheld(self.study.run)
 
     def name(self, level: str) -> str:
         """A level that is a node, or that lacks a node's change, goes by the name that the paper has for it."""
         names, node = self.study.configuration_names, level.removeprefix("without_")
         return level if node not in names else names[node] if node == level else f"without {names[node]}'s change"
 
-    def measured(self, node: Node) -> str:
+    def _measured(self, node: Node) -> str:
         values = node.measurement.measurements if node.measurement else {}
         ordered = sorted(values.items(), key=lambda one: self._is_unquoted(one[0]))  # the line may be cut
         return ", ".join(f"{name}={value:.6g}" for name, value in ordered if not isinstance(value, list))
@@ -72,8 +114,7 @@ class Record:
     @cached_property
     def _quoted(self) -> set[tuple[str | None, str]]:
         """The design and the metric of each number in the paper."""
-        printed = self.study.run.read_optional(layout.MANUSCRIPT, Printed) or Printed()
-        return {(operand.design, one.metric) for one in printed.assertions for operand in one.operands.values()}
+        return {(operand.design, one.metric) for one in self.briefing.assertions for operand in one.operands.values()}
 
     def _is_unquoted(self, metric: str) -> bool:
         return all(metric != name for _, name in self._quoted)
@@ -90,20 +131,6 @@ class Record:
         less = "" if one.minus_where is None else f", less the same{_where(one.minus_where)}"
         subject = f"{one.metric} of {self.name(one.level)} against {self.name(one.against)}"
         return f"{subject}{_where(one.where)}{less}: {_effect(analysis, one)}"
-
-    def _code(self, has_search: bool, room: int) -> str:
-        study = self.study
-        if study.meta.supplied:
-            return showing.listing(study.run.snapshots, study.sources(study.best), room) if study.best else ""
-        ends = [node for node in (study.baseline, study.best) if node and has_search]
-        usual = {name for node in ends for name in node.values}  # a node with other metrics ran controls
-        ends += [node for node in study.nodes.values() if ends and node.values.keys() - usual]
-        found = [(self.name(node.id), node.measurement.recipe) for node in ends if node.measurement]
-        for design in (one.design for one in study.results):  # two follow-ups may have a level of the same name
-            seen = [(recipe.snapshot, recipe.command) for _, recipe in found]
-            own = ((name, one) for name, one in arms.arms_of(design) if (one.snapshot, one.command) not in seen)
-            found += [(f"{self.name(name)} in {design.name}", recipe) for name, recipe in own]
-        return arms.code_of_arms(study, found, room)
 
 
 def _where(levels: Levels) -> str:

@@ -7,6 +7,7 @@ import statistics
 from ari_evaluator.review.panel import render
 from ari_evaluator.review.record import Record
 from ari_evaluator.strategy import strategy
+from ari_shared.agentkit.grounds import Grounds
 from ari_shared.base import files
 from ari_shared.base.operations import Data
 from ari_shared.base.text import read_text, shorten
@@ -73,14 +74,22 @@ def _mean_score(review: SemanticReview) -> float:
     return statistics.fmean(review.scores.values() or [0])
 
 
+def _evidence(study: Study, room: int, taken: int) -> str:
+    """The writer's grounds get the room that they had in its prompt, and the record what they and the paper leave."""
+    record = Record(study)
+    grounds = Grounds(study).text(record.briefing.profile, room)
+    left = max(room - taken - len(grounds), room // 8)
+    return f"{record.text(min(left, MAX_RECORD_CHARS))}\n\n<grounds>\n{grounds}\n</grounds>"
+
+
 async def _review(task: Task, paper: str, earlier: SemanticReview | None) -> SemanticReview:
     from ari_shared.latex.typeset import Typeset  # pylatexenc is slow to import
 
     model = task.model("review")
-    evidence = await asyncio.to_thread(Record(Study(task.run)).text, min(model.room * 4 // 10, MAX_RECORD_CHARS))
     typeset = await asyncio.to_thread(Typeset, paper, run_reader(task.run))
     text = paper if typeset.document.breaks else typeset.paragraphs()
     shown = render("semantic_paper.md", paper=shorten(text, model.room // 2), earlier=earlier)
+    evidence = await asyncio.to_thread(_evidence, Study(task.run), model.room, len(shown))
     messages = [system(render("semantic.md")), user(f"{evidence}\n\n{shown}")]
     said = await model.ask("review", messages, EvidenceReview, temperature=0.2)
     revisions = [Revision(section=one.section, instruction=one.instruction) for one in said.suggested_revisions]

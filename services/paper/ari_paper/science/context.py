@@ -131,11 +131,7 @@ class Context(Data):
     seeds: list[int] = unless_default([])
     """How many each design has."""
     hypotheses: int = unless_default(0)
-    data: dict[str, str] = unless_default({})
-    """By file, its columns, types and counts; by design, the sizes that its trials recorded."""
     has_test_data: bool = unless_default(False)
-    check: str = unless_default("")
-    """What a repository's check said of the best configuration."""
     packages: list[str] = unless_default([])
     """Those that the goal or the code names, each with its version."""
     links: dict[str, str] = unless_default({})
@@ -193,11 +189,13 @@ class Context(Data):
         return sorted(found, key=lambda one: one.id != self.baseline)
 
     def shown(self, most: int) -> list[Configuration]:
-        """What fits in a table or a figure: those that the text names, the worst, then the best. In their order."""
-        named = {self.baseline, self.best, *(one.id for one in self.confirmed)}
-        # A control ranks low, and so does a kept change that was made on an early parent.
-        named.update(one.id for one in self.configurations if one.only_in_selection)
+        """For a table or a figure, in their order. The winner's line, the baseline and all that were rerun are never
+        left out. The worst, and then the best, fill it up to `most`."""
+        named = {self.baseline, self.best, *self.lineage}
+        named.update(one.id for one in self.configurations if one.estimates or one.was_rerun or one.only_in_selection)
         named.update(*(one.holds for one in self.configurations if one.id == self.best))
-        worst = len(self.configurations)
-        wanted = sorted(self.configurations, key=lambda one: (one.id not in named, one.rank != worst, one.rank))
-        return [one for one in self.configurations if one in wanted[:most]]
+        others = [one for one in self.configurations if one.id not in named]
+        others.sort(key=lambda one: (one.rank != len(self.configurations), one.rank))
+        spare = max(most - sum(one.id in named for one in self.configurations), 0)
+        left_out = {one.id for one in others[spare:]}
+        return [one for one in self.configurations if one.id not in left_out]

@@ -10,17 +10,16 @@ from ari_paper.science.queries import Query, spelled
 from ari_paper.science.results import Results
 from ari_shared.base.errors import BadInput
 from ari_shared.base.pdf import pdf_text
-from ari_shared.base.text import read_text, shorten
+from ari_shared.base.text import read_text
 from ari_shared.contracts.designs import Hypothesis
 from ari_shared.contracts.literature import Reference
-from ari_shared.contracts.paper import Figure
 from ari_shared.science.analysis import Analysis
 from ari_shared.science.statistics import repeats_exactly
 from ari_shared.store import layout
 from ari_shared.store.node_files import LARGE_BYTES
 from ari_shared.store.study import Study
 
-MAX_LINES, MAX_POINTS = 70, 10
+MAX_LINES = 70
 PASSAGE_CHARS, PASSAGES = 700, 3
 
 
@@ -69,18 +68,6 @@ def line(results: Results, query: Query) -> str:
             **results.tally(query)
         )
     return text
-
-
-def drawn(figure: Figure) -> str:
-    """What its panels hold, since the writer cannot look at it. Only a line's course is not in a table."""
-    titles = [panel.title for panel in figure.panels if panel.title]
-    lines = [f"Panels: {', '.join(titles)}." if titles else "One panel." * (len(figure.panels) == 1)]
-    for panel in figure.panels:
-        for series in (one for one in panel.series if one.label and len(one.x) > 2 and not any(one.names)):
-            step = len(series.x) // MAX_POINTS + 1
-            points = " ".join(f"({x:.3g}, {y:.3g})" for x, y in zip(series.x[::step], series.y[::step], strict=False))
-            lines.append(f"{panel.title} {series.label}: {points}".strip())
-    return shorten("\n  ".join(lines), 1500)
 
 
 def full_texts(study: Study, papers: list[Reference]) -> dict[str, str]:

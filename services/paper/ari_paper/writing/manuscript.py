@@ -8,7 +8,7 @@ from ari_paper.writing.naming import Name
 from ari_paper.writing.tables import TableSpec
 from ari_shared.base.operations import Data
 from ari_shared.config.paper import Language
-from ari_shared.contracts.gate import Printed
+from ari_shared.contracts.gate import Briefing
 from ari_shared.contracts.paper import Figure, PlotSpec, SectionName
 
 SECTIONS: tuple[SectionName, ...] = get_args(SectionName)
@@ -51,16 +51,12 @@ class Requirement(Data):
     """Its place in the paper, or what is lacking."""
 
 
-class Manuscript(Printed):
+class Manuscript(Briefing):
     version: int = 2
     language: Language = "en"
     venue: str = "arxiv"
     author: str = ""
-    notes: str = ""
-    """The user's `paper_context`."""
     given_names: list[Name] = []
-    profile: str = ""
-    """Of a repository's baseline, by function."""
     about: str = ""
     """The node that it reports."""
     figures: dict[str, str] = {}

@@ -8,7 +8,6 @@ from itertools import count
 from typing import NamedTuple
 
 from ari_paper.figures.curves import columns_of
-from ari_paper.science.code import code_of_arms
 from ari_paper.science.context import TABLE_ROWS
 from ari_paper.science.sentences import keeping, sentences
 from ari_paper.writing import dossier
@@ -17,6 +16,7 @@ from ari_paper.writing.manuscript import SECTIONS, TITLE, PaperPlan, Passages, R
 from ari_paper.writing.markup import is_passage
 from ari_paper.writing.phrases import phrase
 from ari_paper.writing.replies import changed_by
+from ari_shared.agentkit.grounds import Grounds
 from ari_shared.base.errors import BadInput, BadReply, BudgetSpent
 from ari_shared.base.operations import Data
 from ari_shared.base.prompts import templates
@@ -28,7 +28,6 @@ from ari_shared.store.layout import VENUE_RUBRIC
 
 log = logging.getLogger(__name__)
 render = templates(__file__)
-MAX_CODE_CHARS = 40_000
 MAX_REFERENCES = 20
 LONG_TABLE = 30
 PAPER_TOKENS = 12_000
@@ -272,9 +271,9 @@ class Writer:
     @cached_property
     def _material(self) -> Message:
         layout = self._layout
-        code = code_of_arms(layout.study, layout.context, min(self._model.room // 3, MAX_CODE_CHARS))
+        grounds = Grounds(layout.study).text(self._manuscript.profile, self._model.room)
         papers = layout.papers[:MAX_REFERENCES]
-        return user(self._render("material.md", code=code, papers=papers))
+        return user(self._render("material.md", grounds=grounds, papers=papers))
 
     def _said(self) -> dict[str, str]:
         """What each fact of the plan prints."""
