@@ -190,3 +190,18 @@ def test_a_folder_is_left_out_for_what_made_it_and_not_for_its_name(ari):
     results = {f"{name}/results.json": json.dumps({"time": at}) for at, name in enumerate(["source", "target"], 1)}
     ari("import", study_with(results | {"out/CMakeCache.txt": "", "out/results.json": '{"time": 9}'}))
     assert [node.name for node in Study(runs()[0]).nodes.values()] == ["source", "target"]
+
+
+def test_keys_stay_out_of_what_is_taken(ari, monkeypatch):
+    key = "a-key-of-no-provider-0123456789"
+    monkeypatch.setenv("LAB_API_KEY", key)
+    files = dict.fromkeys([".envrc", ".env~", "keys.env", "src/id_rsa"], key)
+    folder = study_with(files | {"results.csv": TABLE, "src/a.py": "print(1)"})
+    assert "keys.env is left out" in ari("import", folder).out
+    assert not [path for path, data in contents(Path("workspace")).items() if key.encode() in data]
+    (folder / "src/a.py").write_text(f"KEY = '{key}'")
+    (folder / "repository.md").write_text(f"{GOAL}## Repository\nPath: .\nMeasure: `true`")
+    (folder / "files.md").write_text(f"{GOAL}## Provided Files\n- src")
+    for arguments in (("import", folder), ("check", folder / "repository.md"), ("check", folder / "files.md")):
+        said = ari(*arguments, code=2).err
+        assert "src/a.py holds your LAB_API_KEY" in said and key not in said

@@ -196,6 +196,19 @@ def test_test_files_that_cannot_be_placed_stop_the_launch(tmp_path, changes, lis
         prepare_launch(goal, Finder(write(labelling(tmp_path), changes)), RunConfig())
 
 
+def test_test_data_that_the_agent_would_see_is_named(tmp_path):
+    folder = write(labelling(tmp_path), {"data/old.txt": lines(FINAL), "workspace/checkpoints/run/object": SECRET})
+
+    def prepared(text):
+        return prepare_launch(parse_goal(text), Finder(folder), RunConfig(), own=[folder / "workspace/checkpoints"])
+
+    assert "data/old.txt is a copy of a test file, and the agent sees it" in prepared(GOAL).notices
+    with pytest.raises(BadInput, match=r"data/final/inputs\.txt is listed under `Test Data`, but the agent sees it"):
+        prepared(GOAL.replace("Test Files", "Test Data"))
+    assert "the agent sees it" in prepared(f"{HEAD}## Files\n### Test set\n- data/old.txt").notices[0]
+    assert list(prepared(f"{HEAD}## Files\n- workspace").located.provided) == []
+
+
 LEARNING = f"""{HEAD}
 Predict `label`. The key is `id`, and the group is `patient`.
 
@@ -268,6 +281,24 @@ def test_the_split_keeps_time_order_groups_and_every_byte(tmp_path):
     assert (len(search), len(test), sum(row["rare"] == "True" for row in test)) in [(60, 30, 3), (60, 30, 4)]
     assert "ISO 8601" in split(tmp_path, text.replace(b"2024-", b"1/"), time="when")
     assert "fewer than" in split(tmp_path, text, time="when", group="rare")
+
+
+@pytest.mark.parametrize(
+    ("head", "delimiter", "encoding"),
+    [
+        ("Shop sales, 2024;;\r\n;;\r\n", ";", "utf-8-sig"),
+        ("sep=;\r\n", ";", "utf-8"),
+        ("# exported, by hand\r\n", "|", "utf-8"),
+        ("", "\t", "utf-16"),
+    ],
+)
+def test_both_sides_are_saved_as_the_table_was(tmp_path, head, delimiter, encoding):
+    head, *rows = (
+        one.replace(" | ", delimiter) for one in [f"{head}day | x | y\r\n", *map("{} | 0,5 | 1\r\n".format, range(30))]
+    )
+    assert isinstance(split(tmp_path, "".join([head, *rows, delimiter * 2]).encode(encoding), time="day"), list)
+    sides = [(tmp_path / ".split" / side / "t.csv").read_bytes() for side in ("search", "test")]
+    assert sides == ["".join([head, *part]).encode(encoding) for part in (rows[:20], rows[20:])]
 
 
 def test_large_groups_are_set_aside_as_often_as_small_ones(tmp_path):

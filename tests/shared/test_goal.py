@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from ari_shared.base.errors import BadInput
 from ari_shared.contracts.inputs import Goal
-from ari_shared.science.goal import parse_goal
+from ari_shared.science.goal import parse_description, parse_goal
 
 FULL = """# Faster sums
 We partition the data first.
@@ -182,3 +182,51 @@ def test_a_design_is_stated_only_when_every_entry_is_a_factor():
     assert [(one.id, one.text) for one in goal.hypotheses] == [("H1", "It helps.")]
     prose = parse_goal(text.replace("- site:", "- Sites that we can reach:"))
     assert prose.design is None and prose.is_question
+
+
+@pytest.mark.parametrize(
+    ("lines", "check"),
+    [
+        ("Check:\n- `pytest -q`\n- `mypy .`\n- It takes a minute.", "pytest -q && mypy ."),
+        ("Check:\n1. pytest -q\n2. mypy .", "pytest -q && mypy ."),
+        ("Test command: `pytest -q` and `mypy .`", "pytest -q && mypy ."),
+        ("Check: none", None),
+    ],
+)
+def test_no_step_of_a_command_is_lost(lines, check):
+    goal = parse_goal(f"## Repository\nPath: lib\nBuild: `make`\n{lines}\nProtected:\n- a.py\n- b.py")
+    assert (goal.repository.check, goal.repository.protected) == (check, ["a.py", "b.py"])
+    assert goal.notices == ["under `Repository`, `make` is read as prose, and is not run"]
+
+
+@pytest.mark.parametrize("opening", ["Test files:", "  ## Test Files"])
+def test_a_list_ends_where_the_next_is_opened(opening):
+    goal = parse_goal(f"## Provided Files\n– x.csv\n{opening}\n- final/x.csv")
+    assert goal.test_files == ["final/x.csv"] and goal.provided_files[0] == "x.csv"
+
+
+@pytest.mark.parametrize("levels", ["a, b", "[a, b]", '["a", "b"]', "{'a', 'b'}", "“a”, “b”", "a,b"])
+def test_levels_as_they_are_typed(levels):
+    design = parse_goal(f"## Design\n- method: {levels}\n- Baseline: b\nNumber of seeds: 4").design
+    assert ([one.levels for one in design.factors], design.control, design.seeds) == ([["a", "b"]], "b", 4)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("## Design\n- n: 1, 2, ..., 8", "every level"),
+        ("## Design\n- n: 1,500, 2,400", "commas part"),
+        ("## Design\n- rate: 0,1; 0,5", "commas part"),
+        ("## Design\n- n: 1,2,4\nSeeds: 42 and 43", "how many"),
+        ("## Repository\nPath: lib\nCheck: `pytest`\nCheck: `mypy`", "more than one `Check:`"),
+        ("## Requirements\n- requirements.txt", "list its packages"),
+    ],
+)
+def test_what_would_be_misread_is_refused_unless_nothing_is_to_run(text, message):
+    with pytest.raises(BadInput, match=message):
+        parse_goal(text)
+    assert parse_description(f"Metric: loss\n{text}").named_metric == "loss"
+
+
+def test_python_is_no_package():
+    assert parse_goal("## Requirements\n- python>=3.10\n- python-dateutil").requirements == ["python-dateutil"]

@@ -15,6 +15,7 @@ from ari.host.arguments import Manner
 from ari.host.context import connect, find_run, load_settings, with_runtime
 from ari.host.driving import detach, drive
 from ari.host.find_model import EMBEDDED, choose_model
+from ari.host.keys import require_no_key
 from ari.terminal import display
 from ari_orchestrator.importing.checkpoint import write_goal
 from ari_orchestrator.pipeline import loading
@@ -38,7 +39,7 @@ from ari_shared.contracts.events import Steering
 from ari_shared.contracts.goals import READ_GOAL, GoalReport
 from ari_shared.contracts.inputs import Goal
 from ari_shared.runtime.runtime import Runtime
-from ari_shared.science.goal import MAX_GOAL_BYTES, parse_goal
+from ari_shared.science.goal import MAX_GOAL_BYTES, parse_description, parse_goal
 from ari_shared.store import layout
 from ari_shared.store.run_config import read_run_config, save_run_config
 from ari_shared.store.study import Study
@@ -60,7 +61,9 @@ class _Start:
 
     def _prepare(self, goal: Goal, config: RunConfig) -> launch.Launch:
         own = own_paths(self.workspace, self._file.path)
-        return launch.prepare_launch(goal, self._finder, config, config_file=self._file.path, own=own)
+        ready = launch.prepare_launch(goal, self._finder, config, config_file=self._file.path, own=own)
+        require_no_key(goal.text, ready.located.sources, self._file.api_key, ready.packed)
+        return ready
 
     async def read(self, runtime: Runtime, config: RunConfig, account: str | None = None) -> launch.Launch:
         ask = partial(runtime.call, READ_GOAL, account=account)
@@ -179,7 +182,7 @@ def carry_on(name: str, config: Path | None, given: dict[str, Any], manner: Mann
 
 
 def _replace_goal(run: Run, path: Path) -> None:
-    study, goal = Study(run), parse_goal(read_text(path, MAX_GOAL_BYTES))
+    study, goal = Study(run), parse_description(read_text(path, MAX_GOAL_BYTES))
     if study.meta.supplied:
         write_goal(run, goal)
     elif goal.text != study.inputs.goal.text:

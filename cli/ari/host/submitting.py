@@ -8,6 +8,7 @@ from typing import Any
 
 from ari.host import configuring
 from ari.host.context import load_settings
+from ari.host.keys import require_no_key
 from ari_orchestrator.runs import inputs, repository
 from ari_orchestrator.runs.configuration import Profile, read_config_file
 from ari_orchestrator.runs.finding import Finder
@@ -33,8 +34,8 @@ def submission_of(
     """
     text, options = read_text(path, MAX_GOAL_BYTES), options_of(config, profile, given)
     base, goal = path.absolute().parent.resolve(), parse_goal(text)
-    finder, located = Finder(base, confined=True), inputs.locate(goal, Finder(base, sorted(base.glob("uploads/*"))))
-    own = repository.own_paths(Workspace.at(load_settings().workspace), config)
+    finder, own = Finder(base, confined=True), repository.own_paths(Workspace.at(load_settings().workspace), config)
+    located = inputs.locate(goal, Finder(base, sorted(base.glob("uploads/*"))), own)
     packed = repository.attach(goal, located, Finder(base), own)
     sources = located.provided | located.baseline | located.scorer | Finder(base).listed(goal.test_files)
     found, named = _members(sources.values(), base), finder.mentioned(without_comments(text))
@@ -47,6 +48,8 @@ def submission_of(
         raise BadInput(f"the goal has {len(found):,} files, and a server takes {MAX_FILES:,}; pack them in an archive")
     if len(found) + len(optional) > MAX_FILES:
         optional = {(name, path) for name, path in optional if name in named}
+    sent = [path for name, path in (found | dict(optional)).items() if name != repository.ARCHIVE]
+    require_no_key(text, sent, read_config_file(config, os.environ).api_key, packed)
     roles = dict.fromkeys(sorted(name for name, _ in optional), "optional")
     return text, found | dict(optional), options.model_copy(update={"roles": roles})
 

@@ -31,10 +31,16 @@ _HEADINGS = {
 _NEAR_HEADINGS = {"evaluation": r"\b(evaluat|scor|grad(e|ing)|judg)", "baseline": r"\b(baseline|starting)"}
 """These count only over a `Command:`."""
 _EXAMPLE = re.compile(r"(?i)\b(example|e\.g|such as|like (this|so)|format|submi|do not|don't|never)")
+_ABOUT_TESTS = re.compile(
+    r"(?i)^\W*(final )?test(ing)? (data|sets?|splits?|f\w+s)\b|h[eo]ld.?out|テストデータ|测试(数据|集)"
+)
+SAYS_HIDDEN = re.compile(r"(?i)\b(hidden|withheld|(not|n't|never) (be )?(give|show|see|shar)\w*)\b")
 _OWN_LABELS = {"baseline": "baseline( command)?", "evaluation": "(evaluation|scorer|scoring)( command)?"}
 _FILES = r"(held out |hidden )?files?|held out|answers|ファイル|文件"
 _REQUIREMENT = re.compile(r"[A-Za-z0-9][\w.-]*(\[[\w,. -]+\])?\s*([<>=!~]=?=?\s*[\w.*+!]+\s*,?\s*)*(;.*)?", re.ASCII)
+_PYTHON = re.compile(r"(?i)python[\d.]*(?![\w.-])")
 _PROGRAM = re.compile(r"(python[\d.]*|bash|sh|make|node|Rscript|julia) \S|\./\S")
+_PREPARING = "(build|compile|set ?up|install|prepare)( command)?"
 _ENVIRONMENT = "(python |conda |virtual )?environment|v?env|環境|环境"
 
 
@@ -109,7 +115,10 @@ class _Reader:
             parts = [item] if _REQUIREMENT.fullmatch(item) else values.names_in(line.source)
             if values.is_nothing(line.source):
                 continue
-            if parts and all(map(_REQUIREMENT.fullmatch, parts)) and not line.label and not line.source.endswith("."):
+            if file := re.fullmatch(r"(?:-r )?(\S+\.(?:txt|toml|ya?ml))", item):
+                raise BadInput(f"`## Requirements` names the file {file[1]}; list its packages there, one to a line")
+            are_packages = parts and all(_REQUIREMENT.fullmatch(one) and not _PYTHON.match(one) for one in parts)
+            if are_packages and not line.label and not line.source.endswith("."):
                 found += parts
             else:
                 self.prose("requirements", "a package", line)
@@ -132,8 +141,7 @@ class _Reader:
         command = values.command_of(lines, f"{COMMAND}|{_OWN_LABELS[kind]}") if lines else None
         if lines and command and not values.labelled(lines, COMMAND) and not _PROGRAM.match(command):
             command = None
-        if len({values.command_in(one[0]) for one in values.labelled(lines, "command")}) > 1:
-            raise BadInput(f"`## {kind.title()}` has more than one `Command:`; keep one, or join them with &&")
+        self.require_one(kind, "command")
         if not command:
             anywhere = [
                 one[0] for one in values.labelled(self.document.lines, _OWN_LABELS[kind]) if "`" in one[0].source
@@ -148,8 +156,14 @@ class _Reader:
         listed = [name for name in bare if re.fullmatch(r"[^:]*(\.[A-Za-z]\w*|/)", name) and name != command]
         return UserCommand(command=command, files=list(dict.fromkeys([*values.listed_names(lines, _FILES), *listed])))
 
+    def require_one(self, kind: str, label: str) -> None:
+        if len({values.command_in(one[0]) for one in values.labelled(self.lines(kind), label)}) > 1:
+            raise BadInput(f"`## {kind.title()}` has more than one `{label.title()}:`; keep one, or join them with &&")
+
     def repository(self) -> Repository | None:
         lines = self.lines("repository")
+        self.require_one("repository", "measure")
+        self.require_one("repository", "check")
         path = values.value_of(lines, "path|url|repo(sitory)?|パス|路径")
         if not path:
             if values.labelled(lines, "measure|check|protected"):
@@ -165,23 +179,26 @@ class _Reader:
         return Repository(
             path=at[1] if at else path,
             ref=ref,
-            measure=values.command_of(lines, "measure|benchmark|測定|测量"),
-            check=values.command_of(lines, "check|tests?|検査|检查"),
+            measure=values.command_of(lines, "(measure|benchmark)( command)?|測定|测量"),
+            check=values.command_of(lines, "(check|test)(s| command)?|検査|检查"),
             protected=values.listed_names(lines, "protect(ed)?( files| paths)?|保護|保护"),
         )
 
     def stray_commands(self, goal: Goal) -> None:
         used = [one.command for one in (goal.baseline, goal.evaluation, goal.design) if one]
+        used += [goal.repository.measure, goal.repository.check] if goal.repository else []
+        running = [one for kind in (*_OWN_LABELS, "repository", "design") for one in self.kinds.get(kind, [])]
         for section in self.document.sections:
-            for found in values.labelled(section.lines, "command|コマンド|命令"):
-                if (command := values.command_in(found[0])) not in used:
+            labels = "command|コマンド|命令" + (f"|{_PREPARING}" if section in running else "")
+            for found in values.labelled(section.lines, labels):
+                command = values.command_in(found[0])
+                if not any(f" && {command} && " in f" && {one} && " for one in used):
                     where = f"under `{one_line(section.title, 40)}`" if section.title else "before any heading"
                     self.notices.append(f"{where}, `{one_line(command, 60)}` is read as prose, and is not run")
 
 
 def parse_goal(text: str) -> Goal:
-    if not re.search(r"\w", without_comments(text)):
-        raise BadInput("the goal is empty; say in a few lines what to find out and what to measure")
+    _require_words(text)
     document = outline(text)
     read = _Reader(document)
     names, keyword, higher = read.metrics()
@@ -220,6 +237,34 @@ def parse_goal(text: str) -> Goal:
     read.stray_commands(goal)
     goal.notices = read.notices
     return goal
+
+
+def parse_description(text: str) -> Goal:
+    """For work that is done already, where a README's commands, files and packages are only prose."""
+    _require_words(text)
+    document = outline(text)
+    read = _Reader(document)
+    names, keyword, higher = read.metrics()
+    stated = {"metric_names": names, "metric_keyword": keyword, "higher_is_better": higher, "rules": read.text("rules")}
+    return Goal.model_validate({"text": text, "title": _title(document), **stated})
+
+
+def _require_words(text: str) -> None:
+    if not re.search(r"\w", without_comments(text)):
+        raise BadInput("the goal is empty; say in a few lines what to find out and what to measure")
+
+
+def listed_as_tests(text: str) -> dict[str, str]:
+    """Files under a heading or an introduction that speaks of test data or of hiding, each with those words."""
+    found = {}
+    for section in outline(text).sections[1:]:
+        above, depth = section.title if section.level > 1 else "", 0
+        for line in section.lines:
+            if line.code is None and plain(line.source).endswith(":"):
+                above, depth = plain(line.source).removesuffix(":"), line.depth
+            elif line.listed and line.depth > depth and (_ABOUT_TESTS.search(above) or SAYS_HIDDEN.search(above)):
+                found |= dict.fromkeys(values.files_in(line), above)
+    return found
 
 
 def prose_of(text: str) -> str:

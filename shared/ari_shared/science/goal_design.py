@@ -9,12 +9,14 @@ from ari_shared.science.outline import Line, plain
 from ari_shared.science.trials import filled
 
 COMMAND = "command|run|コマンド|命令"
-_SETTINGS = rf"{COMMAND}|seeds?|treatment|control|factors|(primary )?metrics?"
+_SEEDS = "(number of |num |n )?seeds?"
+_SETTINGS = rf"{COMMAND}|{_SEEDS}|treatment|control|factors|(primary )?metrics?"
 
 
 def stated_design(lines: list[Line]) -> StatedDesign | None:
     """None if any entry is more than a name and its levels: then all of it is prose, and its order means nothing."""
     command = command_of(lines, COMMAND)
+    lines = [Line(f"Control: {line.value}") if _names_control(line, lines) else line for line in lines]
     entries = [
         line
         for line in lines
@@ -37,17 +39,36 @@ def stated_design(lines: list[Line]) -> StatedDesign | None:
     return _checked(design)
 
 
+def _names_control(line: Line, lines: list[Line]) -> bool:
+    """`Baseline: plain` is no factor of one level."""
+    levels = (level for one in lines if one is not line and (factor := _factor(one)) for level in factor.levels)
+    return line.label == "baseline" and plain(line.value) in levels
+
+
 def _factor(line: Line) -> StatedFactor | None:
-    match = re.fullmatch(r"([\w-]+)\s*[:：]\s*(.+?)\.?", plain(line.source))
-    levels = [level.strip() for level in re.split(r"[,、，]\s*(?:and |or )?| and | or ", match[2])] if match else []
-    if not match or not all(re.fullmatch(r"[^\s()]+( [^\s()]+)?", level) for level in levels):
+    """Its levels may be typed as a list of Python's is."""
+    match = re.fullmatch(r"([\w-]+)\s*[:：]\s*(?:\[([^\[\]]+)\]|\{([^{}]+)\}|(.+?))\.?", plain(line.source))
+    if not match:
         return None
+    listed = match[2] or match[3] or match[4]
+    levels = [level.strip() for level in re.split(r"[,、，]\s*(?:and |or )?| and | or ", listed)]
+    levels = [re.sub(r"""^["'“‘](.+)["'”’]$""", r"\1", level) for level in levels]
+    if not all(re.fullmatch(r"[^\s()]+( [^\s()]+)?", level) for level in levels):
+        return None
+    if any(re.fullmatch(r"\.{2,}|…|etc", level) or re.fullmatch(r"\d+(\.{2,}|…)\d+", level) for level in levels):
+        raise BadInput(f"in `## Design`, write out every level of `{line.source}`")
+    if re.search(r"\d,\d", listed) and re.search(r"[,;] |\d,0\d", listed):
+        raise BadInput(f"in `## Design`, commas part the levels of `{line.source}`; write numbers as 1000 and 0.5")
     return StatedFactor(name=match[1], levels=levels)
 
 
 def _seeds(lines: list[Line]) -> int | None:
-    for found in labelled(lines, "seeds?"):
-        if not (count := re.fullmatch(r"([1-9]\d*)(?:\.|\s+\D.*)?", plain(found[0].source))):
+    for found in labelled(lines, _SEEDS):
+        if not (
+            count := re.fullmatch(
+                r"([1-9]\d*)(?:\.|\s+(?!(?:and|to|through|[-–.…]+) ?\d)\D.*)?", plain(found[0].source)
+            )
+        ):
             raise BadInput(f"`Seeds: {found[0].source}` in the goal must say how many, as a whole number above 0")
         return int(count[1])
     return None

@@ -36,7 +36,12 @@ def value_of(lines: list[Line], labels: str) -> str | None:
 
 
 def command_of(lines: list[Line], labels: str) -> str | None:
-    return next((command_in(found[0]) for found in labelled(lines, labels)), None)
+    """The items of a list run one after another."""
+    for first, *rest in labelled(lines, labels):
+        beside = (one for one in rest if first.listed and one.listed and one.depth == first.depth)
+        steps = [one for one in beside if one.source.startswith("`") or not ("`" in first.source or one.label)]
+        return None if is_nothing(first.source) else " && ".join(map(command_in, [first, *steps]))
+    return None
 
 
 def command_in(line: Line) -> str:
@@ -46,7 +51,7 @@ def command_in(line: Line) -> str:
         return "\n".join(prompted) or line.source.strip()
     source = line.source.strip()
     if re.match(r"[*_]*`", source):
-        source = re.sub(r"`,? +(?:and then|then|followed by) +`", " && ", source)
+        source = re.sub(r"`,? +(?:and then|then|followed by|and|&&) +`", " && ", source)
         return next((text for text, _ in spans(source)), "").strip().removeprefix("$ ")
     quoted = re.fullmatch(r"""["“]([^"“”]+)["”]\.?|\*\*(.+)\*\*|[^`$=|;]*`([^`]+)`[^`]*""", source)
     command = next(filter(None, quoted.groups())) if quoted else re.sub(_AFTER_COMMAND, "", source)

@@ -14,6 +14,7 @@ from markdown_it.tree import SyntaxTreeNode
 _PARSER = MarkdownIt("commonmark").enable(["table", "strikethrough"]).disable("html_block")
 MAX_LINE = 2000
 """A longer line is prose, whatever it starts with."""
+_BULLET = r"(?:[-*+]|\d+[.)]) "
 _LABELLED = re.compile(
     r"[*_]*([^\s:：`*][^:：`*]{0,40}?)[*_]*\s*[:：](?![/\\]{2}|\\)(?:[*_]{1,2}(?=\s|$))?\s*(.*)", re.DOTALL
 )
@@ -109,9 +110,12 @@ def _as_typed(text: str) -> str:
     """Web pages give no-break spaces, macOS loose accents, and Japanese or Chinese keyboards their own marks."""
     text = re.sub(r"\r\n?", "\n", unicodedata.normalize("NFC", text)).replace("\xa0", " ")
     text = textwrap.dedent(re.sub(r"[\u200b\ufeff]|\x1b\[[\d;]*m", "", text))
+    text = re.sub(r"(?m)^ {1,3}(?=#{2,6} )", "", text)  # Markdown would put this heading into the list item above
     text = re.sub(r"(?m)^(#{2,6})(?:\u3000|(?=[^#\s]))", r"\1 ", text)
     text = re.sub(r"\A---\n((?:[\w -]+:.*\n)+)---\n", r"\1\n", text)  # front matter
-    return re.sub(r"(?m)^([ \t]*)[・•][ \t]*", r"\1- ", text)
+    text = re.sub(r"(?m)^([ \t]*)(?:[・•]|– )[ \t]*", r"\1- ", text)
+    # A label that opens a list of its own is no part of the item above it either.
+    return re.sub(rf"(?m)^([ \t]*{_BULLET}.*\n)(?=(?!{_BULLET})\S.*[:：][*_ ]*\n)", r"\1\n", text)
 
 
 def _uncommented(text: str) -> tuple[str, list[str]]:

@@ -28,6 +28,9 @@ _RESULTS = (
     "results*.json", "*.log", "slurm-*.out", "slurm-*.err", "stdout.txt", "stderr.txt", "out.txt", "err.txt",
     layout.NODE_REPORT,
 )  # fmt: skip
+_SECRET = re.compile(
+    r"(?is)\.env(?:rc)?(?:[\W_].*)?|.+\.env|[._]netrc|\.git-credentials|\.pypirc|id_(?:rsa|dsa|ecdsa|ed25519)"
+)
 _TOOLS_FOLDERS = frozenset({".git", ".venv", "venv", "node_modules", ".cache"})
 _BUILD_FOLDERS = frozenset({"build", "dist", "target"})
 DATA_SUFFIXES = (".csv", ".tsv", ".json", ".jsonl", ".dat")
@@ -36,8 +39,8 @@ LARGE_BYTES = 16 * 2**20
 
 
 def is_secret(name: str) -> bool:
-    base = PurePosixPath(name).name
-    return base == ".env" or base.startswith(".env.")
+    """A file that people keep keys in, or a copy of one, such as `.env~`."""
+    return _SECRET.fullmatch(PurePosixPath(name).name) is not None
 
 
 def is_meta(name: str) -> bool:

@@ -11,6 +11,7 @@ from ari.host import configuring
 from ari.host.arguments import JsonOption
 from ari.host.configuring import ConfigOption
 from ari.host.context import find_checkpoint, load_settings
+from ari.host.keys import require_no_key
 from ari.terminal import display
 from ari_orchestrator.importing.checkpoint import create_import
 from ari_orchestrator.importing.folder import Choices, read_folder
@@ -49,6 +50,7 @@ def import_results(
         goal, results, metric, higher_is_better, baseline, Layout(name_column, param or [], average, decimal, sheet)
     )
     supplied, run = _read(folder, choices), None
+    require_no_key(supplied.goal.text, (path for one in supplied.nodes for path in one.files.values()), file.api_key)
     if not dry_run:
         chosen = build_config(file, None, os.environ, {})
         pipeline = loading.prepare(config, chosen)

@@ -66,7 +66,5 @@ def create_import(run: Run, supplied: Supplied, config: RunConfig, workflow_text
 
 
 def write_goal(run: Run, goal: Goal) -> None:
-    """Nothing is run, so its commands, files and packages are only prose here."""
-    prose = goal.model_copy(update={"baseline": None, "evaluation": None, "requirements": [], "provided_files": []})
     files.write(run.file(layout.GOAL), goal.text)
-    files.write_json(run.file(layout.INPUTS), Inputs(goal=prose, provided=FileSet()))
+    files.write_json(run.file(layout.INPUTS), Inputs(goal=goal, provided=FileSet()))

@@ -12,7 +12,7 @@ from ari_shared.base.errors import BadInput, NotFound
 from ari_shared.base.text import one_line, read_text, suggestion
 from ari_shared.contracts.inputs import Goal
 from ari_shared.contracts.nodes import Node
-from ari_shared.science.goal import MAX_GOAL_BYTES, parse_goal
+from ari_shared.science.goal import MAX_GOAL_BYTES, parse_description
 from ari_shared.store import node_files
 from ari_shared.store.workspace import digest
 
@@ -78,7 +78,9 @@ def files_in(folder: Path, notices: list[str]) -> dict[str, Path]:
         folders[:] = sorted(name for name in folders if _is_the_users(Path(place, name)))
         for name in sorted(name for name in names if name[0] != "." and name.isprintable()):
             path = Path(place, name)
-            if path.is_symlink() or not path.is_file():
+            if node_files.is_secret(name):
+                notices.append(f"{inside / name} is left out: it is named like a file of keys")
+            elif path.is_symlink() or not path.is_file():
                 notices.append(f"{inside / name} is left out: it is not a plain file")
             elif path.stat().st_size > node_files.LARGE_BYTES:
                 notices.append(f"{inside / name} is left out: it is larger than {node_files.LARGE_BYTES >> 20} MiB")
@@ -99,7 +101,7 @@ def _is_the_users(folder: Path) -> bool:
 def _goal(folder: Path, named: Path | None, notices: list[str]) -> Goal:
     beside = {path.name.lower(): path for path in folder.iterdir() if path.is_file()}
     if path := named or beside.get("experiment.md") or beside.get("readme.md"):
-        return parse_goal(read_text(path, MAX_GOAL_BYTES))
+        return parse_description(read_text(path, MAX_GOAL_BYTES))
     notices.append("there is no experiment.md or README.md, so the writer knows only the code and the numbers")
     return Goal(text=f"# {folder.resolve().name}\n", title=folder.resolve().name)
 

@@ -15,7 +15,7 @@ from ari_shared.contracts.ideas import Ideas
 from ari_shared.contracts.inputs import Goal
 from ari_shared.contracts.nodes import Node
 from ari_shared.contracts.trials import Results
-from ari_shared.science.goal import MAX_GOAL_BYTES, parse_goal
+from ari_shared.science.goal import MAX_GOAL_BYTES, parse_description
 from ari_shared.store import layout
 from ari_shared.store.migrations import read_old_tree
 from ari_shared.store.results import MAX_RESULTS_BYTES, read_results
@@ -37,7 +37,7 @@ class _Exported(Data):
 def read_old_run(run: Run, choices: Choices) -> Supplied:
     if _is_live(run):
         raise Conflict(f"ARI 0.9 is still working on {run.id}; if it is not, delete {run.file(layout.PID)}")
-    goal = parse_goal(read_text(choices.goal, MAX_GOAL_BYTES)) if choices.goal else _goal_of(run)
+    goal = parse_description(read_text(choices.goal, MAX_GOAL_BYTES)) if choices.goal else _goal_of(run)
     notices: list[str] = []
     supplied = [_supplied(run, node, notices) for node in read_old_tree(run).values()]
     nodes = [one.node for one in supplied]
@@ -101,7 +101,7 @@ def _goal_of(run: Run) -> Goal:
     else:
         text = (run.read_optional(layout.NODES_TREE, _Exported) or _Exported()).experiment_goal
     try:
-        return parse_goal(text)
+        return parse_description(text)
     except BadInput:
         return Goal(text=text or run.id, title=run.id)
 

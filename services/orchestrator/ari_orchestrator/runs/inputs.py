@@ -36,8 +36,13 @@ class Located:
     scorers_tests: set[str] = field(default_factory=set)
     """Those of them that only the scorer gets."""
 
+    @property
+    def sources(self) -> list[Path]:
+        return [path for one in (self.provided, self.baseline, self.scorer, self.test) for path in one.values()]
 
-def locate(goal: Goal, finder: Finder) -> Located:
+
+def locate(goal: Goal, finder: Finder, own: Collection[Path] = ()) -> Located:
+    """A listed folder does not bring ARI's `own` files, among which are earlier runs' test data and answers."""
     found = Located(
         provided=finder.listed(goal.provided_files),
         baseline=finder.listed(goal.baseline.files if goal.baseline else []),
@@ -56,6 +61,9 @@ def locate(goal: Goal, finder: Finder) -> Located:
         taken = [*held_out, *final, *found.baseline.values(), *found.provided.values()]
         found.provided |= _without(named | finder.needed_by(named), taken)
     _add_uploads(found, finder.uploads, [*held_out, *final, *(path.resolve() for path in finder.optional)])
+    named_inside = {folder for path in found.sources for folder in (path, *path.parents)}
+    ours = [path for path in map(Path.resolve, own) if path.exists() and path not in named_inside]
+    found.provided, found.baseline = _without(found.provided, ours), _without(found.baseline, ours)
     for sources in (found.provided, found.baseline):
         for name in [name for name in sources if node_files.is_meta(name)]:
             found.left_out.append(name)

@@ -16,7 +16,7 @@ from ari_orchestrator.pipeline.skills import check_skills
 from ari_orchestrator.runs import inputs, own_environment, repository
 from ari_orchestrator.runs.batch_target import batch_notices, with_goal_hints
 from ari_orchestrator.runs.finding import Finder, code_of, words_of
-from ari_orchestrator.runs.sealing import seal
+from ari_orchestrator.runs.sealing import in_sight, seal
 from ari_orchestrator.runs.style import find_styles, keep_styles
 from ari_shared.base import files
 from ari_shared.base.errors import BadInput
@@ -55,11 +55,13 @@ def prepare_launch(
 ) -> Launch:
     if goal.environment:
         goal = goal.model_copy(update={"environment": own_environment.located(goal.environment, finder, config)})
-    located = inputs.locate(goal, finder)
+    located = inputs.locate(goal, finder, own)
     packed = repository.attach(goal, located, finder, own)
     seal(located, finder.listed(goal.test_files), packed.names if packed else ())
     config = with_goal_hints(config, goal)
-    notices = goal.notices + batch_notices(config, goal)
+    notices = (
+        goal.notices + batch_notices(config, goal) + in_sight(goal, located, finder, packed.names if packed else ())
+    )
     notices += repository.notices(goal, packed, located.provided) if packed else []
     if goal.design and stated_plan(goal, goal.design).follows_search and not goal.design.command:
         notices.append("`## Design` is left out: it needs a `Command:` that runs the program in given conditions")

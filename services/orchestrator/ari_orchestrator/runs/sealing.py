@@ -1,16 +1,22 @@
 """`## Test Files`: which file each stands in for, and taking them out of everything that the search is given."""
 
 import filecmp
+from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping
 from itertools import takewhile
 from pathlib import Path, PurePosixPath
 
-from ari_orchestrator.runs.finding import Sources
+from ari_orchestrator.runs.finding import Finder, Sources
 from ari_orchestrator.runs.inputs import MAX_COPIED_FILES, MAX_MOUNTS, Located
 from ari_shared.base.errors import BadInput
-from ari_shared.base.text import suggestion
+from ari_shared.base.text import one_line, suggestion
+from ari_shared.contracts.inputs import Goal
+from ari_shared.science.goal import SAYS_HIDDEN, listed_as_tests
 from ari_shared.store.datasets import dataset_members
+from ari_shared.store.held_out import is_among
 from ari_shared.store.node_files import LARGE_BYTES
+
+MOST_COMPARED, MOST_NOTICES = 10, 10
 
 
 def seal(found: Located, tests: Sources, repository: Collection[str] = ()) -> None:
@@ -30,6 +36,31 @@ def seal(found: Located, tests: Sources, repository: Collection[str] = ()) -> No
     found.provided, found.baseline, found.scorer = (_opened(found, sources, sealed) for sources in groups)
     seen = _places(found.provided | found.baseline)
     found.scorers_tests = {name for name in found.test if name in places and name not in seen}
+
+
+def in_sight(goal: Goal, found: Located, finder: Finder, repository: Collection[str]) -> list[str]:
+    """Notices of what the agent sees though it may be test data. Where it plainly is, the launch stops."""
+    listed, notices = listed_as_tests(goal.text), []
+    if not (listed or found.test):
+        return []
+    seen = {path.resolve(): name for name, path in _places(found.provided | found.baseline).items()}
+    if goal.repository:
+        folder = finder.place(goal.repository.path)
+        seen |= {folder / name: name for name in repository}
+    for name, words in listed.items():
+        if (path := finder.place(name)) in seen:
+            said = f"{name} is listed under `{one_line(words, 40)}`, but the agent sees it"
+            if SAYS_HIDDEN.search(words) or sum(one.name == path.name for one in seen) > 1:
+                raise BadInput(f"{said}; move it to `## Test Files` to hold it out, or reword that line")
+            notices.append(f"{said}. `## Test Files` holds data out")
+    tests = defaultdict[int, list[Path]](list)
+    for path in (path for source in found.test.values() for path in dataset_members(source)):
+        tests[path.stat().st_size].append(path)
+    others = {path: name for path, name in seen.items() if path.is_file() and not is_among(name, found.test)}
+    for path, name in others.items():
+        if (size := path.stat().st_size) and any(_is_copy(test, path) for test in tests[size][:MOST_COMPARED]):
+            notices.append(f"{name} is a copy of a test file, and the agent sees it")
+    return notices[:MOST_NOTICES]
 
 
 def _places(sources: Sources) -> Sources:

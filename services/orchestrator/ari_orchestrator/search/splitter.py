@@ -18,15 +18,26 @@ from typing import Any
 TEST_SHARE = 1 / 3
 MIN_ROWS = 10
 """On each side."""
+SAMPLE = 200
+UTF_16 = {b"\xff\xfe": "utf-16-le", b"\xfe\xff": "utf-16-be"}
+"""In any other encoding, line ends and delimiters are ASCII's, and other bytes pass through."""
 
 
 @dataclass
 class Table:
     name: str
+    encoding: str
     head: str
+    """What both sides begin with: the header, and any title or comments above it."""
     rows: list[str]
     columns: dict[str, list[str]]
     """Only those that the plan names."""
+
+
+def fit(lines: list[str], delimiter: str) -> int:
+    """How many of the first rows it cuts into the same number of fields."""
+    widths = Counter(len(fields) for fields in csv.reader(lines[:SAMPLE], delimiter=delimiter) if len(fields) > 1)
+    return max(widths.values(), default=0)
 
 
 def records(lines: list[str], name: str) -> Iterator[tuple[str, list[str]]]:
@@ -34,25 +45,41 @@ def records(lines: list[str], name: str) -> Iterator[tuple[str, list[str]]]:
     if not name.lower().endswith((".csv", ".tsv")):
         yield from ((line, line.split()) for line in lines)
         return
-    reader, start = csv.reader(lines, delimiter=max(",\t;", key=lines[0].count)), 0
+    reader, start = csv.reader(lines, delimiter=max("\t;,|", key=lambda one: fit(lines, one))), 0
     for fields in reader:
         yield "".join(lines[start : reader.line_num]), fields
         start = reader.line_num
 
 
+def above(found: list[tuple[str, list[str]]], header: bool) -> int:
+    """How many rows come before the header or the data. A title fills one field, in a table that has more."""
+    usual = Counter(len(row) for _, row in found[:SAMPLE] if row).most_common(1)[0][0]
+    for at, (text, row) in enumerate(found):
+        is_title = header and (text.lower().startswith("sep=") or (usual > 1 and not any(row[1:])))
+        is_comment = text.startswith("#") and not (header and len(row) == usual)
+        if not (is_title or is_comment or not "".join(row).strip()):
+            return at
+    return 0
+
+
 def read(name: str, header: bool, wanted: list[str]) -> Table:
-    with Path(name).open(encoding="utf-8", errors="surrogateescape", newline="") as file:
+    with Path(name).open("rb") as raw:
+        encoding = UTF_16.get(raw.read(2), "utf-8")
+    with Path(name).open(encoding=encoding, errors="surrogateescape", newline="") as file:
         lines = file.readlines()
     lines[-1] += "" if lines[-1].endswith(("\n", "\r")) else "\n"
-    found = [row for row in records(lines, name) if row[0].strip()]
-    if name.lower().endswith(".jsonl"):
-        head, parsed = "", [json.loads(text.lstrip("\ufeff")) for text, _ in found]
+    head, lines[0] = "\ufeff" * lines[0].startswith("\ufeff"), lines[0].removeprefix("\ufeff")
+    found, is_json = list(records(lines, name)), name.lower().endswith(".jsonl")
+    start = 0 if is_json else above(found, header) + header
+    head += "".join(text for text, _ in found[:start])
+    names = [one.strip('" ') for one in found[start - 1][1]] if header and start else []
+    found = [(text, row) for text, row in found[start:] if "".join(row).strip()]
+    if is_json:
+        parsed = [json.loads(text) for text, _ in found]
     else:
-        head, names = found.pop(0) if header else ("", [])
-        names = [one.lstrip("\ufeff").strip('" ') for one in names]
         parsed = [{one: value for one, value in zip(names, row, strict=False) if one in wanted} for _, row in found]
     columns = {one: [str(row.get(one, "")).strip() for row in parsed] for one in wanted if parsed and one in parsed[0]}
-    return Table(name, head, [text for text, _ in found], columns)
+    return Table(name, encoding, head, [text for text, _ in found], columns)
 
 
 def identities(table: Table, key: str | None) -> list[str]:
@@ -133,7 +160,7 @@ def main(plan: dict[str, Any]) -> None:
         for table in tables:
             kept = (text for row, text in zip(identities(table, key), table.rows, strict=True) if row in chosen)
             (path := Path(".split", side, table.name)).parent.mkdir(parents=True, exist_ok=True)
-            path.write_bytes("".join([table.head, *kept]).encode(errors="surrogateescape"))
+            path.write_bytes("".join([table.head, *kept]).encode(table.encoding, "surrogateescape"))
     counts = {"search_rows": len(search), "test_rows": len(test), "dropped_rows": len(rows) - len(search | test)}
     sys.stdout.write(json.dumps(counts))
 

@@ -11,16 +11,14 @@ from ari_shared.bundle.manifest import MANIFEST
 from ari_shared.config.publishing import PublishConfig
 from ari_shared.config.section import load
 from ari_shared.contracts.publishing import Artifact
-from ari_shared.store import layout
+from ari_shared.store import layout, node_files
 from ari_shared.store.run_config import read_run_config
 from ari_shared.store.workspace import Run
 
 POLICY_FILE = "publish.yaml"
 NEVER_CONTENT = (POLICY_FILE, MANIFEST)
 _FILE_DEFAULTS: dict[str, Any] = {"include": [], "backend": "ari-registry"}
-_DENIED = re.compile(
-    r"(^|/)(\.env(\.[^/]*)?|id_rsa|id_ed25519|[^/]*\.(pem|key))\Z|(^|/)(secrets|\.git)/", re.IGNORECASE
-)
+_DENIED = re.compile(r"\.(pem|key)\Z|(^|/)(secrets|\.git)/", re.IGNORECASE)
 
 
 def read_policy(run: Run, artifact: Artifact = "ear") -> PublishConfig:
@@ -41,7 +39,7 @@ def _from_file(run: Run) -> PublishConfig | None:
 
 
 def is_denied(path: str) -> bool:
-    return _DENIED.search(path) is not None
+    return node_files.is_secret(path) or _DENIED.search(path) is not None
 
 
 def globs(patterns: Iterable[str]) -> re.Pattern[str]:
