@@ -108,6 +108,9 @@ def test_every_layout_gives_the_same_values(ari, files, options):
         ("commit,time\n1234567,3\n9f8e7d6,2\n12e4567,1", {"1234567": 3, "9f8e7d6": 2, "12e4567": 1}),
         ("name,rate,time\na,0.1,3\nb,auto,2", {"a": 3, "b": 2}),
         ("name,time\nknn,3\nzero,5\nmean,2\nmedian,2.5", {"knn": 3, "zero": 5, "mean": 2, "median": 2.5}),
+        ("name,time\nstd,3\nabsl,5\ncount,2\nours,1\nSD,1.7", {"std": 3, "absl": 5, "count": 2, "ours": 1}),
+        ("name,time,result\na,3,no errors\nb,2,0 failed\nc,1,running", {"a": 3, "b": 2, "c": None}),
+        ("name,seed,time\na,1,3\na,2,5\nb,1.0,1\nb,2.0,3", {"a": 4, "b": 2}),
         ("name;time\na;3,5 ± 0,2 ms\nb;2,5 +/- 0,1 ms", {"a": 3.5, "b": 2.5}),
     ],
 )
@@ -142,6 +145,13 @@ def test_an_average_does_not_count_a_row_that_crashed(ari):
     [
         ({"r.csv": "name,time\na,1\na,2\n"}, "--average"),
         ({"r.csv": "name,time\na,1\nb,2 ms\n"}, "data row 2: time is '2 ms'"),
+        ({"r.csv": "name,time\na,1.2 s\nb,900 ms\n"}, "time is '1.2 s', not a number"),
+        ({"r.csv": "name,time,time_unit\na,10,ns\nb,2,ms\n"}, "differ in time_unit (ns, ms)"),
+        ({"r.csv": "name,time\nBaseline,\na,1\n"}, "Baseline has no time"),
+        (
+            {"r.json": '[{"name": "baseline", "time": 1, "exit_codes": [0, 1]}, {"name": "b", "time": 2}]'},
+            "baseline has no time",
+        ),
         ({"r.csv": "name;time\na;1,234\n"}, "--decimal"),
         ({"r.csv": "name,times\na,1\n"}, "did you mean times?"),
         ({"r.csv": "name,time\na,1\n", "experiment.md": "Compare."}, "--lower-is-better"),

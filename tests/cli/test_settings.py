@@ -120,3 +120,11 @@ def test_with_a_server_named_nothing_acts_on_this_machine(ari, command):
     assert "cannot reach" in ari("doctor", code=1).err
     assert "Delete a run" in ari("delete", "--help").out
     ari("init")
+
+
+def test_dotenv_values_are_read_as_meant(ari):
+    Path(".env").write_text("ARI_WORKSPACE=~/ws\nARI_MODEL_CACHE=$HOME/models\nLAB_API_KEY=“$HOME/1\u200b”")
+    assert list(read_dotenv(Path(".env")).values()) == [f"{Path.home()}/ws", f"{Path.home()}/models", "$HOME/1"]
+    Path(".env").write_text("ARI_MODEL=a/bOPENAI_API_KEY=hunter2\n")
+    said = ari("settings", code=2).err
+    assert "OPENAI_API_KEY= is on the line of ARI_MODEL" in said and "hunter2" not in said

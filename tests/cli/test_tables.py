@@ -22,6 +22,7 @@ SPELLINGS = {
     "a stated separator": "sep=;\nname;time\ncafé;1230.5\nb;-2.25\n",
     "title and blank rows": "Results of May\n\nname,time\n\ncafé,1230.5\n,\nb,-2.25\n\nSource: the lab\n",
     "padded title rows": "Results, final;;\n;;\nname;time;\ncafé;1230,5;\nb;-2,25;\n",
+    "Markdown": "| name | time |\n|:---|---:|\n| café | 1230.5 |\n| b | **-2.25** |\n",
     "a repeated header": "name, time\ncafé, 1230.5\nname, time\nb, -2.25\n",
 }
 

@@ -58,7 +58,19 @@ def read_dotenv(path: Path) -> dict[str, str]:
             number = line.original.line + source.removesuffix(source.lstrip()).count("\n")
             _warn_once(f"Note: line {number} of {path} is not NAME=value, and is left out")
     values = {name: value for name, value in dotenv_values(stream=io.StringIO(text)).items() if name.isidentifier()}
-    return {name.upper() if _OURS.fullmatch(name) else name: value for name, value in values.items() if value}
+    values = {name.upper() if _OURS.fullmatch(name) else name: value for name, value in values.items()}
+    return {name: _as_meant(path, name, value) for name, value in values.items() if value}
+
+
+def _as_meant(path: Path, name: str, value: str) -> str:
+    """With the home folder as a shell gives it, and a key without the marks that pasting leaves."""
+    if not _OURS.fullmatch(name):
+        return value
+    if joined := re.search(r"[A-Z][A-Z\d_]*_API_KEY=", value):  # `echo ... >> .env` after a line with no end
+        raise BadInput(f"in {path}, {joined[0]} is on the line of {name}; give it a line of its own")
+    if name.endswith("_API_KEY"):
+        return value.strip("“”‘’\u200b\ufeff")
+    return re.sub(r"^(~|\$HOME)(?=/|$)", lambda _: str(Path.home()), value)
 
 
 @cache

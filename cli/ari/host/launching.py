@@ -118,7 +118,7 @@ def start(goal: Path, config: Path | None, profile: Profile | None, given: dict[
 
 def _place(settings: Settings, configured: str | None) -> tuple[Workspace, Run | None]:
     """The workspace, and the run itself when the user has named its directory."""
-    folder = settings.checkpoint_dir or (Path(configured) if configured else None)
+    folder = settings.checkpoint_dir or (Path(os.path.expanduser(configured)) if configured else None)
     if folder is None:
         return Workspace.at(settings.workspace), None
     workspace = Workspace.around(folder)

@@ -19,6 +19,8 @@ _NUMBERS: dict[DecimalMark, re.Pattern[str]] = {
 # With no space before it, only a known unit is one: `7B` and `3a` are names.
 _WITH_UNIT = re.compile(r"(.{0,40}\d)(\s?%|\s[^\W\d][\w/]{0,11}|[mnuµμ]?s|sec|min|h|[x×]|[kKMGT]i?B(?:/s)?|[kMG]Hz)")
 _WITH_SPREAD = re.compile(r"(.{1,40}?)\s*(?:±|\+/?-|\$?\\pm\$?)\s*(.{1,40})")
+_RULE = re.compile(r"[ :|]*---[-: ]*\|[-:| ]*")
+"""What Markdown puts below a table's header."""
 _SAMPLE_LINES = 200
 
 
@@ -74,7 +76,7 @@ def _rows(text: str, delimiter: str) -> list[_Row]:
             rows += alone
         elif alone and "".join(spanned.values()).count('"') % 2:
             raise ValueError(f"a quote on line {done + 1} is never closed")
-        elif any(cell.strip() for cell in cells):
+        elif any(cell.strip() for cell in cells) and not _RULE.fullmatch("".join(spanned.values())):
             rows.append(_row(reader.line_num, cells))
         done = reader.line_num
     return rows

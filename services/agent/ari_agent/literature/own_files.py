@@ -40,6 +40,8 @@ def own_references(study: Study) -> References:
             found.notices.append(f"{name} is not used as a reference: {error}")
             continue
         found.papers += papers
+        if not (papers or skipped):
+            found.notices.append(f"{name} holds no BibTeX entry")
         if skipped:
             found.notices.append(
                 f"{name}: left out, as malformed, untitled or a second use of a key: {one_line(', '.join(skipped))}"
@@ -81,6 +83,9 @@ def read_bibtex(text: str) -> tuple[list[Reference], list[str]]:
             skipped.append(head[2] or "(no key)")
             continue
         broken = any(isinstance(one, PybtexSyntaxError) and not isinstance(one, UndefinedMacro) for one in warnings)
+        if any(_is_several(person) for one in found.values() for person in one.persons.get("author", [])):
+            skipped.append(f"{head[2]} (join its authors with `and`)")
+            continue
         macros = dict(parser.macros)
         skipped += [key for key in found if key in entries] + [head[2] or "(no key)"] * broken
         entries |= {} if broken else {key: entry for key, entry in found.items() if key not in entries}
@@ -109,6 +114,14 @@ def _from_entry(key: str, entry: Entry, container: Entry) -> Reference | None:
         arxiv_id=field("eprint"),
         url=field("url"),
     )
+
+
+def _is_several(person: Person) -> bool:
+    """BibTeX would make one name of `A. Smith, B. Jones, C. White`, with the second for a Junior."""
+    is_junior = re.fullmatch(
+        r"(?i)|\{?([js]n?r|[ivx]+|\d\w\w|filho|neto|j\S+nior)\.?\}?", " ".join(person.lineage_names)
+    )
+    return not is_junior or ";" in re.sub(r"\{.*\}|&#?\w+;", "", str(person))
 
 
 def _name(person: Person) -> str:

@@ -52,7 +52,7 @@ def read_folder(folder: Path, choices: Choices) -> Supplied:
     contract = choose_metric(measured, named, higher)
     contract.unit = sheet.units.get(contract.key, "")
     contract.expected_metrics = [name for name in map(plain_name, goal.metric_names) if name in measured]
-    baseline = _baseline([row for row in sheet.rows if row.results.value(contract.key) is not None], choices, notices)
+    baseline = _baseline(sheet.rows, contract.key, choices, notices)
     nodes: list[SuppliedNode] = []
     for row in [baseline, *(row for row in sheet.rows if row is not baseline)]:
         node = _node(row, contract.key, nodes[0].node if nodes else None)
@@ -162,10 +162,16 @@ def _read(sources: dict[str, Path], layout: Layout) -> tuple[Sheet, dict[str, st
     return whole, owners
 
 
-def _baseline(rows: list[Row], choices: Choices, notices: list[str]) -> Row:
+def _baseline(every: list[Row], metric: str, choices: Choices, notices: list[str]) -> Row:
     wanted = (choices.baseline or "baseline").casefold()
-    if match := next((row for row in rows if wanted in (row.name.casefold(), Path(row.name).name.casefold())), None):
+    rows = [row for row in every if row.results.value(metric) is not None]
+    called = [row for row in every if wanted in (row.name.casefold(), Path(row.name).name.casefold())]
+    if match := next((row for row in called if row in rows), None):
         return match
+    if called:
+        raise BadInput(
+            f"{called[0].name} has no {metric}, so nothing can be compared with it; --baseline names another"
+        )
     if choices.baseline:
         near = suggestion(choices.baseline, [row.name for row in rows])
         raise BadInput(f"no configuration with a result is called {choices.baseline}{near}")

@@ -14,12 +14,15 @@ _FAILURE = re.compile(
     r"(s|e|e?d|es|l?ed|ure)?\b|失敗|失败",
     re.I,
 )
+_UNFINISHED = re.compile(r"running|pending|queued", re.I)
+_NONE_FAILED = re.compile(r"\b(no|0|zero|without) (error|fail|crash|exception|skip)\w*", re.I)
 _STATUS = re.compile(r"(.*_)?(status|state|outcome|result|verdict|状態|状态)")
 _SUCCESS = ("ok", "success", "succeeded", "valid", "passed", "completed", "finished")
-_EXIT = ("exit", "exit_code", "exitcode", "exit_status", "returncode", "return_code", "rc")
+_EXIT = ("exit", "exit_code", "exit_codes", "exitcode", "exit_status", "returncode", "return_code", "rc")
+_TOTALS = re.compile(r"(grand |sub)?totals?|overall|合計|合计")
 _ONLY_SUMMARIES = re.compile(
-    r"(grand |sub)?totals?|std\.? ?(dev|err)?\.?|stdevp?|s\.?d\.?|sem|standard (deviation|error)|variance|count|overall"
-    r"|合計|合计|標準偏差|标准差"
+    rf"{_TOTALS.pattern}|std\.? ?(dev|err)?\.?|stdevp?|s\.?d\.?|sem|standard (deviation|error)|variance|count"
+    r"|標準偏差|标准差"
 )
 _STATISTICS: dict[str, Callable[[Sequence[float]], float]] = {
     r"mean|average|avg\.?|平均值?|平均値|": statistics.fmean,
@@ -39,10 +42,12 @@ def failure_in(row: Mapping[str, object], measured: set[str]) -> str:
     only_zeros = not any(tables.number(row[name]) for name in measured)
     for name, cell in row.items():
         text = "" if is_missing(cell) else str(cell).strip()
-        said = _FAILURE.search(text) if only_zeros or is_status(name) else None
+        said = (only_zeros or is_status(name)) and _FAILURE.search(_NONE_FAILED.sub("", text))
+        said = said or (is_status(name) and _UNFINISHED.fullmatch(text))
+        exited = name in _EXIT and any(tables.numbers(cell if isinstance(cell, list) else [cell]))
         denied = name in _SUCCESS and text.lower() in ("false", "no", "0", "0.0")
         raised = name in ("error", "exception") and name not in measured and text.lower() not in ("", "false", "no")
-        if said or denied or raised or (name in _EXIT and tables.number(cell)):
+        if said or denied or raised or exited:
             return f"{name} is {text}"
     return ""
 
@@ -63,8 +68,16 @@ def names_a_statistic(label: str) -> bool:
 def summaries(labels: Sequence[str], columns: Sequence[Sequence[object]]) -> set[int]:
     """The places of such rows. `mean` or `max` may be a method too, so its numbers have to be that statistic."""
     words = [label.lower().rstrip(":") for label in labels]
-    sure = {at for at, word in enumerate(words) if _ONLY_SUMMARIES.fullmatch(word)}
-    named = {at for at, word in enumerate(words) if names_a_statistic(word)} - sure
+    named = {at for at, word in enumerate(words) if names_a_statistic(word)}
+    last = max((at for at, word in enumerate(words) if word and at not in named), default=-1)
+
+    def is_sure(at: int) -> bool:
+        """Alone among the methods, `std`, `SD` or `count` is one of them."""
+        is_apart = at > last or words.count(words[at]) > 1 or named & {at - 1, at + 1}
+        return bool(_TOTALS.fullmatch(words[at]) or (_ONLY_SUMMARIES.fullmatch(words[at]) and is_apart))
+
+    sure = set(filter(is_sure, named))
+    named -= sure
     unnamed_last = {len(words) - 1} if not words[-1] and words.count("") == 1 else set()
     data = [at for at in range(len(words)) if at not in sure | named | unnamed_last]
 

@@ -87,13 +87,14 @@ def read_sheet(path: Path, layout: Layout, *, of_one: str | None = None) -> Shee
         raise BadInput(f"{path} has {count:,} rows and {len(columns):,} columns; a results file has {limits}")
     naming = None if of_one else _naming_column(path, columns, layout)
     repeating = [name for name in _REPEAT_COLUMNS if name in columns and name != naming and name not in settings]
-    seeds = [" ".join(_label(columns[name][at]) for name in repeating) for at in range(count)]
+    seeds = [" ".join(_label(columns[name][at]).removesuffix(".0") for name in repeating) for at in range(count)]
     left_out = _summary_rows(columns, naming, seeds if repeating else [], sheet.notices)
     kept = [at for at in range(count) if at not in left_out]
     names = _names(columns, naming, kept, sheet.notices) if naming else dict.fromkeys(kept, of_one or "")
     columns = {name: cells for name, cells in columns.items() if name != naming and name not in repeating}
     candidates = [name for name in columns if name not in settings and not meanings.is_bookkeeping(name)]
     measured = {name for name in candidates if _is_numeric(path, name, columns[name], kept, sheet.doubts)}
+    _doubt_metric(path, columns, kept, plain_name(layout.metric or ""), measured, sheet)
     rows = []
     for at in kept:
         cells = {name: column[at] for name, column in columns.items()}
@@ -107,6 +108,26 @@ def read_sheet(path: Path, layout: Layout, *, of_one: str | None = None) -> Shee
     else:
         sheet.rows = _distinct(path, rows, layout.average, sheet.notices)
     return sheet
+
+
+def _doubt_metric(
+    path: Path, columns: tables.Table, kept: list[int], metric: str, measured: set[str], sheet: Sheet
+) -> None:
+    """Its column must hold numbers, and no column beside it may give each row another unit or quantity."""
+    given = {name: [cells[at] for at in kept if not is_missing(cells[at])] for name, cells in columns.items()}
+    if given.get(metric) and not tables.numbers(given[metric]) and isinstance(given[metric][0], str):
+        sheet.doubts[metric] = (
+            f"{path}: {metric} is {one_line(repr(given[metric][0]), 40)}, not a number. Give the whole column one "
+            "unit, and write a spread as 0.5 ± 0.1"
+        )
+    for name in (name for name in given if name not in measured):
+        is_unit = name in ("unit", "units", f"{metric}_unit") or (name == "time_unit" and "time" in metric)
+        kinds = list(dict.fromkeys(map(_label, given[name])))
+        if len(kinds) > 1 and (is_unit or (name in ("metric", "variable") and metric == "value")):
+            sheet.doubts[metric] = (
+                f"{path}: the rows differ in {name} ({one_line(', '.join(kinds), 60)}), so their {metric} cannot be "
+                "compared. Give each result a column of its own, in one unit"
+            )
 
 
 def _summary_rows(columns: tables.Table, naming: str | None, seeds: list[str], notices: list[str]) -> set[int]:
