@@ -12,10 +12,14 @@ _OF_ANOTHER = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTO
 """Set when ARI is started by a hook or an alias."""
 
 
+def git_environment() -> dict[str, str]:
+    """For every process that is or starts git. With these left in, it would act on the user's repository."""
+    return {name: value for name, value in os.environ.items() if name not in _OF_ANOTHER}
+
+
 def git(folder: Path, *arguments: str, data: bytes = b"", variables: Mapping[str, str] | None = None) -> bytes:
     """Its output. A command that only reads does not even refresh the index."""
-    environment = {name: value for name, value in os.environ.items() if name not in _OF_ANOTHER}
-    environment |= {"GIT_OPTIONAL_LOCKS": "0", **(variables or {})}
+    environment = git_environment() | {"GIT_OPTIONAL_LOCKS": "0", **(variables or {})}
     try:
         done = subprocess.run(["git", "-C", folder, *arguments], input=data, env=environment, capture_output=True)
     except FileNotFoundError:

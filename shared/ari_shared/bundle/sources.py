@@ -11,6 +11,7 @@ from typing import Any
 from urllib.parse import unquote
 
 from ari_shared.base.errors import BadInput, NotFound
+from ari_shared.base.git import git_environment
 from ari_shared.base.text import one_line
 from ari_shared.bundle.manifest import MANIFEST, MAX_MANIFEST_BYTES, parse_manifest
 from ari_shared.bundle.registries import Registry, configured_registries, pick_registry
@@ -116,7 +117,14 @@ class Resolver:
         for step in (["init"], ["fetch", "--depth=1", url, revision], ["checkout", "FETCH_HEAD"]):
             command = ["git", "-c", "core.autocrlf=false", "-c", "core.hooksPath=/dev/null", *step]
             try:
-                done = subprocess.run(command, cwd=folder, capture_output=True, timeout=3600, start_new_session=True)
+                done = subprocess.run(
+                    command,
+                    cwd=folder,
+                    env=git_environment(),
+                    capture_output=True,
+                    timeout=3600,
+                    start_new_session=True,
+                )
             except (OSError, subprocess.TimeoutExpired) as error:
                 raise FetchFailed(f"{url} offers no {TARBALL} to download, and git failed: {error}") from error
             if done.returncode:

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ari_shared.base.errors import BadInput
+from ari_shared.base.git import git_environment
 from ari_shared.store.snapshots import Entry, Snapshots, differing
 
 MAX_BYTES = 2**22
@@ -94,7 +95,7 @@ def _by_git(*texts: bytes) -> bytes:
             Path(folder, name).write_bytes(text)
         command = ["git", "merge-file", "--stdout", "--diff3", f"--marker-size={_MARK}", *names]
         try:
-            done = subprocess.run(command, cwd=folder, capture_output=True, check=False)
+            done = subprocess.run(command, cwd=folder, env=git_environment(), capture_output=True, check=False)
         except FileNotFoundError as error:
             raise BadInput("merging gains needs git; install it, then `ari resume`") from error
     if not 0 <= done.returncode <= 127:  # up to there it counts the conflicts
