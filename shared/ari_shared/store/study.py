@@ -14,7 +14,7 @@ from ari_shared.contracts.rounds import Round
 from ari_shared.contracts.trials import Recipe, Split
 from ari_shared.science import plans
 from ari_shared.science.analysis import Analysis, Arm
-from ari_shared.science.kept import KeptChange, head_of, kept_changes
+from ari_shared.science.kept import ABLATION, KeptChange, head_of, kept_changes
 from ari_shared.science.state import RunState
 from ari_shared.science.tree import Tree, baseline_of, best_of
 from ari_shared.store import layout, node_files, reports
@@ -217,7 +217,7 @@ class Study:
     @property
     def ablation(self) -> Analysis | None:
         """`best`, as the control, against itself with each kept change left out. See `KeptChange.left_out`."""
-        return next((one for one in reversed(self.results) if one.design.name == "ablate"), None)
+        return next((one for one in reversed(self.results) if one.design.name == ABLATION), None)
 
     @cached_property
     def configuration_names(self) -> dict[str, str]:

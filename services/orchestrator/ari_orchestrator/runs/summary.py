@@ -12,9 +12,8 @@ from ari_shared.contracts.evaluation import MetricContract
 from ari_shared.contracts.gate import report_file
 from ari_shared.contracts.nodes import Node
 from ari_shared.contracts.runs import Figure, GateVerdict, KeptBrief, OrsVerdict, RunSummary
-from ari_shared.science.kept import head_of, kept_changes
+from ari_shared.science.kept import head_of
 from ari_shared.science.state import RunState
-from ari_shared.science.tree import baseline_of
 from ari_shared.store import layout
 from ari_shared.store.clearance import clearance_in
 from ari_shared.store.journal import current_state
@@ -119,10 +118,8 @@ def _add_results(summary: RunSummary, study: Study, contract: MetricContract, st
             found.search_value = arm.estimate.mean if arm and arm.estimate else value
         return found
 
-    baseline, head = baseline_of(state.nodes.values(), contract), head_of(state)
-    best = state.nodes.get(confirmation.chosen.node_id) if confirmation else head or study.head
-    summary.baseline, summary.best = figure(baseline), figure(best)
-    for one in kept_changes(state, baseline, best, contract) if baseline and best and head else ():
+    summary.baseline, summary.best = figure(study.baseline), figure(study.best)
+    for one in study.kept if head_of(state) else ():  # supplied results are no line of changes
         values = {"before": one.value_before, "after": one.value_after}
         summary.kept.append(KeptBrief(node_id=one.node.id, description=one.title, **values))
     if confirmation:
