@@ -27,8 +27,6 @@ from ari_shared.store.ledger import ledger_of
 from ari_shared.store.study import Study
 from ari_shared.store.workspace import Run
 
-LOG = "detached.log"
-
 
 class Progress:
     """Prints a journal's events from now on."""
@@ -94,7 +92,7 @@ def detach(run: Run, settings: Settings, *, paper_only: bool = False, as_json: b
     verb = "paper" if paper_only else "resume"
     command = [sys.executable, "-P", "-m", "ari", verb, str(run.checkpoint), "--as-saved"]
     before = last_owner(run)
-    with run.file(LOG).open("wb") as log:
+    with run.file(layout.DETACHED_LOG).open("wb") as log:
         process = subprocess.Popen(
             command, stdin=subprocess.DEVNULL, stdout=log, stderr=log, start_new_session=True,
             env=os.environ | key | {"ARI_LOG_LEVEL": settings.log_level, "ARI_SERVER": ""},
@@ -104,7 +102,9 @@ def detach(run: Run, settings: Settings, *, paper_only: bool = False, as_json: b
         if owner and owner.epoch > (before.epoch if before else 0):
             break
         if ended:
-            last = one_line(read_text(run.file(LOG)).strip().rpartition("\n")[2], 400).removeprefix("error: ")
+            last = one_line(read_text(run.file(layout.DETACHED_LOG)).strip().rpartition("\n")[2], 400).removeprefix(
+                "error: "
+            )
             raise AriError(f"{run.id} did not start in the background: {last}")
         time.sleep(0.1)
     name = run.id if run.checkpoint.parent.parent == settings.workspace.absolute() else run.checkpoint

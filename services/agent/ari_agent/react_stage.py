@@ -43,7 +43,7 @@ _PROTECTED = (
     layout.STAGES,
     layout.TRIALS,
     layout.STEERING,
-    "evaluation",
+    layout.EVALUATION,
 )
 _PATHS = re.compile(r"(?:^|(?<=[\s'\"=,;:(<>|&])|(?<=file://))(?!//\w)(~?/[^\s'\",;)<>|&]+)")
 _UPWARDS = re.compile(r"(?:^|[/\s'\"=])\.\.(?:$|[/\s'\";])")

@@ -128,8 +128,8 @@ def existing_receipt(run: Run, job_id: str) -> Receipt | None:
 
 def _with_logs(run: Run, receipt: Receipt) -> Receipt:
     """Logs are copied out by the receipt's hashes, so that they cannot be those of an attempt that lost."""
-    for name, sha256 in (("stdout.log", receipt.stdout_sha256), ("stderr.log", receipt.stderr_sha256)):
-        if not (path := run.job_dir(receipt.job_id) / name).exists():
+    for stream, sha256 in (("stdout", receipt.stdout_sha256), ("stderr", receipt.stderr_sha256)):
+        if not (path := run.job_log(receipt.job_id, stream)).exists():
             data = run.snapshots.object_path(sha256).read_bytes()
             files.write(path, data, durable=bool(data))
     return receipt

@@ -11,14 +11,15 @@ from ari_shared.contracts.trials import Results, Row
 from ari_shared.science import reported
 from ari_shared.store.workspace import Run
 
+Stream = Literal["stdout", "stderr"]
 MAX_RESULTS_BYTES = 2**20
 MAX_VALUES = 2000
 MAX_ROW_VALUES = 10_000
 
 
-def job_output(run: Run, job_id: str, stream: Literal["stdout", "stderr"] = "stdout", limit: int = 2**20) -> str:
+def job_output(run: Run, job_id: str, stream: Stream = "stdout", limit: int = 2**20) -> str:
     """What a job printed: all of it, or its beginning and its end."""
-    with (run.job_dir(job_id) / f"{stream}.log").open("rb") as file:
+    with run.job_log(job_id, stream).open("rb") as file:
         size = os.fstat(file.fileno()).st_size
         if size <= limit:
             return file.read().decode(errors="replace")

@@ -95,6 +95,9 @@ class Run:
         """A job's `receipt.json`, `stdout.log` and `stderr.log`. No job can write here."""
         return self.checkpoint / layout.JOBS / checked_name(job_id, "job id")
 
+    def job_log(self, job_id: str, stream: str) -> Path:
+        return self.job_dir(job_id) / f"{stream}.log"
+
     def has_receipt(self, job_id: str) -> bool:
         return (self.job_dir(job_id) / layout.RECEIPT).exists()
 

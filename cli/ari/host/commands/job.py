@@ -153,7 +153,7 @@ async def _require_reachable(runtime: Runtime, config: RunConfig) -> None:
 
 def _print_logs(job: OwnJob, receipt: Receipt) -> None:
     for name, stream in (("stdout", sys.stdout), ("stderr", sys.stderr)):
-        stream.buffer.write((job.run.job_dir(receipt.job_id) / f"{name}.log").read_bytes())
+        stream.buffer.write(job.run.job_log(receipt.job_id, name).read_bytes())
         stream.flush()
 
 

@@ -58,11 +58,11 @@ def _stale(claim: Claim, evidence: Evidence) -> Iterator[tuple[str, str]]:
             continue
         if assertion.value is not None and not math.isclose(assertion.value, true, rel_tol=1e-3, abs_tol=1e-12):
             yield "declared_value_drift", f"is stored as {assertion.value:.6g}, but recomputes to {true:.6g}"
-    run = evidence.study.run if evidence.study else None
-    for artifact in claim.supported_by.artifacts if run else ():
-        folders = (
-            [run.checkpoint, *(run.node_dir(n) for n in supporting_nodes(claim) if n in evidence.valid)] if run else []
-        )
+    if evidence.study is None:
+        return
+    run = evidence.study.run
+    for artifact in claim.supported_by.artifacts:
+        folders = [run.checkpoint, *(run.node_dir(n) for n in supporting_nodes(claim) if n in evidence.valid)]
         if isinstance(artifact, str) and not any((folder / artifact).exists() for folder in folders):
             yield "artifact_missing", f"lists the file {artifact}, which does not exist"
 

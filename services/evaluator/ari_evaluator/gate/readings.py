@@ -120,7 +120,7 @@ class Receipts:
         receipt = self.study.receipt(job_id)
         if receipt.state != "completed":
             raise BadInput(f"job {job_id} did not complete")
-        expected = {run.job_dir(job_id) / "stdout.log": receipt.stdout_sha256}
+        expected = {run.job_log(job_id, "stdout"): receipt.stdout_sha256}
         if receipt.output:
             written = run.snapshots.entries(receipt.output).get("results.json")
             objects = [receipt.output, *([written.sha256] if written else [])]

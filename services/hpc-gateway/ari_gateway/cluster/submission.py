@@ -7,7 +7,6 @@ tries again.
 """
 
 import asyncio
-import logging
 import shlex
 import time
 from collections.abc import Callable
@@ -18,7 +17,6 @@ from ari_gateway.cluster.login_node import LoginNode
 from ari_gateway.cluster.shell import Lost
 from ari_shared.base.errors import BadInput, MachineFailed
 
-log = logging.getLogger(__name__)
 _PART = "--ari-part--"
 _QUEUE_IS_FULL = ("maxsubmit", "would exceed", "maximum number of jobs", "pending job threshold")
 _ATTEMPT = """\

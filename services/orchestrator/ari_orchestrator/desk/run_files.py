@@ -5,12 +5,12 @@ from pathlib import Path, PurePosixPath
 
 from ari_shared.base.errors import NotFound
 from ari_shared.contracts.api import FileInfo
-from ari_shared.store import node_files
+from ari_shared.store import layout, node_files
 from ari_shared.store.workspace import Run
 
 NODES = "nodes"
 """`nodes/<node id>/…` are a node's files. Every other path is the checkpoint's."""
-_UNLISTED = frozenset({"records", "objects", "journal", "steering"})
+_UNLISTED = frozenset({layout.RECORDS, layout.OBJECTS, layout.JOURNAL, layout.STEERING})
 
 
 def locate(run: Run, path: str) -> Path:

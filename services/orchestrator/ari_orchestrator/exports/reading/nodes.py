@@ -1,10 +1,10 @@
 """One node in full, the way from the baseline to the best one, and one job."""
 
 import difflib
-import hashlib
 import re
 from collections.abc import Iterator
 from pathlib import Path
+from typing import get_args
 
 from ari_orchestrator.exports.views import exported_node
 from ari_shared.agentkit.memory import MemoryStore
@@ -22,6 +22,8 @@ from ari_shared.model.messages import Turn
 from ari_shared.science.analysis import Arm
 from ari_shared.science.confirmation import reruns_of
 from ari_shared.store import layout, node_files
+from ari_shared.store.datasets import content_hash
+from ari_shared.store.results import Stream, job_output
 from ari_shared.store.snapshots import Entry, differing
 from ari_shared.store.study import Study
 from ari_shared.store.workspace import Run
@@ -30,7 +32,7 @@ MAX_FILES = 100
 MAX_FILE_BYTES = 200_000
 MAX_DIFF_LINES = 3000
 """Comparing takes quadratic time at worst."""
-LOG_END_BYTES = 16_000
+LOG_BYTES = 32_000
 MAX_RESULT_CHARS = 8000
 
 
@@ -139,23 +141,15 @@ def job_detail(run: Run, job_id: str) -> JobDetail:
     if not run.has_receipt(job_id):
         raise NotFound(f"{run.id} has no finished job {job_id}")
     receipt = Study(run).receipt(job_id)
-    (out, out_hash), (err, err_hash) = (_log(run.job_dir(job_id) / name) for name in ("stdout.log", "stderr.log"))
+    (out, out_hash), (err, err_hash) = (_log(run, job_id, stream) for stream in get_args(Stream))
     intact = (out_hash, err_hash) == (receipt.stdout_sha256, receipt.stderr_sha256)
     return JobDetail(receipt=receipt, stdout=out, stderr=err, logs_match=intact)
 
 
-def _log(path: Path) -> tuple[str, str]:
+def _log(run: Run, job_id: str, stream: Stream) -> tuple[str, str]:
     """Its two ends, and the hash of the whole."""
-    if not path.exists():
-        return "", ""
-    with path.open("rb") as file:
-        sha256, skipped = hashlib.file_digest(file, "sha256").hexdigest(), file.tell() - 2 * LOG_END_BYTES
-        file.seek(0)
-        data = file.read(LOG_END_BYTES)
-        if skipped > 0:
-            data += f"\n[{skipped:,} bytes left out]\n".encode()
-            file.seek(skipped, 1)
-        return (data + file.read(LOG_END_BYTES)).decode(errors="replace"), sha256
+    path = run.job_log(job_id, stream)
+    return (job_output(run, job_id, stream, LOG_BYTES), content_hash(path)) if path.exists() else ("", "")
 
 
 def gains_of(study: Study, withheld: Withheld | None = None) -> Gains:
