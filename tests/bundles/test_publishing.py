@@ -4,6 +4,8 @@ import json
 
 import pytest
 
+from ari_paper.build.availability import put_availability
+from ari_paper.ear.generate import generate
 from ari_paper.publish.curate import curate
 from ari_paper.publish.publishing import promote, publish
 from ari_shared.base import files
@@ -21,6 +23,7 @@ from ari_shared.contracts.publishing import (
 )
 from ari_shared.store import layout
 from ari_shared.store.bundle_paths import BundlePaths
+from tests.paper.studies import invented_run
 from tests.support.bundles import FILES, digest_of, read_tree, registry_server, settings_with, stand_in, write_tree
 from tests.support.processes import ari, clean_environment
 from tests.support.system import empty_run, open_system
@@ -49,6 +52,28 @@ async def test_without_an_ear_the_stages_are_skipped(runtime):
     run = empty_run(runtime)
     promoted = await runtime.call(PROMOTE_EAR, Promote(automatic=True), run_id=run.id)
     assert all(reply.skipped_reason for reply in (*await stages(runtime, run), promoted))
+
+
+@pytest.mark.parametrize("step", ["folder._write", "generate.Layout"])
+async def test_a_bundle_whose_making_failed_is_not_staged_or_cited(runtime, monkeypatch, step):
+    def fail(*_, **__):
+        raise OSError("it broke")
+
+    run = invented_run(runtime)
+    files.write(run.file(layout.PAPER_TEX), "\\begin{document}\n\\end{document}\n")
+    generate(run)
+    digest = (await stages(runtime, run))[1].record.bundle_sha256
+    assert put_availability(run).injected
+    with monkeypatch.context() as patch, pytest.raises(OSError, match="it broke"):
+        patch.setattr(f"ari_paper.ear.{step}", fail)
+        generate(run)
+    with pytest.raises(BadInput, match="ari call generate_ear"):
+        curate(BundlePaths(run))
+    curated, published = await stages(runtime, run)
+    assert "not whole" in curated.skipped_reason and published.record is None
+    assert not put_availability(run).injected and digest not in run.file(layout.PAPER_TEX).read_text()
+    generate(run)
+    assert (await stages(runtime, run))[1].record.bundle_sha256 == digest
 
 
 async def test_nothing_leaves_the_machine_unasked(runtime):

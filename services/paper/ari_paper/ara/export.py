@@ -16,7 +16,7 @@ from ari_paper.ara.prose import AraProse, prose_for
 from ari_paper.ara.settings import heuristics_of, parameters_of, protocol_of
 from ari_paper.ara.trace import Trace
 from ari_paper.ear import results, text
-from ari_paper.ear.folder import Contents, under, update_folder
+from ari_paper.ear.folder import Contents, making, under, update_folder
 from ari_paper.ear.licensing import license_file
 from ari_shared.base.prompts import templates
 from ari_shared.base.text import read_text
@@ -81,7 +81,8 @@ def _export(m: Material, prose: AraProse, notices: list[str]) -> Generated:
     )
     if not m.paper.source:
         notices.append("the run has no paper yet, so no claim carries the gate's verdict")
-    return update_folder(m.run, "ara", contents, notices)
+    with making(m.run, "ara"):
+        return update_folder(m.run, "ara", contents, notices)
 
 
 def _frontmatter(m: Material, prose: AraProse, claims: list[Claim], scrub: text.Scrubber) -> str:

@@ -3,11 +3,13 @@
 import hashlib
 import logging
 import shutil
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 
 from ari_shared.base import files
 from ari_shared.contracts.artifacts import Generated, GeneratedFiles
+from ari_shared.store.layout import UNFINISHED
 from ari_shared.store.snapshots import Entry, relative_path
 from ari_shared.store.workspace import Run
 
@@ -23,6 +25,15 @@ def sha256_of(content: str | bytes | Entry) -> str:
     if isinstance(content, Entry):
         return content.sha256
     return hashlib.sha256(content.encode() if isinstance(content, str) else content).hexdigest()
+
+
+@contextmanager
+def making(run: Run, directory: str) -> Iterator[None]:
+    """After a failure or a crash the mark stays, since the folder then lacks files or holds an earlier study's."""
+    mark = run.file(f"{directory}/{UNFINISHED}")
+    files.write(mark, "ARI has not finished making this folder, and will not publish it until it has.\n")
+    yield
+    mark.unlink(missing_ok=True)
 
 
 def update_folder(run: Run, directory: str, contents: Contents, notices: list[str]) -> Generated:

@@ -6,7 +6,7 @@ from typing import Any
 
 from ari_paper.ear import results
 from ari_paper.ear.crate import CRATE, crate
-from ari_paper.ear.folder import Contents, listed_files, sha256_of, update_folder
+from ari_paper.ear.folder import Contents, listed_files, making, sha256_of, update_folder
 from ari_paper.ear.layout import Layout
 from ari_paper.ear.licensing import license_file
 from ari_paper.ear.script import reproduce_script
@@ -35,6 +35,11 @@ async def generate_ear(task: Task, _: Nothing) -> Generated:
 
 
 def generate(run: Run) -> Generated:
+    with making(run, EAR):
+        return _generate(run)
+
+
+def _generate(run: Run) -> Generated:
     study, policy, notices = Study(run), read_policy(run), list[str]()
     layout = Layout(study, with_scorer=policy.scorer)
     scrub = Scrubber(study, layout.withholds)

@@ -24,6 +24,7 @@ from ari_shared.config.publishing import PublishConfig
 from ari_shared.config.visibility import timestamp
 from ari_shared.store.bundle_paths import BundlePaths
 from ari_shared.store.datasets import content_hash
+from ari_shared.store.layout import UNFINISHED
 
 _RECORDED = {"visibility", "required", "auto_promote", "max_file_mb", "license", "backend"}
 
@@ -57,6 +58,7 @@ def curate(paths: BundlePaths) -> Manifest:
         raise NotFound(f"run {paths.run.id} has no {paths.artifact}/ to curate")
     policy = read_policy(paths.run, paths.artifact)
     with workroom(paths) as room:
+        _require_whole(paths)
         selected, excluded = _select(paths, policy, Withheld(paths.run))
         draft = room / "new"
         manifest = Manifest.of(
@@ -72,6 +74,14 @@ def curate(paths: BundlePaths) -> Manifest:
         draft.rename(paths.curated)
         files.sync_folder(paths.curated.parent)
     return manifest
+
+
+def _require_whole(paths: BundlePaths) -> None:
+    if (paths.source / UNFINISHED).exists():
+        command = "ari call generate_ear --run" if paths.artifact == "ear" else "ari ara export"
+        raise BadInput(
+            f"{paths.artifact}/ is not whole, since its making did not end; `{command} {paths.run.id}` makes it"
+        )
 
 
 def _select(paths: BundlePaths, policy: PublishConfig, withheld: Withheld) -> tuple[dict[str, int], int]:
