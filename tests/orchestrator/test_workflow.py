@@ -241,6 +241,27 @@ async def test_a_failure_holds_back_only_its_dependents_and_is_tried_afresh(benc
     assert len(set(bench.task_ids)) == len(bench.task_ids)
 
 
+@pytest.mark.parametrize("error", [AriError("no luck"), BudgetSpent("no money")])
+async def test_what_a_failed_stage_half_rewrote_is_put_back_for_those_that_go_on(bench, error):
+    def refine():
+        bench.put("full_paper.tex", "dra")
+        bench.put("changes.csv", "a,")
+        raise error
+
+    bench.define("""
+    - {stage: write, skill: mine, tool: write, output_file: full_paper.tex}
+    - {stage: refine, skill: mine, tool: refine, depends_on: write, optional: true,
+       outputs: {file: full_paper.tex, log: changes.csv}}
+    - {stage: gate, skill: mine, tool: gate, depends_on: refine, output_file: gate.json}
+    """)
+    bench.tools = {"write": lambda: {"latex": "draft"}, "refine": refine, "gate": lambda: {"saw": bench.text()}}
+    await bench.go()
+    assert json.loads(bench.text("gate.json")) == {"saw": "draft"}
+    assert bench.text("changes.csv.part") == "a," and not bench.run.file("changes.csv").exists()
+    bench.tools["refine"] = lambda: {"latex": bench.text() + ", refined", "log": "a,b"}
+    assert await bench.go() == ["refine", "gate"] and bench.text() == "draft, refined"
+
+
 async def test_a_stage_that_met_an_outage_resumes_the_same_task(bench, monkeypatch):
     monkeypatch.setattr("ari_shared.runtime.serving.RETRY_WAITS", ())
     bench.define("- {stage: a, skill: mine, tool: a}")

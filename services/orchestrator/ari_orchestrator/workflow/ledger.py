@@ -121,6 +121,12 @@ class Ledger:
             if value and self._kept(value).exists() and _hash(self._run.file(path)) != value:
                 self._restore(path, value)
 
+    def undo(self, stage: Stage, record: StageRecord, *, is_users: bool) -> None:
+        """After a failure. An operation writes each file whole, its record of the error too; a user's tool may not."""
+        self.wind_back({path: value for path, value in record.before.items() if _matches(path, stage.products)})
+        for path in self.on_disk(stage.outputs.values()).keys() - record.before.keys() if is_users else ():
+            self._run.file(path).replace(self._run.file(f"{path}.part"))
+
     def keep(self, paths: Iterable[str]) -> None:
         for path in (self._run.file(path) for path in paths if path.endswith(_EDITABLE) or self._is_shared(path)):
             if path.is_file() and path.stat().st_size <= _MAX_KEPT_BYTES:

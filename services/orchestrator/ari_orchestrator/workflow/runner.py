@@ -191,9 +191,11 @@ class _Runner:
         try:
             result = await self._call(task, stage, record)
             requested_in(result)
-        except ENDS_EVERY_STEP:
-            raise  # the record stays open, so that a resume reuses what was paid for
         except AriError as error:
+            if not (stage.is_needed or isinstance(error, Blocked | Cancelled | MachineFailed | ModelRefused)):
+                await asyncio.to_thread(self._ledger.undo, stage, record, is_users=self._is_users(stage))
+            if isinstance(error, ENDS_EVERY_STEP):
+                raise  # the record stays open, so that a resume reuses what was paid for
             status = "blocked" if isinstance(error, Blocked) else "failed"
             await asyncio.to_thread(self._close, stage, record, reads, status=status, message=str(error))
             raise
@@ -207,8 +209,7 @@ class _Runner:
     async def _call(self, task: Task, stage: Stage, record: StageRecord) -> calling.Result:
         names = partial(look_up, fixed=self._names | {"vlm_feedback": record.feedback}, study=self._study)
         arguments = calling.with_file_texts(stage, fill(stage.inputs, names), self._run)
-        stamp = _stamp(self._run, stage)
-        is_users = bool(stage.react or find_skill(self._task.config.skills, stage.skill or ""))
+        stamp, is_users = _stamp(self._run, stage), self._is_users(stage)
         try:
             async with asyncio.timeout(None if is_users else stage.timeout_seconds):  # the agent service times those
                 result = await calling.carry_out(task, stage, arguments, names)
@@ -217,6 +218,9 @@ class _Runner:
         if not result.get("skipped_reason") and stamp == _stamp(self._run, stage):
             await asyncio.to_thread(self._save_result, stage, result, is_users=is_users)
         return result
+
+    def _is_users(self, stage: Stage) -> bool:
+        return bool(stage.react or find_skill(self._task.config.skills, stage.skill or ""))
 
     def _save_result(self, stage: Stage, result: calling.Result, *, is_users: bool) -> None:
         """An operation writes its own files. Only a report that it knows nothing of is filled from its reply."""
