@@ -2,6 +2,8 @@
 
 from types import SimpleNamespace
 
+import pytest
+
 from ari_paper.science.results import Results
 from ari_paper.writing.manuscript import Manuscript, identities
 from ari_paper.writing.markup import Renderer
@@ -68,6 +70,32 @@ def test_a_count_that_never_varies_says_so_and_is_no_average(layout):
         assert " 0 in every run for patched in a follow-up experiment." in text
     text = plain(mixed(layout).inline("So [[original vs patched]]."))
     assert text.endswith("; exploratory follow-up).") and text.count("follow-up") == 1
+
+
+@pytest.mark.parametrize("has_test_data", [False, True])
+@pytest.mark.parametrize(
+    "sentence",
+    [
+        "On the development data, [[original vs patched]].",
+        "On the development data it is slow ([[original vs patched]]).",
+        "In a follow-up experiment it is slow ([[original vs patched]]).",
+        "In a follow-up on the development data, [[original vs patched, factor]].",
+        "On the test data, [[original vs patched, size=small, minus size=large]].",
+        "So [[original vs patched, size=small]], and [[original vs patched, size=large]].",
+        "So [[original vs patched, faults]].",
+    ],
+)
+def test_a_sentence_says_once_that_it_is_about_a_follow_up(layout, sentence, has_test_data):
+    renderer = mixed(layout)
+    renderer.teller.results.has_test_data = has_test_data
+    text = plain(renderer.inline(sentence))
+    assert text.count("follow-up") == 1 and text.count("exploratory") == text.count("CI")
+
+
+@pytest.mark.parametrize("fact", ["patched, failed", "patched, n", "original vs patched, faults"])
+def test_what_holds_in_all_conditions_together_is_no_average(layout, fact):
+    text = plain(mixed(layout).inline(f"We saw [[{fact}]]."))
+    assert "??" not in text and "average" not in text
 
 
 def test_a_time_beside_a_count_keeps_both_and_its_ratio_has_no_unit(layout):

@@ -157,7 +157,14 @@ def test_an_excerpt_of_the_measured_code_is_printed_as_it_stands(layout):
 
 @pytest.mark.parametrize(
     ("key", "name"),
-    [("seconds", "time"), ("cpu_seconds", "cpu time"), ("latency_ms", "latency"), ("ops_per_s", "ops per s")],
+    [
+        ("seconds", "time"),
+        ("cpu_seconds", "cpu time"),
+        ("latency_ms", "latency"),
+        ("ops_per_s", "ops per s"),
+        ("seconds_per_call", "time per call"),
+        ("latency_ms_p99", "latency p99"),
+    ],
 )
 def test_a_metric_that_is_named_after_its_unit_gets_a_noun(layout, key, name):
     assert with_names(layout.context.model_copy(update={"other_metrics": [key]}), "en").called(key) == name

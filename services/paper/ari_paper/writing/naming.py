@@ -115,9 +115,10 @@ def _states_nothing(context: Context, key: str, name: str) -> bool:
 def _plain_names(context: Context, language: Language) -> dict[str, str]:
     names = {key: key.replace("_", " ") for key in [*context.metrics, *context.factors]}
     for key in context.metrics:  # its unit is printed with its value: "a time of 2 s"
-        *rest, unit = names[key].split(" ")
-        if unit_in_name(key).dimension == unit_named(unit).dimension == "time":
-            name = " ".join(rest + ["time"] * (not re.search("time|latency|duration|delay", key)))
+        if (unit := unit_in_name(key)).dimension == "time":
+            noun = "" if re.search("time|latency|duration|delay", key) else "time"
+            parts = (noun if unit_named(word.lower()) == unit else word for word in names[key].split(" "))
+            name = " ".join(filter(None, parts))
             names[key] = names[key] if name in names.values() else name
     others = [one.id for one in context.configurations if one.id not in (context.baseline, context.best)]
     for at, id in enumerate(others):

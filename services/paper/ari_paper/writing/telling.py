@@ -147,10 +147,12 @@ class Teller:
 
         return {name: level for name, level in query.where.items() if not is_said(name, level)}
 
-    def _where(self, query: Query, before: str) -> str:
-        averaged = self._pooled(query, before)
+    def _where(self, query: Query, before: str, *, is_mean: bool = True, has_evidence: bool = False) -> str:
+        """Evidence says itself that it is a follow-up's."""
+        averaged = self._pooled(query, before) * is_mean
         # The main study's values bear no mark, so each sentence with a follow-up's must.
         data = self.data(query, before if _is_follow_up(query) else self.paragraph)
+        data = "" if has_evidence and data == self._words("other_data") else data
         where = self.conditions(self._unsaid(query, before)) + data
         return where + averaged * (plain(averaged).strip("( )") not in before)
 
@@ -190,10 +192,7 @@ class Teller:
                 )
             metric = self._name(query.metric)
             latex = self._words("measure", a=_article(metric), metric=metric, value=latex).lstrip()
-        table = query.analysis.table if query.analysis else None
-        values = table.values(query.metric, query.cell) if table else []
-        is_whole = table is not None and len(values) == len(table.trials(query.cell))
-        is_constant = form in ("mean", "ci", "min", "max") and is_whole and repeats_exactly(values)
+        is_constant = form in ("mean", "ci", "min", "max") and _never_varies(query)
         if query.analysis is None:
             kind = "supplied" if self.context.supplied else "single"
             is_said = self._words(kind, value="").strip() in before
@@ -207,7 +206,8 @@ class Teller:
             latex = self._words(form, value=latex)
         if not (self._is_its_own_subject(query) or self._names_its_subject(query, clause, after)):
             latex = self._words("subject", value=latex, name=self._name(query.level, query.factor))
-        return latex + self._where(query, before + plain(self._pooled(query, before)) * is_constant)
+        latex += self._where(query, before, is_mean=not is_constant and form not in ("n", "failed"))
+        return latex + self._words("together") * (form == "failed" and bool(query.pooled))
 
     def _is_its_own_subject(self, query: Query) -> bool:
         """A metric that only one of several programs measured, such as that of a control which it ran."""
@@ -254,23 +254,21 @@ class Teller:
             if not query.pooled:
                 raise BadInput("it averages over no conditions, so there are none to count")
             counts = {part: self.printed(results.counted(query, part)) for part in ("lower", "higher", "cells")}
-            return self._words(
-                "count", **parts | {"where": self._where(query, before + plain(self._pooled(query, before)))}, **counts
-            )
-        parts |= {"way": self._words("higher" if way > 0 else "lower"), "evidence": self._evidence(query)}
-        if _is_follow_up(query) and not (found.exact and found.p == 1):
-            before = f"{self._words('other_data')} {before}"  # its evidence says so
-            parts["where"] = self._where(query, before)
+            return self._words("count", **parts | {"where": self._where(query, before, is_mean=False)}, **counts)
+        parts |= {"way": self._words("higher" if way > 0 else "lower"), "evidence": self._evidence(query, before)}
+        is_same = found.exact and found.p == 1
+        is_mean = not (_never_varies(query) and _never_varies(query.control))
+        parts["where"] = self._where(query, before, is_mean=is_mean, has_evidence=not is_same)
         if query.minus_where:
             varied = {name: level for name, level in query.minus_where.items() if level != query.where[name]}
             held = replace(query, where={name: level for name, level in query.where.items() if name not in varied})
             parts |= {"here": self.conditions({name: query.where[name] for name in varied})}
-            parts |= {"there": self.conditions(varied), "where": self._where(held, before)}
+            parts |= {"there": self.conditions(varied), "where": self._where(held, before, has_evidence=True)}
             parts["where"] = parts["where"].replace(" (", ", ").replace(")", "")
             if before.count("(") > before.count(")"):
                 return self._words("aside_interaction", **parts)
             return self._words("interaction" if way else "no_interaction", **parts)
-        if found.exact and found.p == 1:
+        if is_same:
             return self._words("same", **parts)
         if results.way(query) and query.form:
             formulas = {"percent": ("relative_reduction_percent", "relative_increase_percent")}
@@ -311,7 +309,7 @@ class Teller:
             return {"level": "", "versus": "", "against": ""}
         return {"level": "", "versus": "against"} if named == [query.level] else {}
 
-    def _evidence(self, query: Query) -> str:
+    def _evidence(self, query: Query, before: str) -> str:
         results, found = self.results, self.results.comparison(query)
         effect = self.printed(results.compared(query, "effect"))
         if found.exact:
@@ -325,13 +323,22 @@ class Teller:
             low, high = (self.printed(results.compared(query, end), with_unit=False) for end in ("low", "high"))
             parts = [self._words("effect", value=effect, low=low, high=high)]
         if not results.is_declared(query):
-            parts.append(self._words("follow_up" if _is_follow_up(query) else "exploratory"))
+            is_unsaid = _is_follow_up(query) and not re.search(sources(self.language)["sign_other_data"], before)
+            parts.append(self._words("follow_up" if is_unsaid else "exploratory"))
         elif not found.exact:
             relation, p = self.p_value(query)
             parts.append(self._words("raw_p" if _is_uncorrected(query) else "p", relation=relation, p=p))
         parts += [self._words("fails_correction")] * bool(results.leans(query))
         parts += [self._words("failed")] * bool(found.failed) + [self._words("mixed")] * results.is_mixed(query)
         return self._words("semicolon").join(parts)
+
+
+def _never_varies(query: Query) -> bool:
+    """Every trial, in each of its conditions, gave the same value."""
+    if query.analysis is None:
+        return False
+    values = query.analysis.table.values(query.metric, query.cell)
+    return len(values) == len(query.analysis.table.trials(query.cell)) and repeats_exactly(values)
 
 
 def _is_follow_up(query: Query) -> bool:

@@ -112,6 +112,7 @@ sign_test_data: '(?i:\b(?:test|held-out) (?:data|set|rows|split|tables|inputs?|f
 sign_search_data: '(?i:\bdevelopment\b)'
 sign_other_data: '(?i:\bfollow-up\b)'
 tell_pooled: " (on average)"
+tell_together: " (all conditions together)"
 tell_subject: "{value} for {name}"
 tell_measure: "{a} {metric} of {value}"
 tell_single: "{value} (a single run)"

@@ -101,6 +101,7 @@ sign_test_data: テストデータ
 sign_search_data: 開発用データ
 sign_other_data: 追加実験
 tell_pooled: "（平均）"
+tell_together: "（全条件の合計）"
 tell_subject: "{name}の{value}"
 tell_measure: "{metric} {value}"
 tell_single: "{value}（単独の測定）"

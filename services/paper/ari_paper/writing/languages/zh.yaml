@@ -101,6 +101,7 @@ sign_test_data: 测试数据
 sign_search_data: 开发数据
 sign_other_data: 追加实验
 tell_pooled: "（平均）"
+tell_together: "（所有条件合计）"
 tell_subject: "{name}的{value}"
 tell_measure: "{metric} {value}"
 tell_single: "{value}（单次测量）"
