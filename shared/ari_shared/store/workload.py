@@ -21,6 +21,7 @@ from ari_shared.base.text import one_line, readable
 from ari_shared.contracts.designs import Design, Levels
 from ari_shared.science.analysis import Analysis
 from ari_shared.science.declared_settings import CODE_SUFFIXES, constants_in
+from ari_shared.science.listed import listed_in
 from ari_shared.store import node_files
 from ari_shared.store.results import job_output
 from ari_shared.store.snapshots import Entry
@@ -123,7 +124,14 @@ class Workload:
         texts = [self.check, *self.harness.values(), *self.comparisons.values()]
         texts += [node_files.text_of(self._store, one) or "" for one in entries]
         counts = {count for shape in self.shapes.values() for count in shape.details}
+        counts.update(*self.listed.values())
         return counts | {value for text in texts for value in constants_in(text)}
+
+    @cached_property
+    def listed(self) -> dict[str, list[int]]:
+        """By noun, how many the code that measured lists."""
+        entries = {entry for one in self._study.results for entry in self._own_code(one.design)}
+        return listed_in([*self.harness.values(), *(node_files.text_of(self._store, one) or "" for one in entries)])
 
     def _own_code(self, design: Design) -> Iterator[Entry]:
         """What was written for it."""

@@ -128,6 +128,8 @@ class Context(Data):
     design_metrics: list[str] = unless_default([])
     sizes: list[float] = unless_default([])
     """Of the user's data."""
+    listed: dict[str, list[int]] = unless_default({})
+    """By noun, how many the measuring code lists: see `listed_in`."""
     seeds: list[int] = unless_default([])
     """How many each design has."""
     hypotheses: int = unless_default(0)

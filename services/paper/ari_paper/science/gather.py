@@ -69,6 +69,7 @@ def gather(study: Study) -> Context:
         sources=sources,
         outputs=_outputs(study, best, withheld) if best else {},
         sizes=sorted(workload.sizes),
+        listed=workload.listed,
         seeds=sorted({len(one.design.seeds) for one in study.results}),
         hypotheses=sum(len(one.design.hypotheses) for one in designs if one.design.purpose == "study"),
         has_test_data=study.held_out is not None,

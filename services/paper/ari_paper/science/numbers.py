@@ -7,6 +7,7 @@ from typing import NamedTuple
 from ari_paper.science.context import Context
 from ari_paper.science.relations import is_relation, states_result, terms_of
 from ari_paper.science.sentences import CODE, MATH, SENTENCE_END, blanked, keeping, sentences
+from ari_paper.science.versions import Versions
 from ari_shared.prose.number_words import cardinals
 from ari_shared.prose.numbers import scan_text
 from ari_shared.prose.units import NONE, unit_at
@@ -51,6 +52,7 @@ _OUTCOME = re.compile(
 _THROUGHOUT = re.compile(
     r"\b(?:(?:all|all of|each of|every one of)(?: the)?|in|on|wins?|won|loses|lost) \Z", re.IGNORECASE
 )
+_ALL = re.compile(r"\b(?:all|of)(?: the)? \Z", re.IGNORECASE)
 _HOW_OFTEN = re.compile(
     r"\b(?:in|on|across|wins?|won|loses|lost) (?:every|each|all|most|no|none|any|(?:nearly|almost) (?:every|all))\b"
     r"(?: (?:one|single|of|the|our|these))*(?P<what>(?: [\w-]+){1,2})"
@@ -96,7 +98,7 @@ class Settings:
     """
 
     def __init__(self, context: Context) -> None:
-        self._context = context
+        self._context, self.versions = context, Versions(context)
         counts = [context.node_count, len(context.configurations), context.reruns.runs if context.reruns else 0]
         counts += context.seeds
         self._fixed = f"{context.goal}\n{' '.join(level for levels in context.factors.values() for level in levels)}"
@@ -144,7 +146,7 @@ class Settings:
 
     def declared(self, text: str, *, every: bool = False) -> str:
         """With the numbers that may be typed as they are, or with `every` one, written as settings."""
-        bare = blanked(MATH, blanked(CODE, blanked(SETTING, blanked(_NO_QUANTITY, text))))
+        bare = blanked(MATH, blanked(CODE, blanked(SETTING, self._quantities(text))))
         spans = [found.span() for found in self._names.finditer(bare)]
         numbers = NUMBER.finditer(blanked(self._names, bare))
         spans += [found.span() for found in numbers if every or self._is_the_goals(found)]
@@ -178,7 +180,7 @@ class Settings:
                 yield Fault(*found.span(), _TALLY)
 
     def faults(self, text: str, *, describes: bool = True, glossed: Collection[str] = ()) -> list[Fault]:
-        bare = blanked(self._names, blanked(_NO_QUANTITY, text))
+        bare = blanked(self._names, self._quantities(text))
         describes = describes and not _COMPARING.search(bare)
         formulas, declared, code = ([one.span() for one in kind.finditer(bare)] for kind in (MATH, SETTING, CODE))
         faults = list(self._in_words(blanked(CODE, bare), describes))
@@ -198,6 +200,15 @@ class Settings:
                 faults.append(Fault(found.start(), unit_at(bare, found.end())[1], why))
         return sorted(faults)
 
+    def _quantities(self, text: str) -> str:
+        return blanked(_NO_QUANTITY, self.versions.blanked(text))
+
+    def _is_listed(self, count: float, before: str, after: str) -> bool:
+        """As many as the code lists, in a sentence that does not say how they came out."""
+        nouns = [noun for noun in re.findall(r"[a-z]+", after.lower())[:2] if not self._measure.fullmatch(noun)]
+        is_listed = any(count in self._context.listed.get(noun.removesuffix("s"), ()) for noun in nouns)
+        return is_listed and not (_OUTCOME.search(before + after) or _ALL.search(before))
+
     def _is_the_goals(self, found: re.Match[str]) -> bool:
         """As in "the sum of radii of 26 circles"."""
         counted = re.compile(r"\S+ [a-z]{3,}").match(found.string, found.start())
@@ -209,6 +220,7 @@ class Settings:
     def _of_setting(self, found: re.Match[str], describes: bool) -> str:
         value, (before, after) = _value(found), _around(found.string, *found.span())
         unit, known = unit_at(after, 0)[0], self._known | set(self._context.constants if describes else ())
+        known |= {value} if unit == NONE and self._is_listed(value, before, after) else set()
         if value not in known and not (unit.symbol == "%" and round(value / 100, 12) in known):
             where = "the goal or the code" if describes else "the goal; the code's constants belong in the method"
             return f"is not in {where}"
@@ -232,7 +244,10 @@ class Settings:
 
     def _is_tally(self, before: str, after: str) -> bool:
         """A design's own count is a result once it says how often something came out so: "wins in all seven runs"."""
-        counts_trials = any(noun[:4] in self._trials for noun in re.findall(r"[a-z]+", after.lower())[:2])
+        nouns = re.findall(r"[a-z]+", after.lower())[:2]
+        counts_trials = any(
+            noun[:4] in self._trials or noun.removesuffix("s") in self._context.listed for noun in nouns
+        )
         return counts_trials and bool(_THROUGHOUT.search(before) and _OUTCOME.search(before + after))
 
     def _numerals(self, text: str) -> Iterator[tuple[int, int]]:
@@ -249,6 +264,7 @@ class Settings:
         for start, end, count in cardinals(text):
             before, after = _around(text, start, end)
             is_counted = self._counts_the_design(count, text[start:end], after)
+            is_counted |= self._is_listed(count, before, after)
             is_plain = count <= 1 or is_counted or _is_small_talk(count, before, after, describes)
             if not is_plain or self._is_result(count, before if count > 1 else "", after):
                 spelled.add((start, end))

@@ -221,10 +221,15 @@ class Layout:
         title, author = renderer.inline(title), escape(" ".join(author.split()))
         tex = document(self.venue, manuscript.language, title, author, "\n\n".join(body), bib)
         used = set(re.findall(r"% CLAIM:(\w+):(\w+)", tex))
+        words = plain(tex)
+        names = {
+            *self.context.names.values(),
+            *(words[start:end] for start, end in self.settings.versions.spans(words)),
+        }
         printed = Printed(
             assertions=[renderer.teller.assertions[id] for id in sorted({id for _, id in used})],
             cells={claim: tables.cells[claim] for claim, _ in sorted(used) if claim in tables.cells},
-            names=sorted(name for name in self.context.names.values() if re.search(r"\d", name)),
+            names=sorted(name for name in names if re.search(r"\d", name)),
         )
         return Rendered(tex, bib, renderer.formulas, printed)
 
