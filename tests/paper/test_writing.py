@@ -3,6 +3,7 @@ from typing import get_args
 
 import pytest
 
+from ari_paper.science.data import context_of
 from ari_paper.writing.phrases import sources
 from ari_shared.base import files
 from ari_shared.base.errors import BadReply, NotFound
@@ -222,6 +223,48 @@ async def test_the_refiner_revises_text_and_captions_and_refuses_new_numbers(run
     await runtime.call(PAPER_REFINE, Refine(after_audit=True), run_id=run.id)
     assert "No cache was measured." in model.asked(REVISE)[-1].last and "Hedge." not in model.asked(REVISE)[-1].last
     assert "We do not know why." in tex_of(run) and "Perhaps it is the cache." not in tex_of(run)
+
+
+async def test_a_request_about_the_systems_words_goes_to_the_user_and_costs_no_turn(runtime, model):
+    run = invented_run(runtime)
+    drawn = Figure(id="fig_1", origin="model", caption="Times.", pdf="fig_1.pdf", png="", source="", job_id="")
+    files.write_json(run.file("figures_manifest.json"), FiguresManifest(figures=[drawn]))
+    model.script(DRAFT, lambda prompt: draft(prompt, discussion="The cache is the only cause."))
+    await runtime.call(WRITE_PAPER, WritePaper(), run_id=run.id)
+    fixed = [
+        Revision(section="History of the Search", instruction="Say that it is a selection."),
+        Revision(section="Setup", instruction="Drop 'many noisy measurements flatters its program'."),
+        Revision(instruction="Source Code: explain the command.", source="paper_review"),
+        Revision(instruction="Table 1 does not say which data were used.", source="figure_review"),
+    ]
+    files.write_json(run.file("review_merge_log.json"), MergedReviews(suggested_revisions=fixed))
+    refined = await runtime.call(PAPER_REFINE, Refine(), run_id=run.id)
+    assert model.asked(REVISE) == [] and len(refined.notices) == 1 and "Table 1 does not say" in refined.notices[0]
+
+    own = [
+        Revision(instruction="Drop “the cache is the only cause”, as “no independent scorer checked them”."),
+        Revision(instruction="Figure 1 says less than Table 1.", source="figure_review"),
+        Revision(section="Results", instruction="Discuss Table 1."),
+        Revision(instruction="As 'no independent scorer checked them', the abstract claims too much."),
+    ]
+    files.write_json(run.file("review_merge_log.json"), MergedReviews(suggested_revisions=fixed + own))
+    model.script(REVISE, lambda prompt: "OLD: no independent scorer checked them\nNEW:\n\nOLD: only cause\nNEW: cause")
+    await runtime.call(PAPER_REFINE, Refine(), run_id=run.id)
+    (asked,) = model.asked(REVISE)
+    assert [one for one in fixed + own if one.instruction in asked.last] == own
+    assert "The cache is the cause." in tex_of(run)
+
+
+async def test_the_gate_accepts_the_versions_and_counts_that_the_writer_may_name(runtime, model):
+    run = invented_run(runtime)
+    stated = {"packages": ["lark 1.7.3"], "listed": {"format": [4]}}
+    files.write_json(run.file("verified_context.json"), context_of(run).model_copy(update=stated))
+    text = "The score of lark 1.7 is as in lark 1.7.3. We run lark on four formats."
+    model.script(DRAFT, lambda prompt: draft(prompt, discussion=text))
+    await runtime.call(WRITE_PAPER, WritePaper(), run_id=run.id)
+    report = await runtime.call(CLAIM_GATE, GateRequest(phase="draft", mode="strict"), run_id=run.id)
+    assert text in tex_of(run)
+    assert [one.message for one in report.errors + report.warnings if "lark" in (one.sentence or "")] == []
 
 
 async def test_a_small_model_is_asked_little_and_its_numbers_are_dropped(runtime, model):

@@ -7,14 +7,15 @@ from difflib import SequenceMatcher
 from ari_paper.build.editing import edited_files
 from ari_paper.strategy import strategy
 from ari_paper.write import layout_of, notices_of, save
+from ari_paper.writing.authorship import Authorship
 from ari_paper.writing.layout import Layout
 from ari_paper.writing.manuscript import Manuscript
 from ari_paper.writing.sections import Sentence, Writer
 from ari_shared.base.errors import BadReply, BudgetSpent
-from ari_shared.base.text import read_text
+from ari_shared.base.text import one_line, read_text
 from ari_shared.contracts.gate import GateReport, report_file
 from ari_shared.contracts.paper import PAPER_REFINE, PaperWritten, Refine
-from ari_shared.contracts.review import SEMANTIC_FILES, MergedReviews, SemanticReview
+from ari_shared.contracts.review import SEMANTIC_FILES, MergedReviews, Revision, SemanticReview
 from ari_shared.runtime.service import handles
 from ari_shared.runtime.task import Task
 from ari_shared.store.clearance import manuscript_digest
@@ -45,11 +46,19 @@ async def paper_refine(task: Task, request: Refine) -> PaperWritten:
     on_disk = manuscript_digest(read_text(task.run.file(PAPER_TEX)))
     if not is_redelivered and manuscript_digest(layout.render().tex) != on_disk:
         return PaperWritten(skipped_reason="full_paper.tex was changed after ARI's writer wrote it")
-    manuscript = await task.once("revised", Manuscript, lambda: _revised(task, layout, audit))
+    reviews, authorship = audit.revisions if audit else _reviews(task), Authorship(layout)
+    beyond = [one for one in reviews if authorship.is_beyond_the_writer(one)]
+    requests = [_worded(one) for one in reviews if one not in beyond]
+    manuscript = await task.once("revised", Manuscript, lambda: _revised(task, layout, requests, is_first=not audit))
     layout = layout_of(task.run, manuscript)
     await save(task, layout, strategy(task).writer(task, layout))
     changed = [name for name, text in manuscript.passages.items() if text != reviewed.passages.get(name)]
     notices = notices_of(manuscript, since=len(reviewed.dropped))
+    if beyond:
+        asked = " ".join(f"({at}) {one_line(_worded(one), 200)}" for at, one in enumerate(beyond, 1))
+        notices.append(
+            f"reviews ask to change what the system writes, which only you can, in paper/{PAPER_TEX}: {asked}"
+        )
     return PaperWritten(title=manuscript.title, changed_sections=changed, notices=notices)
 
 
@@ -59,17 +68,21 @@ def _second_audit(task: Task) -> SemanticReview | None:
     return None if first and second and first.paper_sha256 == second.paper_sha256 else second
 
 
-async def _revised(task: Task, layout: Layout, audit: SemanticReview | None) -> Manuscript:
-    writer, merged = strategy(task).writer(task, layout), task.run.read_optional(MERGED_REVIEWS, MergedReviews)
+def _reviews(task: Task) -> list[Revision]:
+    """Without the gate's findings, which become objections to single sentences."""
+    merged = task.run.read_optional(MERGED_REVIEWS, MergedReviews) or MergedReviews()
+    return [one for one in merged.suggested_revisions if one.source != "claim_gate"]
+
+
+def _worded(request: Revision) -> str:
+    return f"{request.section}: {request.instruction}".removeprefix(": ")
+
+
+async def _revised(task: Task, layout: Layout, requests: list[str], *, is_first: bool) -> Manuscript:
+    writer = strategy(task).writer(task, layout)
     writer.trust()
-    if audit:
-        reviews = audit.revisions
-    else:
+    if is_first:
         writer.objections |= _refused(layout, writer, task.run.read_optional(report_file("draft"), GateReport))
-        # The gate's findings are objections already, and only a model's own figure has a caption that it can change.
-        others = {"claim_gate"} | (set() if any(one.origin == "model" for one in layout.figures) else {"figure_review"})
-        reviews = [one for one in (merged.suggested_revisions if merged else []) if one.source not in others]
-    requests = [f"{one.section}: {one.instruction}".removeprefix(": ") for one in reviews]
     if requests or writer.objections:
         try:
             layout.manuscript.update(await writer.revise("reviews", requests + writer.requests(), writer.places()))

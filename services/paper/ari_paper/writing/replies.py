@@ -12,7 +12,7 @@ _REPLACEMENT = re.compile(
 _NO_CHANGE = re.compile(r"^\W*no change\W*$", re.MULTILINE | re.IGNORECASE)
 
 
-def changed_by(reply: str, passages: Passages, language: Language) -> tuple[Passages, list[str]]:
+def changed_by(reply: str, passages: Passages, language: Language) -> tuple[Passages, list[tuple[str, str]]]:
     """Those of `passages` that the reply changes, and the replacements whose words do not stand in just one place."""
     reply = re.sub(r"\A```(?:markdown|md|latex|tex)?\n(.*)\n```\Z", r"\1", reply.strip(), flags=re.DOTALL)
     changed = _parts(_NO_CHANGE.sub("", _REPLACEMENT.sub("", reply)).strip(), list(passages), language)
@@ -22,7 +22,7 @@ def changed_by(reply: str, passages: Passages, language: Language) -> tuple[Pass
         if words and sum(text.count(words) for text in texts.values()) == 1:
             changed |= {place: text.replace(words, new.strip()) for place, text in texts.items() if words in text}
         else:
-            missed.append(f"OLD: {words} NEW: {new.strip()}")
+            missed.append((words, new.strip()))
     return changed, missed
 
 

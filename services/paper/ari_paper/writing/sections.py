@@ -11,6 +11,7 @@ from ari_paper.figures.curves import columns_of
 from ari_paper.science.context import TABLE_ROWS
 from ari_paper.science.sentences import keeping, sentences
 from ari_paper.writing import dossier
+from ari_paper.writing.authorship import Authorship
 from ari_paper.writing.layout import Layout
 from ari_paper.writing.manuscript import SECTIONS, TITLE, PaperPlan, Passages, Requirement
 from ari_paper.writing.markup import is_passage
@@ -132,9 +133,11 @@ class Writer:
         return await self._changes(step, ask, passages)
 
     async def _changes(self, step: str, ask: str, passages: Passages, *, again: bool = True) -> Passages:
-        """A replacement that cannot be placed goes back once."""
+        """A replacement that cannot be placed goes back once, unless it is of words that the system wrote."""
         text = await self._model.write(step, self._messages(ask), max_tokens=PAPER_TOKENS)
-        changed, missed = changed_by(text, passages, self._manuscript.language)
+        changed, unplaced = changed_by(text, passages, self._manuscript.language)
+        authorship = Authorship(self._layout)
+        missed = [f"OLD: {old} NEW: {new}" for old, new in unplaced if not authorship.is_the_systems(old)]
         if missed and again:
             requests = [f"Its old words do not stand just once, so give this change again: {one}" for one in missed]
             ask = self._render("revise.md", passages=passages | changed, instructions=requests)
