@@ -24,7 +24,7 @@ def listed_in(programs: Iterable[str]) -> dict[str, list[int]]:
     return {noun: sorted(lengths) for noun, lengths in sorted(found.items())}
 
 
-def _lists(tree: ast.Module) -> Iterator[tuple[str, int]]:
+def _lists(tree: ast.AST) -> Iterator[tuple[str, int]]:
     for scope in ast.walk(tree):
         if isinstance(scope, ast.Module | ast.FunctionDef | ast.ClassDef):
             plurals = re.findall(r"\b[a-z]{3,}s\b", (ast.get_docstring(scope) or "").lower())
