@@ -140,8 +140,7 @@ def log_line(event: events.Event, metric: str) -> str:
 def activity(state: RunState) -> str:
     stages = [name for name, stage in state.stages.items() if stage.status == "running"]
     running = len(state.nodes) - len(state.finished)
-    finished = sum(not state.nodes[one].merge for one in state.finished)
-    nodes = f" · {finished} nodes finished, {running} running" if "search" in stages else ""
+    nodes = f" · {state.finished_experiments} nodes finished, {running} running" if "search" in stages else ""
     trials = "".join(f" · {stage.message}" for name in stages if (stage := state.stages[name]).progress)
     return f"{', '.join(stages) or state.status}{nodes}{trials}"
 
