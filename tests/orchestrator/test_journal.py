@@ -8,7 +8,8 @@ import pytest
 from ari_orchestrator.exports.views import ViewWriter
 from ari_shared.base import files
 from ari_shared.base.errors import BadInput
-from ari_shared.contracts.events import NodePlanned, Notice
+from ari_shared.contracts.events import RESUME, NodePlanned, Notice, StatusChanged
+from ari_shared.science.state import RunState
 from ari_shared.store.journal import current_state, header, read_state, segment
 from ari_shared.store.ledger import ledger_of
 from ari_shared.store.workspace import Workspace
@@ -91,3 +92,15 @@ def test_two_threads_count_each_ledger_line_once(run, monkeypatch):
     ledger.summary()
     other.join()
     assert ledger.summary().call_count == 20
+
+
+def test_what_a_resume_tries_again_is_a_notice_only_until_then():
+    state = RunState()
+    state.apply(StatusChanged(status="running"))
+    state.apply(Notice(message="the child run is failed", until=RESUME))
+    state.apply(Notice(message="the goal is long"))
+    for status in ("paused", "running", "failed"):
+        state.apply(StatusChanged(status=status))
+    assert state.notices == ["the child run is failed", "the goal is long"]
+    state.apply(StatusChanged(status="running"))
+    assert state.notices == ["the goal is long"]

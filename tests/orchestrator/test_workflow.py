@@ -16,6 +16,7 @@ from ari_shared.config.run import RunConfig
 from ari_shared.contracts.skills import CALL_SKILL, StageResult
 from ari_shared.runtime.service import Service, handles
 from ari_shared.runtime.serving import open_runtime
+from ari_shared.store.journal import read_state
 from ari_shared.store.run_config import read_run_config, save_run_config
 from tests.support.system import empty_run, task_in
 
@@ -292,8 +293,27 @@ async def test_a_review_that_fails_or_cannot_be_paid_for_holds_back_no_paper(ben
     bench.tools["review"] = raises(error)
     await bench.go()
     assert (bench.stages, bench.outcome.status) == ({"review": "failed", "pdf": "done"}, status)
+    assert read_state(bench.run).notices == [f"the run goes on without review: {error}"] * (kind == "advisory")
     bench.tools.clear()
     assert "review" in await bench.go()
+    assert read_state(bench.run).notices == []
+
+
+async def test_a_stages_notices_hold_until_it_runs_again(bench):
+    bench.define("""
+    - {stage: a, skill: mine, tool: a, reads: [data.json]}
+    - {stage: b, skill: mine, tool: b}
+    """)
+    bench.tools = dict.fromkeys("ab", lambda: {"notices": ["a font is missing"]})
+    await bench.go()
+    bench.tools["a"] = lambda: {"notices": ["a figure is left out"]}
+    bench.put("data.json", "1")
+    assert await bench.go() == ["a"]
+    assert read_state(bench.run).notices == ["a font is missing", "a figure is left out"]
+    bench.tools.clear()
+    bench.put("data.json", "2")
+    await bench.go()
+    assert read_state(bench.run).notices == ["a font is missing"]
 
 
 @pytest.mark.parametrize(("scores", "passes"), [([0.9], 1), ([0.5, 0.7], 2), ([0.1, 0.2, 0.3], 3)])

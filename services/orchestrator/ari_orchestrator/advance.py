@@ -23,6 +23,7 @@ from ari_shared.base.errors import AriError
 from ari_shared.base.operations import Nothing
 from ari_shared.base.text import one_line
 from ari_shared.contracts.evaluation import MetricContract
+from ari_shared.contracts.events import RESUME
 from ari_shared.contracts.memory import SYNC_MEMORY
 from ari_shared.contracts.runs import RunOutcome
 from ari_shared.runtime.task import Task
@@ -113,7 +114,7 @@ class _Advance:
         if self._task.config.memory.backend == "letta" and not self._paper_only:
             health = await self._task.call(f"memory{len(self._state.finished)}", SYNC_MEMORY, Nothing())
             if not health.ok:
-                await self._journal.notice(f"{health.detail}; the memory is in the checkpoint only")
+                await self._journal.notice(f"{health.detail}; the memory is in the checkpoint only", until=RESUME)
 
     async def _write_up(self) -> RunOutcome:
         self._task.run.file(layout.NO_REAL_DATA).unlink(missing_ok=True)

@@ -18,7 +18,7 @@ from ari_shared.base.errors import AriError, Conflict, ModelRefused, Unavailable
 from ari_shared.base.operations import Nothing
 from ari_shared.base.removing import remove
 from ari_shared.bus import has_successor
-from ari_shared.contracts.events import StatusChanged
+from ari_shared.contracts.events import RESUME, StatusChanged
 from ari_shared.contracts.jobs import CANCEL_JOBS
 from ari_shared.contracts.runs import DRIVE_RUN, DriveRun, RunOutcome
 from ari_shared.runtime.service import handles
@@ -133,7 +133,8 @@ async def _cancel_jobs(task: Task, journal: Journal) -> None:
             await task.runtime.call(CANCEL_JOBS, Nothing(), run_id=run.id)
             family += filter(None, map(task.runtime.workspace.relative, read_state(run).child_run_ids))
     except AriError as error:
-        await journal.notice(f"some jobs may still be running, since they could not be cancelled: {error}")
+        warning = f"some jobs may still be running, since they could not be cancelled: {error}"
+        await journal.notice(warning, until=RESUME)
 
 
 def _write_report(run: Run, ending: StatusChanged) -> None:

@@ -13,6 +13,8 @@ from ari_shared.contracts.trials import Trial
 
 RunStatus = Literal["created", "running", "paused", "waiting", "interrupted", "stopped", "done", "failed", "blocked"]
 StageStatus = Literal["running", "done", "skipped", "failed", "blocked", "interrupted"]
+RESUME = "the run is resumed"
+"""For `Notice.until`."""
 
 
 class _Event(Data):
@@ -29,6 +31,8 @@ class StatusChanged(_Event):
 class Notice(_Event):
     type: Literal["notice"] = "notice"
     message: str
+    until: str = unless_default("")
+    """It lapses when the stage of this name runs again, or at `RESUME`. Without either, it holds for good."""
 
 
 class StageChanged(_Event):

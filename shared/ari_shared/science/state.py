@@ -41,7 +41,7 @@ class RunState:
     reruns: dict[str, tuple[Trial, ...]] = field(default_factory=dict)
     """By node, for close calls."""
     stages: dict[str, events.StageChanged] = field(default_factory=dict)
-    notices: list[str] = field(default_factory=list)
+    notices_in_force: list[events.Notice] = field(default_factory=list)
     decisions: list[events.LineageDecided] = field(default_factory=list)
     plan: Plan | None = None
     designs: dict[str, Design] = field(default_factory=dict)
@@ -78,14 +78,14 @@ class RunState:
         self.updated_at, self.event_count = event.ts, self.event_count + 1
         match event:
             case events.StatusChanged():
+                if event.status == "running" and self.status not in ("running", "paused", "waiting"):
+                    self._lapse(events.RESUME)
                 self.status, self.message = event.status, event.message
                 self.paused = self.paused and event.status in ("running", "paused", "waiting")
             case events.Notice():
-                self.notices.append(event.message)
+                self.notices_in_force.append(event)
             case events.StageChanged():
-                self.stages[event.stage] = event
-                if (event.stage, event.status) == ("search", "running"):
-                    self.search_began = self.event_count
+                self._change_stage(event)
             case events.StudyPlanned():
                 self.plan = event.plan
             case events.DesignDeclared():
@@ -103,6 +103,22 @@ class RunState:
                 self.terminated = self.terminated or event.terminates
             case _:
                 self._apply_to_nodes(event)
+
+    def _change_stage(self, event: events.StageChanged) -> None:
+        """A stage that failed may be found up to date, without running again."""
+        had_failed = event.stage in self.stages and self.stages[event.stage].status == "failed"
+        if (event.status == "running" and not event.progress) or (had_failed and event.status == "done"):
+            self._lapse(event.stage)
+        self.stages[event.stage] = event
+        if (event.stage, event.status) == ("search", "running"):
+            self.search_began = self.event_count
+
+    def _lapse(self, occasion: str) -> None:
+        self.notices_in_force = [one for one in self.notices_in_force if one.until != occasion]
+
+    @property
+    def notices(self) -> list[str]:
+        return list(dict.fromkeys(one.message for one in self.notices_in_force))
 
     def _apply_to_nodes(self, event: events.Event) -> None:
         match event:

@@ -53,10 +53,10 @@ class Journal:
                 log.info("%s", _in_words(event))
             self.changed.set()
 
-    async def notice(self, message: str) -> None:
-        """Tell the user something, once."""
-        if message not in self.state.notices:
-            await self.append(Notice(message=message))
+    async def notice(self, message: str, *, until: str = "") -> None:
+        """Tell the user something, once while it holds. See `Notice.until`."""
+        if not any((one.message, one.until) == (message, until) for one in self.state.notices_in_force):
+            await self.append(Notice(message=message, until=until))
 
     async def interrupt_stages(self) -> None:
         """Marks those that were dropped half-way. They carry on from their records if they are needed again."""

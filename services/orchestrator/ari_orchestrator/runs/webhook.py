@@ -10,6 +10,7 @@ from ari_orchestrator.runs.steering import POLL_SECONDS
 from ari_orchestrator.runs.summary import summarise
 from ari_shared.base.local_secrets import is_loopback
 from ari_shared.config.process import Settings
+from ari_shared.contracts.events import RESUME
 
 Occasion = Literal["run.ended", "run.waiting"]
 SECONDS = 5
@@ -39,7 +40,7 @@ async def announce(settings: Settings, journal: Journal, occasion: Occasion) -> 
         "run": summary.model_dump(mode="json", exclude={"stages"}),
     }
     if problem := await _post(settings.webhook_url.get_secret_value(), body, offline=settings.offline):
-        await journal.notice(f"the webhook was not told: {problem}")
+        await journal.notice(f"the webhook was not told: {problem}", until=RESUME)
 
 
 async def _post(address: str, body: object, *, offline: bool) -> str:

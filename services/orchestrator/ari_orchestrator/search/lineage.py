@@ -19,7 +19,7 @@ from ari_shared.base.prompts import templates
 from ari_shared.base.text import now
 from ari_shared.config.search import LineageConfig
 from ari_shared.contracts.evaluation import MetricContract
-from ari_shared.contracts.events import LineageDecided
+from ari_shared.contracts.events import RESUME, LineageDecided
 from ari_shared.contracts.nodes import Node
 from ari_shared.contracts.review import DESCRIBE_RUBRIC
 from ari_shared.contracts.runs import DRIVE_RUN, DriveRun
@@ -229,9 +229,10 @@ class Lineage:
             driving = runtime.call(DRIVE_RUN, DriveRun(), task_id=task_id, run_id=child_id, budget_share=share)
             outcome = await first_of(driving, relay_pauses(self._state, runtime.workspace.run(child_id)))
             assert outcome, "the relay ends only by raising"
-            await self._journal.notice(f"the child run {child_id} is {outcome.status}. {outcome.message}".strip())
+            ending = f"the child run {child_id} is {outcome.status}. {outcome.message}"
+            await self._journal.notice(ending.strip(), until=RESUME)
         except AriError as error:
-            await self._journal.notice(f"the child run {child_id} could not be driven: {error}")
+            await self._journal.notice(f"the child run {child_id} could not be driven: {error}", until=RESUME)
             return
         stages = read_state(runtime.workspace.run(child_id)).stages.values()
         if outcome.status == "failed" and any(stage.status == "running" for stage in stages):

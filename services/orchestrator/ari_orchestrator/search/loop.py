@@ -63,7 +63,8 @@ class _Search:
                 async with asyncio.timeout(views_due):
                     await self._journal.changed.wait()
         if self._out_of_budget:
-            await self._journal.notice(f"the search ended early, to leave money for the paper: {self._out_of_budget}")
+            early = f"the search ended early, to leave money for the paper: {self._out_of_budget}"
+            await self._journal.notice(early, until="search")
             return self._out_of_budget
         if self._state.terminated:
             return "ended by a lineage decision"

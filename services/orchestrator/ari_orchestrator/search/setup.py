@@ -61,11 +61,11 @@ async def _survey(task: Task, journal: Journal) -> str:
     except ENDS_EVERY_STEP:
         raise
     except AriError as error:
-        await journal.notice(f"the run goes on without a survey: {error}")
+        await journal.notice(f"the run goes on without a survey: {error}", until="survey")
         return "no papers"
     for notice in found.notices:
         if notice != OFFLINE:  # the user asked for that
-            await journal.notice(notice)
+            await journal.notice(notice, until="survey")
     return f"{len(found.papers) or 'no'} papers{', offline' if OFFLINE in found.notices else ''}"
 
 
@@ -75,14 +75,14 @@ async def _ideas(task: Task, journal: Journal) -> str:
     try:
         request = IdeasRequest(experiment_context=await _baseline_result(task))
         for notice in (await task.call("ideas", GENERATE_IDEAS, request)).notices:
-            await journal.notice(notice)
+            await journal.notice(notice, until="ideas")
         selection = await task.call("root_idea", SELECT_ROOT_IDEA, Nothing())
         if selection.record:  # always the log's first line, so writing it again is harmless
             files.write(task.run.file(layout.LINEAGE_DECISIONS), json.dumps(selection.record) + "\n")
     except ENDS_EVERY_STEP:
         raise
     except AriError as error:
-        await journal.notice(f"the run goes on without new ideas: {error}")
+        await journal.notice(f"the run goes on without new ideas: {error}", until="ideas")
     idea = Study(task.run).idea
     return idea.title if idea else "none"
 

@@ -87,9 +87,8 @@ async def with_files(journal: Journal, design: Design) -> Design:
         recipe = whole.model_copy(update={"snapshot": snapshot, "seconds": max(seconds, whole.seconds)})
         levels.append(Level(name=change.left_out, role="ablation", recipe=recipe))
     if entangled:
-        await journal.notice(
-            f"the ablation cannot leave out {', '.join(entangled)}: later changes rewrote the same lines"
-        )
+        omission = f"the ablation cannot leave out {', '.join(entangled)}: later changes rewrote the same lines"
+        await journal.notice(omission, until=ABLATION)
     names = {level.name for level in levels}
     changes = {
         "treatment": Factor(name=FACTOR, levels=levels),

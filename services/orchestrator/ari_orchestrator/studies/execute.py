@@ -27,8 +27,9 @@ async def carry_out(task: Task, journal: Journal, design: Design) -> None:
     if design.split == "test" and not Study(task.run).inputs.test:
         raise BadInput(f"{design.name} asks for test data, and this run has none")
     async with journal.stage(design.name, design.fingerprint) as ending:
+        design = await with_files(journal, design)  # on a resume too, since its notice has just lapsed
         if state.standing.get(design.name) != design.id:
-            await journal.append(DesignDeclared(design=await with_files(journal, design)))
+            await journal.append(DesignDeclared(design=design))
         design, study = state.designs[design.id], Study(task.run)
         if design.purpose == "confirmation":
             task.run.file(layout.CONFIRMATION).unlink(missing_ok=True)

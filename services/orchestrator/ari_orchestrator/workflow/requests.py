@@ -30,11 +30,13 @@ async def pass_on(journal: Journal, stage: Stage, record: StageRecord) -> None:
     asked, request_id = requested_in(record.result), f"{stage.stage}/{record.fingerprint}"
     if asked.nodes and Study(journal.run).looks:
         asked.nodes = []
-        await journal.notice(f"{stage.stage} may have read the test scores, so the search takes no direction from it")
+        refusal = f"{stage.stage} may have read the test scores, so the search takes no direction from it"
+        await journal.notice(refusal, until=stage.stage)
     if not (asked.designs or asked.nodes or asked.round) or request_id in journal.state.requests:
         return
     heard = sum(one.stage == stage.stage for one in journal.state.requests.values())
     if heard < (stage.loop_max_iterations if asked.round is None else asked.round.number):
         await journal.append(Requested(id=request_id, stage=stage.stage, experiments=asked))
     else:
-        await journal.notice(f"{stage.stage} asks for more experiments than its loop_max_iterations allows")
+        refusal = f"{stage.stage} asks for more experiments than its loop_max_iterations allows"
+        await journal.notice(refusal, until=stage.stage)

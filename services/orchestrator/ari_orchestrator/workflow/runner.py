@@ -30,7 +30,7 @@ from ari_shared.base.operations import catalogue
 from ari_shared.base.text import shorten
 from ari_shared.config.review import ReviewConfig
 from ari_shared.config.skills import find_skill
-from ari_shared.contracts.events import StageChanged, StageStatus
+from ari_shared.contracts.events import RESUME, StageChanged, StageStatus
 from ari_shared.contracts.gate import report_file
 from ari_shared.contracts.ors import Seed
 from ari_shared.contracts.runs import RunOutcome
@@ -44,7 +44,7 @@ from ari_shared.store.workspace import Run, digest
 async def run_workflow(task: Task, journal: Journal) -> RunOutcome:
     workflow = load_saved(task.run, task.config)
     for notice in workflow.notices:
-        await journal.notice(notice)
+        await journal.notice(notice, until=RESUME)
     return await _Runner(task, journal, workflow).run()
 
 
@@ -141,7 +141,7 @@ class _Runner:
         if isinstance(error, Blocked):
             self._blocked, self._obstacles[stage.stage] = str(error), f"{stage.stage} blocked the paper"
         elif stage.advisory and not isinstance(error, MachineFailed):
-            await self._journal.notice(f"the run goes on without {stage.stage}: {error}")
+            await self._journal.notice(f"the run goes on without {stage.stage}: {error}", until=stage.stage)
         elif isinstance(error, MachineFailed) or (isinstance(error, BudgetSpent) and stage.is_needed):
             self._halted = str(error)
         else:
@@ -201,7 +201,7 @@ class _Runner:
             raise
         notices = result.get("notices")
         for notice in notices if isinstance(notices, list) else ():
-            await self._journal.notice(str(notice))
+            await self._journal.notice(str(notice), until=stage.stage)
         reason = str(result.get("skipped_reason") or "")
         status = "skipped" if reason else "done"
         return await asyncio.to_thread(self._close, stage, record, reads, status=status, message=reason, result=result)
