@@ -29,6 +29,37 @@ def test_a_better_approach_that_starts_out_worse_becomes_the_head():
     assert gains.overtakes(4, 80, 16) >= 0.5
 
 
+def experiments_of(search):
+    return [node for node in search.state.nodes.values() if node.parents and not node.merge]
+
+
+class DraftFirst(gains.Search):
+    """Its first experiment is a draft that loses a little. It notes how many results each experiment starts with."""
+
+    def __init__(self, seed):
+        self.known = []
+        land = gains.Landscape(seed)
+        land.value = lambda program: -0.1 if program == {1} else len(program - {1})
+        super().__init__(land, 8, 4)
+
+    def _start(self, parents, program, seconds, label, merge=None):
+        if label == "improve":
+            self.known.append(self.state.finished_experiments - 1)
+            label, seconds = ("draft", 0.4) if program == {1} else (label, seconds)
+        super()._start(parents, program, seconds, label, merge)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_small_search_waits_for_its_results(seed):
+    *_, fifth, sixth, last = DraftFirst(seed).known
+    assert fifth >= 2 and sixth >= 4 and last == 6
+
+
+def test_a_small_search_spends_no_nodes_on_a_draft_that_lost():
+    for search in map(DraftFirst, range(8)):
+        assert [node.id for node in experiments_of(search) if 1 in search.programs[node.id]] == ["n1"]
+
+
 def test_timings_are_compared_side_by_side_so_that_drift_decides_nothing():
     ours, _, offered, _ = gains.compare(4, 30, 4, noise=0.1, drift=4)
     assert ours >= 0.8 * offered

@@ -26,20 +26,21 @@ from tests.support.processes import ROOT
 from tests.support.runs import drive, launched_run, searched_run
 
 
-async def test_a_slow_node_holds_up_no_other(runtime, model):
-    started, rest_started = [], threading.Event()
+async def test_a_slow_node_holds_up_only_the_last(runtime, model):
+    started, rest_started, overtaken = [], threading.Event(), []
 
     def node(prompt):
         started.append(prompt)
         if len(started) == 2:
-            assert rest_started.wait(120)
-        if len(started) == 5:
+            overtaken.append(rest_started.wait(120))
+        if len(started) == 4:
             rest_started.set()
         return measuring(printing(f"{attempt_of(prompt)} + 1 / 2"))
 
     model.script("tool:emit_results", node)
     run = await searched_run(runtime, GOAL, bfts={"max_total_nodes": 5, "max_parallel_nodes": 2}, **NO_RERUNS)
     assert [node.status for node in Study(run).nodes.values() if not node.merge] == ["success"] * 5
+    assert overtaken == [True]
 
 
 async def test_a_child_inherits_code_but_no_outputs_and_must_change_something(runtime, model):

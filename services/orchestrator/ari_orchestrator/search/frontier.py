@@ -27,6 +27,8 @@ PATIENCE = 8
 GRACE = 3
 """Until it has made so many gains, it need not show that it could catch up."""
 STARTING_POINTS = 8
+FEW_NODES = 12
+"""In a search of at most so many, none can be spared for a plan that is made before the results."""
 
 
 def candidates(state: RunState, config: SearchConfig, contract: MetricContract) -> tuple[list[Node], bool]:
@@ -70,11 +72,15 @@ def _tips_before(tip: Node, state: RunState) -> list[Node]:
 
 
 def _catches_up(tip: Node, head: Node, state: RunState, config: SearchConfig, contract: MetricContract) -> bool:
-    """With the nodes that are left, it would get further than the head. Until it is well tried, it is given hope."""
+    """With the nodes that are left, it would get further than the head.
+
+    Until it is well tried it is given hope, if the run has the nodes to try it.
+    """
     own, heads = (_gains(one, state, contract) for one in (tip, head))
-    pace = fmean(heads or [0])
-    lead = fmean([*own, *[HOPE * pace] * HOPED_NODES]) - pace
-    return lead > 0 and lead * nodes_left(state, config) > standing(head, contract) - standing(tip, contract)
+    pace, left = fmean(heads or [0]), nodes_left(state, config)
+    hope = HOPE if left > PATIENCE else 1
+    lead = fmean([*own, *[hope * pace] * HOPED_NODES]) - pace
+    return lead > 0 and lead * left > standing(head, contract) - standing(tip, contract)
 
 
 def _gains(tip: Node, state: RunState, contract: MetricContract) -> list[float]:
@@ -108,18 +114,26 @@ def can_grow(state: RunState, config: SearchConfig, contract: MetricContract) ->
     return not state.nodes or bool(candidates(state, config, contract)[0])
 
 
+def _size(state: RunState, config: SearchConfig) -> int:
+    return config.max_total_nodes + state.extra_nodes
+
+
 def nodes_left(state: RunState, config: SearchConfig) -> int:
-    return config.max_total_nodes + state.extra_nodes - state.experiments
+    return _size(state, config) - state.experiments
 
 
-def held_back(state: RunState) -> int:
-    """Where nodes are scarcer than the machine's time, the last ones wait for the results that they should build on."""
-    return len(unfinished(state)) + len(state.waiting) if cheap_turns(state) else 0
+def held_back(state: RunState, config: SearchConfig) -> int:
+    """Where nodes are scarcer than the machine's time, the last ones wait for the results that they should build on.
+
+    That is so where measuring is cheap, and in a small search once its slots have been filled for the first time.
+    """
+    is_scarce = config.max_parallel_nodes < state.experiments and _size(state, config) <= FEW_NODES
+    return len(unfinished(state)) + len(state.waiting) if is_scarce or cheap_turns(state) else 0
 
 
 def is_closing(state: RunState, config: SearchConfig) -> bool:
     """The last nodes go to the result that the paper will report, since no new approach could catch up."""
-    return nodes_left(state, config) <= max(2, CLOSING_SHARE * (config.max_total_nodes + state.extra_nodes))
+    return nodes_left(state, config) <= max(GRACE, CLOSING_SHARE * _size(state, config))
 
 
 def is_within_depth(node: Node, tree: Tree, config: SearchConfig) -> bool:
