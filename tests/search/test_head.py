@@ -5,7 +5,14 @@ import threading
 import pytest
 
 from ari_evaluator.gate.readings import Receipts
+from ari_orchestrator.exports.reading.nodes import gains_of
 from ari_orchestrator.runs.steering import give_order
+from ari_orchestrator.search import digest
+from ari_paper.science.data import context_of
+from ari_paper.science.numbers import Settings
+from ari_paper.science.results import Results
+from ari_paper.writing.naming import Name, with_names
+from ari_paper.writing.statements import Statements
 from ari_shared.contracts.events import Steering
 from ari_shared.store.journal import read_state
 from ari_shared.store.study import Study
@@ -129,6 +136,32 @@ async def test_a_merge_that_conflicts_or_fails_goes_to_the_agent_with_both_diffs
     assert study.best.value("score") == 100 + switches.offered(4)
     [asked] = [prompt.text for prompt in model.asked("tool:emit_results") if "Your role: merge" in prompt.text]
     assert all(part in asked for part in (trouble, "+    1: True,", "+    4: True,"))
+
+
+async def test_a_merge_that_replaces_an_earlier_change_is_told_as_such(runtime, model, tmp_path):
+    """The two gains conflict in a file of notes. To settle that, the agent takes part of the earlier one back."""
+
+    def edits(prompt):
+        switch = switch_of(prompt)
+        return [turning_on(switch), call("write_code", path="notes.md", content=f"by {switch}")]
+
+    script_switches(model, as_siblings(4, edits))
+    study = await search(runtime, tmp_path, 4, confirmation={"runs": 2, "finalists": 1})
+    first, second = study.kept
+    assert (first.replaces, second.replaces) == ((), (first.node,))
+    variant = study.ablation.design.treatment.level(second.left_out).recipe.snapshot
+    assert study.run.snapshots.entries(variant)["notes.md"] == study.run.snapshots.entries(first.node.code)["notes.md"]
+    assert list(gains_of(study).worth.values())[-1].restores == [first.node.id]
+
+    told = {one.title: {node.id: note for node, note in one.nodes} for one in digest.digest(read_state(study.run), 36)}
+    assert [*told[digest.HELPED]] == [second.node.id] and "reworked" in told[digest.HELPED][second.node.id]
+    assert second.node.id in told[digest.REPLACED][first.node.id]
+
+    context = with_names(context_of(study.run), "en", [Name(key=f"change={second.left_out}", name="the plain patch")])
+    assert context.called(second.left_out, "change") == "the plain patch (replaced code restored)"
+    for language, words in {"en": "so leaving it out restores that code.", "ja": "コードが戻る", "zh": "恢复"}.items():
+        results = Results(context, study.results, study.confirmation)
+        assert words in " ".join(Statements(results, language, Settings(context), [], study).protocols)
 
 
 async def test_a_new_command_measures_the_baseline_and_the_head_too(runtime, model, tmp_path):

@@ -5,6 +5,7 @@ import random
 import pytest
 
 from ari_shared.store.merging import merge_snapshots, merge_texts
+from ari_shared.store.rewriting import rewritten_by_last
 from ari_shared.store.snapshots import Snapshots
 
 
@@ -56,3 +57,28 @@ def test_files_are_added_and_deleted_and_those_in_conflict_stay_ours(tmp_path):
     assert conflicts == ["binary", "edited"]
     assert merged == store.put(None, {"edited": b"2", "binary": b"\0A\nb\n", "mine": b"1", "new": b"1"})
     assert merge_snapshots(store, None, store.put(None, {"a": b""}), store.put(None, {"a/b": b""}))[1] == ["a/b"]
+
+
+@pytest.mark.parametrize(
+    ("last", "replaced"),
+    [
+        (b"f(x=5, y=2)\nfit()\ncache()\n", [1]),
+        (b"f(x=1, y=2)\nfit()\ncache()\n", [1]),
+        (b"f(x=3, y=2)\nfit()\n", [2]),
+        (b"f(x=3, y=2)\ncheck()\nfit()\ncache()\n", [3]),
+        (b"other()\n", [1, 2]),
+        (b"f(x=3, y=4)\nfit()\ncache()\n", []),
+        (b"f(x = 3, y = 2, z = 1)\nfit()\ncache(all)\n", []),
+        (b"f(x=3, y=2)\nfit()\nif big:\n    cache()\nmore()\n", []),
+    ],
+)
+def test_a_change_replaces_those_whose_words_it_rewrites_or_takes_back(tmp_path, last, replaced):
+    store = Snapshots(tmp_path)
+    texts = [
+        b"f(x=1, y=2)\ncheck()\nfit()\n",
+        b"f(x=3, y=2)\ncheck()\nfit()\n",
+        b"f(x=3, y=2)\ncheck()\nfit()\ncache()\n",
+        b"f(x=3, y=2)\nfit()\ncache()\n",
+        last,
+    ]
+    assert rewritten_by_last(store, [store.put(None, {"run.py": text}) for text in texts]) == replaced

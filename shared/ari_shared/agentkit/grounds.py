@@ -74,7 +74,9 @@ class Grounds:
         study, sections = self._study, {}
         for one in study.kept if study.kept[1:] else []:
             before, after = (study.repository_files | self._released(node.code) for node in (one.before, one.after))
-            title = f"The change of {self._name(one.node.id)}, which {one.left_out} would lack"
+            title = f"The change of {self._name(one.node.id)}, which {one.left_out} would undo"
+            if replaced := [self._name(node.id) for node in one.replaces]:
+                title += f". It replaced some or all of that of {', '.join(replaced)}, which undoing it restores"
             sections[title] = "\n".join([f"## {title}", *showing.change(self._store, before, after, "", room, 0).pages])
         return showing.fitted(list(sections), sections.__getitem__, room)
 

@@ -10,6 +10,8 @@ class Worth(Data):
     """The winner without the change, minus the winner."""
     verdict: Verdict
     """On whether the metric is worse without it."""
+    restores: list[str] = []
+    """The nodes whose code the change had replaced, and which the winner has back without it."""
 
 
 class Gains(Data):

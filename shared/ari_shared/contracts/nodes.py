@@ -70,6 +70,8 @@ class Node(Data):
 
     summary: str = ""
     """What the agent says that it did."""
+    rewrites: list[str] = unless_default([])
+    """The experiments before it whose changes it replaced, in part or whole, in its first parent's code."""
     trace_log: list[str] = []
     job_ids: list[str] = []
     snapshot: str | None = None

@@ -27,6 +27,8 @@ class KeptChange:
     value_after: float
     """The primary metric without and with it, as the search measured it when it was kept."""
     how: str = "one measurement of each"
+    replaces: tuple[Node, ...] = ()
+    """The `node`s of the earlier changes that it replaced, in part or whole. Leaving it out brings that code back."""
 
     @property
     def description(self) -> str:
@@ -67,8 +69,12 @@ def how_measured(settled: Settled) -> str:
 def kept_changes(state: RunState, baseline: Node, last: Node, contract: MetricContract) -> list[KeptChange]:
     """A step on the way that was no gain in itself is part of the next that was."""
     tree, before, changes = state.nodes, baseline, list[KeptChange]()
-    line = tree.line(last)
+    line, rewritten = tree.line(last), set[str]()
+    part_of: dict[str, int] = {}
+    """By experiment, the place of the change that holds it."""
     for node in line[line.index(baseline) + 1 if baseline in line else 0 :]:
+        part_of[tree.origin(node).id] = len(changes)
+        rewritten.update(node.rewrites)
         settled = state.kept.get(node.id)
         if node is not last and not settled and not is_better(node, before, contract):
             continue
@@ -76,6 +82,8 @@ def kept_changes(state: RunState, baseline: Node, last: Node, contract: MetricCo
         if settled and settled.against == before.id:
             values, how = (settled.before, settled.after), how_measured(settled)
         if values[0] is not None and values[1] is not None:
-            changes.append(KeptChange(tree.origin(node), before, node, values[0], values[1], how))
-            before = node
+            places = {part_of.get(one) for one in rewritten}
+            replaces = tuple(one.node for place, one in enumerate(changes) if place in places)
+            changes.append(KeptChange(tree.origin(node), before, node, values[0], values[1], how, replaces))
+            before, rewritten = node, set()
     return changes

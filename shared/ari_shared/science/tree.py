@@ -70,6 +70,14 @@ class Tree(dict[str, Node]):
     def lineage(self, node: Node) -> list[Node]:
         return [*self.ancestors(node), node]
 
+    def changes_in(self, node: Node) -> set[str]:
+        """The experiments that went into its code. A merge takes only what its second parent has beyond its base."""
+        found: dict[str, set[str]] = {}
+        for one in self.lineage(node):
+            own, *others = [found[parent] for parent in one.parents] or [set()]
+            found[one.id] = own | (others[0] - found[one.merge.base]) if one.merge else own.union(*others, [one.id])
+        return found[node.id]
+
     def with_descendants(self, ids: Iterable[str]) -> set[str]:
         found, pending = set[str](), list(ids)
         while pending:

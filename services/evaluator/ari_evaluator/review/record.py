@@ -79,7 +79,10 @@ class Record:
     def name(self, level: str) -> str:
         """A level that is a node, or that lacks a node's change, goes by the name that the paper has for it."""
         names, node = self.study.configuration_names, level.removeprefix("without_")
-        return level if node not in names else names[node] if node == level else f"without {names[node]}'s change"
+        if node not in names or node == level:
+            return names.get(level, level)
+        restores = any(one.replaces for one in self.study.kept if one.left_out == level)
+        return f"without {names[node]}'s change" + " (the code that it replaced is restored)" * restores
 
     def _measured(self, node: Node) -> str:
         values = node.measurement.measurements if node.measurement else {}

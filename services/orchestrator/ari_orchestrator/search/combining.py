@@ -16,6 +16,7 @@ from ari_shared.runtime.task import Task
 from ari_shared.science.trials import rerun_of
 from ari_shared.science.weighing import Remeasure, command_of, reference, trials_of
 from ari_shared.store.merging import merge_snapshots
+from ari_shared.store.rewriting import rewritten_by_last
 from ari_shared.store.study import Study
 from ari_shared.store.workspace import digest
 
@@ -41,6 +42,14 @@ def _files_and_command(node: Node) -> tuple[str | None, str]:
     if node.merge and node.status == "running":
         return node.merge.snapshot, node.merge.command
     return node.bequest, command_of(node)
+
+
+async def rewritten_by(study: Study, node: Node) -> list[str]:
+    """For `Node.rewrites`."""
+    line = study.nodes.line(node)
+    snapshots = [_files_and_command(one)[0] for one in line]
+    places = await asyncio.to_thread(rewritten_by_last, study.run.snapshots, snapshots) if node.parents else []
+    return list(dict.fromkeys(study.nodes.origin(line[place]).id for place in places))
 
 
 async def measure_merge(task: Task, study: Study, node: Node, merge: Merge) -> NodeWork:

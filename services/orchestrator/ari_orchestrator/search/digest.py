@@ -1,5 +1,6 @@
 """What the whole tree has shown, for the planner. Its size does not grow with the tree."""
 
+from collections.abc import Container, Mapping
 from typing import NamedTuple
 
 from ari_shared.base.text import one_line
@@ -16,40 +17,67 @@ class Section(NamedTuple):
 
 
 HELPED = "What helped, and is in the head"
+REPLACED = "What helped, but has since been replaced in part or whole: go by the head's code"
 OTHER_APPROACHES = "Other approaches, which are behind the head"
 NO_HELP = "What did not help: do not repeat it"
 FAILED = "What failed"
 UNDER_WAY = "What is being tried now: do not repeat it"
-_SHARES = {HELPED: 3, OTHER_APPROACHES: 1, NO_HELP: 4, FAILED: 1, UNDER_WAY: 3}
+_SHARES = {HELPED: 9, REPLACED: 3, OTHER_APPROACHES: 3, NO_HELP: 10, FAILED: 2, UNDER_WAY: 9}
 
 
 def digest(state: RunState, lines: int) -> list[Section]:
     tree = state.nodes
-    in_head = {tree.origin(node).id: node for node in tree.line(tree[state.head])[1:]} if state.head else {}
-    # One that the planner named as a second parent is part of its child's change.
-    taken_up = {parent for one in in_head if len(tree[one].parents) > 1 for parent in tree[one].parents} - {*in_head}
-    tips = {tree.origin(tree[one]).id for one in state.tips.values()}
+    line = tree.line(tree[state.head]) if state.head else []
+    gains = {tree.origin(node).id: node for node in [*(tree[one] for one in state.approaches), *line]}
+    rewriters = {one: tree.origin(node).id for node in line for one in node.rewrites}
+    found = _sorted(state, rewriters)
+    sections = []
+    for title, nodes in found.items():
+        shown = nodes[-max(1, lines * _SHARES[title] // sum(_SHARES.values())) :]
+        notes = [
+            (node, _note(state, node, why=True) if title == NO_HELP else _fate(state, node, gains, rewriters))
+            for node in shown
+        ]
+        sections.append(Section(title, notes, len(nodes) - len(shown)))
+    return sections
+
+
+def _sorted(state: RunState, rewritten: Container[str]) -> dict[str, list[Node]]:
+    """By section. An experiment that was no gain itself, but went into one, is told as part of that."""
+    tree, cut_off = state.nodes, state.cut_off
+    in_head = tree.changes_in(tree[state.head]) if state.head else set()
+    in_tips = in_head.union(*(tree.changes_in(tree[one]) for one in state.tips.values() if one not in cut_off))
+    have_led = {tree.origin(tree[one]).id for one in state.approaches}
     unsettled = (node for one, node in tree.items() if one not in state.settled)
     under_way = {*state.waiting, *(tree.origin(node).id for node in unsettled if node.merge)}
     found: dict[str, list[Node]] = {title: [] for title in _SHARES}
-    cut_off = state.cut_off
     for one, node in tree.items():
-        if node.merge or one in taken_up or not node.name or (not node.parents and node.has_real_data):
+        if node.merge or not node.name or (not node.parents and node.has_real_data):
             continue
         if one in cut_off:
             found[NO_HELP].append(node)
         elif node.status == "running" or one in under_way:
             found[UNDER_WAY].append(node)
-        elif not node.has_real_data:
-            found[FAILED].append(node)
-        else:
-            found[HELPED if one in in_head else OTHER_APPROACHES if one in tips else NO_HELP].append(node)
-    sections = []
-    for title, nodes in found.items():
-        shown = nodes[-max(1, lines * _SHARES[title] // sum(_SHARES.values())) :]
-        notes = [(node, _note(state, in_head.get(node.id, node), why=title == NO_HELP)) for node in shown]
-        sections.append(Section(title, notes, len(nodes) - len(shown)))
-    return sections
+        elif one in have_led and one in in_head:
+            found[REPLACED if one in rewritten else HELPED].append(node)
+        elif one in have_led:
+            found[OTHER_APPROACHES if one in in_tips else REPLACED].append(node)
+        elif one not in in_tips:
+            found[NO_HELP if node.has_real_data else FAILED].append(node)
+    return found
+
+
+def _fate(state: RunState, node: Node, gains: Mapping[str, Node], rewriters: Mapping[str, str]) -> str:
+    """The node's direction tells what was planned, which a merge or a later change may have altered."""
+    gain = gains.get(node.id, node)
+    parts = [_note(state, gain, why=False)]
+    while gain.merge and not gain.merge.needs_agent:
+        gain = state.nodes[gain.parents[1]]
+    if gain.merge:
+        parts.append(one_line(gain.summary, 400))
+    if node.id in rewriters:
+        parts.append(f"{rewriters[node.id]} replaced some or all of it")
+    return ". ".join(filter(None, parts))
 
 
 def _note(state: RunState, node: Node, *, why: bool) -> str:

@@ -13,7 +13,7 @@ from ari_orchestrator.search.baseline import (
     starting_files,
     stop_at_baseline,
 )
-from ari_orchestrator.search.combining import combined, measure_merge, merging, remeasure
+from ari_orchestrator.search.combining import combined, measure_merge, merging, remeasure, rewritten_by
 from ari_orchestrator.search.policy import Combine
 from ari_orchestrator.search.proposal import propose
 from ari_orchestrator.search.typed_in import unless_typed_in
@@ -72,6 +72,7 @@ async def expand(task: Task, journal: Journal, study: Study, planning: asyncio.L
         if parent is None and not verdict.valid:
             await require_scorer_ran(task, study, work.job_ids)
         finished = _finished(node, work, verdict, sterile)
+        finished.rewrites = await rewritten_by(study, finished)
         if node.merge:
             finished.name = f"merge:{node.name.partition(':')[2]}"
             # An agent that resolves a conflict may leave part of the change out, so its own account stands.

@@ -56,7 +56,8 @@ def heuristics_of(m: Material) -> Iterator[Heuristic]:
         arm = ablation.arm(kept.left_out) if ablation else None
         if ablation and arm and arm.estimate and (whole := ablation.control.estimate):
             values = whole.mean, arm.estimate.mean
-            how = f"Leaving it out of the winner, over {arm.estimate.n} seeds,"
+            restoring = " and restoring the code that it replaced" if kept.replaces else ""
+            how = f"Leaving it out of the winner{restoring}, over {arm.estimate.n} seeds,"
         else:
             values = kept.value_before, kept.value_after
             how = f"Adding it, by {kept.how},"

@@ -52,7 +52,9 @@ class Configuration(Data):
     holds: list[str] = unless_default([])
     """Where it combines several changes: the configurations that made them."""
     is_joined: bool = unless_default(False)
-    """A merge that needed no engineer. One that did may have dropped some of what it `holds`."""
+    """A merge that has all that it `holds`: no step on the way was reworked, or replaced an earlier one."""
+    replaces: list[str] = unless_default([])
+    """Of a change that the best has: the configurations whose changes it replaced, in part or whole."""
     params: dict[str, JsonValue] = {}
     measurements: dict[str, float | list[float]]
     flags: list[str] = []

@@ -44,8 +44,10 @@ def gather(study: Study) -> Context:
     attempts = [node for node in study.nodes.values() if not (node.merge and node.sterile)]  # that had nothing to add
     withheld, workload = Withheld(study.run), Workload(study)
     configurations = [_configuration(study, node, ids, ranks[node.id], withheld.quotes) for node in valid]
+    replaced = {change.node.id: change.replaces for change in study.kept}
     for one in configurations:
         one.holds = _changes_held(study, study.nodes[one.node_id], ids)
+        one.replaces = [ids[node.id] for node in replaced.get(one.node_id, ()) if node.id in ids]
     sources, confirmation = _sources(study, best, withheld), study.confirmation
     taken = best.measurement if best else None
     trials = [trial for one in designs for trial in one.trials]
@@ -124,7 +126,7 @@ def _configuration(study: Study, node: Node, ids: dict[str, str], rank: int, quo
         name=quotes.without(_name(node, done)),
         direction=quotes.without(one_line(node.original_direction or "", 600)),
         what_was_done=done,
-        is_joined=bool(node.merge and not node.merge.needs_agent),
+        is_joined=bool(node.merge) and all(map(_only_adds, study.nodes.line(node))),
         params=node.measurement.params if node.measurement else {},
         measurements=node.measurement.measurements if node.measurement else {},
         flags=list(map(quotes.without, node.flags)),
@@ -143,6 +145,10 @@ def _as_prose(summary: str) -> str:
     """A commit's subject has no full stop."""
     subject, _, body = summary.strip().partition("\n")
     return one_line(f"{subject.rstrip('. ')}. {body}" if body else subject, 900)
+
+
+def _only_adds(step: Node) -> bool:
+    return not (step.rewrites or (step.merge and step.merge.needs_agent))
 
 
 def _changes_held(study: Study, node: Node, ids: dict[str, str]) -> list[str]:

@@ -78,7 +78,7 @@ async def names_for(task: Task, context: Context, language: Language) -> list[Na
 
 
 def _refused(context: Context, language: Language, given: Sequence[Name]) -> list[str]:
-    names = with_names(context, language, given).names
+    names = _accepted(context, language, given)
     return [one.name for one in given if one.key in names and names[one.key] != _tidy(one.name)]
 
 
@@ -86,14 +86,22 @@ def _tidy(name: str) -> str:
     return " ".join(name.replace("–", "-").split())
 
 
-def with_names(context: Context, language: Language, given: Sequence[Name] = ()) -> Context:
+def _accepted(context: Context, language: Language, given: Sequence[Name]) -> dict[str, str]:
     names = _plain_names(context, language)
-    better = {one.key: 1 if one.better == "higher" else -1 for one in given if one.better != "neither"}
     for one in given:
         name = _tidy(one.name)
         taken = {other.lower() for key, other in names.items() if key != one.key}
         if one.key in names and name.lower() not in taken and _states_nothing(context, one.key, name):
             names[one.key] = name
+    return names
+
+
+def with_names(context: Context, language: Language, given: Sequence[Name] = ()) -> Context:
+    names = _accepted(context, language, given)
+    # Whatever such a level is called, it does not merely lack a change.
+    restoring = {context.key_of(f"without_{one.node_id}") for one in context.configurations if one.replaces}
+    names |= {key: phrase(language, "called_restoring", program=names[key]) for key in restoring & names.keys()}
+    better = {one.key: 1 if one.better == "higher" else -1 for one in given if one.better != "neither"}
     better |= context.better | {context.metric.key: int(context.metric.merit(1))}
     links = {one.key: one.link for one in given}
     return context.model_copy(update={"names": names, "better": better, "links": links})

@@ -160,5 +160,6 @@ def gains_of(study: Study, withheld: Withheld | None = None) -> Gains:
     gains = Gains(files=changed, files_left_out=left_out if changed == found else 0)
     for change in study.kept:
         if study.ablation and (without := study.ablation.comparison(change.left_out)):
-            gains.worth[change.node.id] = Worth(without=without, verdict=study.ablation.verdicts[change.left_out])
+            verdict, restores = study.ablation.verdicts[change.left_out], [one.id for one in change.replaces]
+            gains.worth[change.node.id] = Worth(without=without, verdict=verdict, restores=restores)
     return gains

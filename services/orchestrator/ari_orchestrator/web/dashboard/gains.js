@@ -14,7 +14,11 @@ function keptTable(run, info, worth) {
     if (found?.without.effect == null) return [h("span.muted", "not measured"), ""];
     const { effect, low, high } = found.without;
     return [
-      [h("div", `${signed(effect)} ${info.unit}`), low != null && h("small", `${signed(low)} to ${signed(high)}`)],
+      [
+        h("div", `${signed(effect)} ${info.unit}`),
+        low != null && h("small", `${signed(low)} to ${signed(high)}`),
+        found.restores?.length > 0 && h("div", h("small", "with the code that it replaced restored")),
+      ],
       badge(...NEEDED[found.verdict]),
     ];
   }

@@ -60,6 +60,7 @@ name_further: Further Results
 combination: Adds {{ changes }}
 name_history: History of the Search
 called_without: the selected program without {{ "its last change" if is_last else "the change of " ~ change }}
+called_restoring: "{{ program }} (replaced code restored)"
 the_program: the program
 quoted: “{{ text }}”
 factor: "{{ name }} ({{ levels }})"
@@ -243,6 +244,10 @@ protocol_ablation: |
   The ablation leaves one change at a time out of {{ control }}, on [[setting: {{ d.seeds | length }}]] shared
   seeds{{ " and the test data" if d.split == "test" }}.
   {% if is_partial %}It omits the changes that cannot be removed alone, because later ones rewrote them.{% endif %}
+  {% for one in s.kept if one.replaces %}
+  The change of {{ s.name(one.node.id) }} replaced some or all of that of {{ s.names(one.replaces | map(attribute="id")) }}
+  {{- ", so leaving it out restores that code" if one.left_out in d.treatment.names }}.
+  {% endfor %}
 protocol_study: |
   {{ "A further" if s.has_search else "The" }} experiment varies
   {% if d.treatment.name == "node" %}the program ({{ s.factor(d.treatment) }}){% else %}the {{ s.factor(d.treatment) }}{% endif %}

@@ -56,6 +56,7 @@ name_further: その他の結果
 combination: "{{ changes }}を追加"
 name_history: 探索の経過
 called_without: "{{ change }}の変更を除いたプログラム"
+called_restoring: "{{ program }}（置き換え前のコードを復元）"
 the_program: プログラム
 quoted: 「{{ text }}」
 factor: "{{ name }}（{{ levels }}）"
@@ -212,6 +213,9 @@ protocol_review: |
 protocol_ablation: |
   アブレーションでは{{ control }}から採用した変更をひとつずつ除き、共通の [[setting: {{ d.seeds | length }}]] 個のシード{{ "とテストデータ" if d.split == "test" }}で測定した。
   {{ "後の変更に書き換えられ、単独では除けない変更は対象外である。" if is_partial }}
+  {% for one in s.kept if one.replaces %}
+  {{ s.name(one.node.id) }}の変更は{{ s.names(one.replaces | map(attribute="id")) }}の変更の一部または全部を置き換えた。{{ "これを除くと、置き換えられたコードが戻る。" if one.left_out in d.treatment.names }}
+  {% endfor %}
 protocol_study: |
   {{ "追加の" if s.has_search }}実験では{{ s.factor(d.treatment) }}{% for factor in d.conditions %}、{{ s.factor(factor) }}{% endfor %}を変え、{{ control }}を対照とした。
   シードは共通の [[setting: {{ d.seeds | length }}]] 個である。{{ "実行順は無作為とした。" if d.order == "shuffled" and not c.supplied }}{{ "取り置いたテストデータを用いた。" if d.split == "test" }}

@@ -56,6 +56,7 @@ name_further: 其他结果
 combination: "加入{{ changes }}"
 name_history: 搜索过程
 called_without: 去掉{{ change }}改动的程序
+called_restoring: "{{ program }}（恢复被替换的代码）"
 the_program: 程序
 quoted: “{{ text }}”
 factor: "{{ name }}（{{ levels }}）"
@@ -211,6 +212,9 @@ protocol_review: |
 protocol_ablation: |
   消融实验从{{ control }}中逐一去掉保留的改动，使用相同的 [[setting: {{ d.seeds | length }}]] 个种子{{ "和测试数据" if d.split == "test" }}。
   {{ "被后续改动改写、无法单独去掉的改动不在其中。" if is_partial }}
+  {% for one in s.kept if one.replaces %}
+  {{ s.name(one.node.id) }}的改动替换了{{ s.names(one.replaces | map(attribute="id")) }}的部分或全部改动{{ "，因此去掉它会恢复被替换的代码" if one.left_out in d.treatment.names }}。
+  {% endfor %}
 protocol_study: |
   {{ "追加的" if s.has_search }}实验改变{{ s.factor(d.treatment) }}{% for factor in d.conditions %}、{{ s.factor(factor) }}{% endfor %}，以{{ control }}为对照，
   使用相同的 [[setting: {{ d.seeds | length }}]] 个种子{{ "，按随机顺序运行" if d.order == "shuffled" and not c.supplied }}{{ "，并使用留出的测试数据" if d.split == "test" }}。
