@@ -256,7 +256,7 @@ def _require_words(text: str) -> None:
 
 def listed_as_tests(text: str) -> dict[str, str]:
     """Files under a heading or an introduction that speaks of test data or of hiding, each with those words."""
-    found = {}
+    found: dict[str, str] = {}
     for section in outline(text).sections[1:]:
         above, depth = section.title if section.level > 1 else "", 0
         for line in section.lines:
