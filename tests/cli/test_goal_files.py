@@ -6,7 +6,10 @@ import pytest
 
 from ari_orchestrator.runs.finding import Finder
 from ari_orchestrator.runs.inputs import locate
+from ari_orchestrator.runs.launch import prepare_launch
+from ari_shared.base.errors import BadInput
 from ari_shared.base.text import decode
+from ari_shared.config.run import RunConfig
 from ari_shared.science.goal import parse_goal
 
 GOAL = """# Tri du café
@@ -43,3 +46,20 @@ def test_a_file_from_macos_is_found_under_the_name_that_was_typed(tmp_path):
     path.parent.mkdir()
     path.write_text("1")
     assert locate(parse_goal(GOAL), Finder(tmp_path)).provided == {"mes données/études.csv": path}
+
+
+@pytest.mark.parametrize(
+    "section",
+    [
+        "## Design\nCommand: `bash lib/run.sh {way}`\n- way: a, b",
+        "## Evaluation\nCommand: `./lib/run.py`",
+        "## Repository\nPath: lib\nMeasure: `python3 run.py`\nCheck: `sh run.sh`",
+    ],
+)
+def test_a_script_that_a_shell_would_misread_stops_the_launch(tmp_path, section):
+    (tmp_path / "lib").mkdir()
+    for name in ("run.sh", "run.py"):
+        (tmp_path / "lib" / name).write_bytes(b"#!/usr/bin/env program\r\nrun $1\r\n")
+    with pytest.raises(BadInput, match="Windows line ends"):
+        prepare_launch(parse_goal(section), Finder(tmp_path), RunConfig())
+    prepare_launch(parse_goal("## Baseline\nCommand: `python3 ./lib/run.py`"), Finder(tmp_path), RunConfig())

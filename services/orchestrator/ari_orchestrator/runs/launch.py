@@ -27,7 +27,7 @@ from ari_shared.contracts.inputs import Goal, RunMeta
 from ari_shared.contracts.review import CHECK_RUBRIC
 from ari_shared.runtime.runtime import Runtime
 from ari_shared.science.goal import without_comments
-from ari_shared.science.plans import stated_plan
+from ari_shared.science.plans import stated_plan, trial_words
 from ari_shared.store import layout, node_files
 from ari_shared.store.ledger import CostLine, ledger_of
 from ari_shared.store.run_config import save_run_config
@@ -58,6 +58,7 @@ def prepare_launch(
     located = inputs.locate(goal, finder, own)
     packed = repository.attach(goal, located, finder, own)
     seal(located, finder.listed(goal.test_files), packed.names if packed else ())
+    _require_unix_scripts(goal, finder)
     config = with_goal_hints(config, goal)
     notices = (
         goal.notices + batch_notices(config, goal) + in_sight(goal, located, finder, packed.names if packed else ())
@@ -78,6 +79,23 @@ def prepare_launch(
         notices.append(f"named or attached, but no job gets it: {named}. `## Provided Files` gives files to jobs")
     styles = find_styles(config.paper.style, finder)
     return Launch(goal, located, loading.prepare(config_file, config), config, notices, unused, packed, styles)
+
+
+def _require_unix_scripts(goal: Goal, finder: Finder) -> None:
+    """A shell takes a carriage return for a part of the line's last word, and may run on with the wrong argument."""
+    commands = [trial_words(goal), *(one.command for one in (goal.baseline, goal.evaluation) if one)]
+    places = [(finder, "; ".join(commands))]
+    if (stated := goal.repository) and not stated.ref and not finder.confined:
+        words = f"{stated.measure or ''}; {stated.check or ''}"
+        places += [(finder, words), (Finder(finder.place(stated.path)), words)]
+    for place, command in places:
+        for name, path in place.in_command(command).items():
+            is_script = name.endswith((".sh", ".bash")) or re.search(rf"(^|[;&|] *)\./{re.escape(name)}", command)
+            if is_script and path.is_file():
+                with path.open("rb") as file:
+                    first = file.readline(1000)
+                if first.endswith(b"\r\n"):
+                    raise BadInput(f"{name} has Windows line ends, which a shell misreads; save it with LF line ends")
 
 
 def _unused(goal: Goal, located: inputs.Located, finder: Finder) -> list[str]:
