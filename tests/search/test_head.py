@@ -41,25 +41,17 @@ def experiments_of(search):
 
 
 class DraftFirst(gains.Search):
-    """Its first experiment is a draft that loses a little. It notes how many results each experiment starts with."""
+    """Its first experiment is a draft that loses a little."""
 
     def __init__(self, seed):
-        self.known = []
         land = gains.Landscape(seed)
         land.value = lambda program: -0.1 if program == {1} else len(program - {1})
         super().__init__(land, 8, 4)
 
     def _start(self, parents, program, seconds, label, merge=None):
-        if label == "improve":
-            self.known.append(self.state.finished_experiments - 1)
-            label, seconds = ("draft", 0.4) if program == {1} else (label, seconds)
+        if label == "improve" and program == {1}:
+            label, seconds = "draft", 0.4
         super()._start(parents, program, seconds, label, merge)
-
-
-@pytest.mark.parametrize("seed", range(4))
-def test_a_small_search_waits_for_its_results(seed):
-    *_, fifth, sixth, last = DraftFirst(seed).known
-    assert fifth >= 2 and sixth >= 4 and last == 6
 
 
 def test_a_small_search_spends_no_nodes_on_a_draft_that_lost():

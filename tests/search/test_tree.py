@@ -26,14 +26,14 @@ from tests.support.processes import ROOT
 from tests.support.runs import drive, launched_run, searched_run
 
 
-async def test_a_slow_node_holds_up_only_the_last(runtime, model):
+async def test_a_slow_node_holds_up_no_other(runtime, model):
     started, rest_started, overtaken = [], threading.Event(), []
 
     def node(prompt):
         started.append(prompt)
         if len(started) == 2:
             overtaken.append(rest_started.wait(120))
-        if len(started) == 4:
+        if len(started) == 5:
             rest_started.set()
         return measuring(printing(f"{attempt_of(prompt)} + 1 / 2"))
 

@@ -27,8 +27,6 @@ PATIENCE = 8
 GRACE = 3
 """Until it has made so many gains, it need not show that it could catch up."""
 STARTING_POINTS = 8
-FEW_NODES = 12
-"""In a search of at most so many, none can be spared for a plan that is made before the results."""
 
 
 def candidates(state: RunState, config: SearchConfig, contract: MetricContract) -> tuple[list[Node], bool]:
@@ -122,13 +120,9 @@ def nodes_left(state: RunState, config: SearchConfig) -> int:
     return _size(state, config) - state.experiments
 
 
-def held_back(state: RunState, config: SearchConfig) -> int:
-    """Where nodes are scarcer than the machine's time, the last ones wait for the results that they should build on.
-
-    That is so where measuring is cheap, and in a small search once its slots have been filled for the first time.
-    """
-    is_scarce = config.max_parallel_nodes < state.experiments and _size(state, config) <= FEW_NODES
-    return len(unfinished(state)) + len(state.waiting) if is_scarce or cheap_turns(state) else 0
+def held_back(state: RunState) -> int:
+    """Where nodes are scarcer than the machine's time, the last ones wait for the results that they should build on."""
+    return len(unfinished(state)) + len(state.waiting) if cheap_turns(state) else 0
 
 
 def is_closing(state: RunState, config: SearchConfig) -> bool:

@@ -54,7 +54,7 @@ def next_move(
     for move in _Policy(state, config, contract, measuring).moves():
         if isinstance(move, Settled) or (free and not (isinstance(move, Remeasure) and move.key in measuring)):
             return move
-    if not free or state.terminated or frontier.nodes_left(state, config) <= frontier.held_back(state, config):
+    if not free or state.terminated or frontier.nodes_left(state, config) <= frontier.held_back(state):
         return None
     parents, afresh = frontier.candidates(state, config, contract)
     return Expand(parents, afresh) if parents or not state.nodes else None
