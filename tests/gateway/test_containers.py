@@ -8,7 +8,7 @@ from ari_gateway.attempt import Folder
 from ari_gateway.containers.pod import job_manifest, name_for
 from ari_gateway.launch import Launch
 from ari_gateway.targets import find_site
-from ari_shared.base.errors import BadInput
+from ari_shared.base.errors import BadInput, MachineFailed
 from ari_shared.base.locks import locked
 from ari_shared.contracts.checks import CHECK_JOBS, CheckSetup
 from ari_shared.contracts.jobs import PREPARE_ENVIRONMENT, RUN_SERIES, EnvironmentRequest, JobRequest, SeriesRequest
@@ -219,3 +219,9 @@ class TestKubernetes(RunsJobs, ConfinesJobs, InAnImage):
         api.http.delete(POLICIES)
         (check,) = (await place.call(CHECK_JOBS, CheckSetup(config=place.runtime.defaults))).checks
         assert check.status == "failed" and "NetworkPolicy" in check.remedy
+
+    async def test_no_job_starts_once_the_network_policy_is_gone(self, place, api):
+        await place.output("true")
+        api.http.delete(POLICIES)
+        with pytest.raises(MachineFailed, match="NetworkPolicy"):
+            await place.job("true")

@@ -52,7 +52,6 @@ class KubernetesRunner(Runner):
         self._pods = f"/api/v1/namespaces/{namespace}/pods"
         self._events = f"/api/v1/namespaces/{namespace}/events"
         self._policies = f"/apis/networking.k8s.io/v1/namespaces/{namespace}/networkpolicies"
-        self._fenced = False
 
     async def _ask(self, method: str, path: str, body: Any = None, **query: str) -> Any:
         token = (self._settings.account_folder / "token").read_text().strip()  # it is rotated
@@ -78,16 +77,14 @@ class KubernetesRunner(Runner):
             return []
 
     async def identity(self, site: Site) -> str:
-        if not self._fenced:
-            if not pod.cuts_off_jobs((await self._ask("GET", self._policies))["items"]):
-                raise BadInput(
-                    "nothing keeps jobs off the cluster's network. Add a NetworkPolicy that denies all egress to pods "
-                    f"labelled {pod.NETWORK}=none, and let no other allow them any"
-                )
-            self._fenced = True
         return images.registry_name(images.image_of(site))
 
     async def execute(self, launch: Launch) -> Ended:
+        if not pod.cuts_off_jobs((await self._ask("GET", self._policies))["items"]):
+            raise CannotStart(
+                "nothing keeps jobs off the cluster's network. Add a NetworkPolicy that denies all egress to pods "
+                f"labelled {pod.NETWORK}=none, and let no other allow them any"
+            )
         job = pod.job_manifest(launch, await self.identity(launch.site), self._workspace.root, self._settings)
         name = job["metadata"]["name"]
         for root in abandoned_attempts(launch.folder):
