@@ -84,12 +84,13 @@ def test_a_failure_leaves_no_values(tmp_path, command, said):
 
 def test_a_dataset_goes_by_name_and_hash(tmp_path):
     source = tmp_path / "private/big"
-    write_tree(source, {"a/b.json": b'{"gain": 5}', "a.txt": b"x", ".env": b"K=1"})
+    write_tree(source, {"a/b.json": b'{"gain": 5}', "a.txt": b"x", ".env": b"K=1", "lab.env": b"K=2"})
     dataset = Dataset(name="big", source=str(source), sha256=content_hash(source), size=12, is_folder=True)
     run = study(tmp_path, "cat big/a/b.json", datasets=[dataset])
     assert all(str(source) not in path.read_text() for path in run.file("ear").iterdir())
     assert "The dataset big is not in the bundle" in reproduce(run).stderr
     run.file("ear/big").symlink_to(source)
+    (source / "lab.env").write_text("K=3")
     assert runs_of(run) == [{"gain": 5}]
     (source / "a.txt").write_text("y")
     assert "not the dataset that was measured" in reproduce(run).stderr

@@ -42,8 +42,8 @@ class Place:
     def log(self, receipt, stream="stdout"):
         return (self.run.job_dir(receipt.job_id) / f"{stream}.log").read_text(errors="replace")
 
-    def add_dataset(self, source):
-        dataset = Dataset(name=source.name, source=str(source), sha256=content_hash(source), size=1)
+    def add_dataset(self, source, sha256=None):
+        dataset = Dataset(name=source.name, source=str(source), sha256=sha256 or content_hash(source), size=1)
         dataset.is_folder = source.is_dir()
         inputs = Inputs(goal=Goal(text="", title=""), provided=FileSet(datasets=[dataset]))
         files.write_json(self.run.file("inputs.json"), inputs)

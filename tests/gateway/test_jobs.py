@@ -2,6 +2,7 @@
 
 import asyncio
 import shutil
+from hashlib import sha256
 
 import pytest
 from hypothesis import given
@@ -194,3 +195,16 @@ def test_a_log_keeps_all_or_both_ends(tmp_path, chunks, limit):
 def test_a_banner_does_not_spoil_the_probe(banner):
     found = probe.parse(f"{banner}\nthreads=4\ncpu MHz\t: 2.5\ncompiler gcc=gcc (Debian 12.2.0-14) 12.2.0\n").hardware
     assert (found.threads, found.cpu_mhz, found.compilers["gcc"]) == (4, 2.5, "12.2.0")
+
+
+async def test_a_dataset_hashed_in_format_version_1_still_mounts_without_its_keys(place, tmp_path):
+    source = tmp_path / "data"
+    source.mkdir()
+    for name in (".env", "lab.env", "rows.csv"):
+        (source / name).write_text(name)
+    lines = "".join(f"{sha256(name.encode()).hexdigest()}  {name}\n" for name in ("lab.env", "rows.csv"))
+    place.add_dataset(source, sha256(lines.encode()).hexdigest())
+    assert await place.output("cat data/lab.env data/rows.csv; true", datasets=["data"]) == "rows.csv"
+    (source / "rows.csv").write_text("other")
+    with pytest.raises(BadInput, match="has changed since"):
+        await place.job("true", datasets=["data"])

@@ -11,7 +11,7 @@ from ari_shared.contracts.held_out import TEST_FOLDER
 from ari_shared.contracts.inputs import Dataset, Inputs
 from ari_shared.contracts.jobs import JobRequest
 from ari_shared.store import layout, node_files
-from ari_shared.store.datasets import content_hash
+from ari_shared.store.datasets import has_hash
 from ari_shared.store.snapshots import relative_path
 from ari_shared.store.workspace import Run, digest
 
@@ -42,7 +42,7 @@ async def _mount(run: Run, name: str, dataset: Dataset, cache: Path) -> Mount:
     matched = cache / digest(f"{dataset.sha256} {source} {looks}", 32)
     if not matched.exists():
         async with locked(cache / f"{digest(str(source))}.lock"):
-            if not matched.exists() and await asyncio.to_thread(content_hash, source) != dataset.sha256:
+            if not matched.exists() and not await asyncio.to_thread(has_hash, source, dataset.sha256):
                 raise BadInput(
                     f"the dataset {dataset.name} ({source}) has changed since the run began, so results would not be "
                     "comparable; restore it, or start a new run"

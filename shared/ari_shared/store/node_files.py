@@ -5,6 +5,7 @@ from fnmatch import fnmatchcase
 from pathlib import PurePosixPath
 
 from ari_shared.store import layout
+from ari_shared.store.datasets import KEY_FILE
 from ari_shared.store.snapshots import Entry, Snapshots
 
 META_FILES = frozenset({
@@ -28,9 +29,6 @@ _RESULTS = (
     "results*.json", "*.log", "slurm-*.out", "slurm-*.err", "stdout.txt", "stderr.txt", "out.txt", "err.txt",
     layout.NODE_REPORT,
 )  # fmt: skip
-_SECRET = re.compile(
-    r"(?is)\.env(?:rc)?(?:[\W_].*)?|.+\.env|[._]netrc|\.git-credentials|\.pypirc|id_(?:rsa|dsa|ecdsa|ed25519)"
-)
 _TOOLS_FOLDERS = frozenset({".git", ".venv", "venv", "node_modules", ".cache"})
 _BUILD_FOLDERS = frozenset({"build", "dist", "target"})
 DATA_SUFFIXES = (".csv", ".tsv", ".json", ".jsonl", ".dat")
@@ -40,7 +38,7 @@ LARGE_BYTES = 16 * 2**20
 
 def is_secret(name: str) -> bool:
     """A file that people keep keys in, or a copy of one, such as `.env~`."""
-    return _SECRET.fullmatch(PurePosixPath(name).name) is not None
+    return KEY_FILE.fullmatch(PurePosixPath(name).name) is not None
 
 
 def is_meta(name: str) -> bool:

@@ -19,6 +19,7 @@ from ari_shared.science import reported
 from ari_shared.science.analysis import Analysis
 from ari_shared.science.statistics import is_time
 from ari_shared.science.trials import cells_of
+from ari_shared.store import datasets as dataset_hashes
 from ari_shared.store.cells import cell_key
 from ari_shared.store.held_out import is_among
 from ari_shared.store.node_files import PROGRAM
@@ -76,9 +77,10 @@ def _repository(study: Study, source: Source) -> dict[str, Any]:
 
 
 def _runner() -> str:
-    """The run's own reader of values and the modules of `reproduce`, as one program."""
+    """The run's own reader of values, its hash of datasets and the modules of `reproduce`, as one program."""
     parts = [Path(__file__).with_name("reproduce") / f"{name}.py" for name in ("measuring", "stock", "main")]
-    source = "\n\n".join(path.read_text("utf-8") for path in (Path(reported.__file__), *parts))
+    shared = [Path(reported.__file__), Path(dataset_hashes.__file__)]
+    source = "\n\n".join(path.read_text("utf-8") for path in (*shared, *parts))
     needed = sorted({line for line in _IMPORT.findall(source) if not line.startswith("from ari_")})
     return "".join(needed) + re.sub(r"\n{4,}", "\n\n\n", _IMPORT.sub("", source))
 

@@ -12,27 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from ari_paper.ear.reproduce.measuring import is_program, say
-
-
-def file_hash(path: Path) -> str:
-    digest = hashlib.sha256()
-    with path.open("rb") as file:
-        for block in iter(lambda: file.read(2**20), b""):
-            digest.update(block)
-    return digest.hexdigest()
-
-
-def content_hash(source: Path) -> str:
-    """For a folder, the hash of what `sha256sum` prints for its files."""
-    if source.is_file():
-        return file_hash(source)
-    lines = []
-    for path in sorted(source.rglob("*")):
-        name = path.relative_to(source)
-        hidden = path.name == ".env" or path.name.startswith(".env.") or {".git", "__pycache__"} & set(name.parts)
-        if path.is_file() and not hidden:
-            lines.append(f"{file_hash(path)}  {name}\n")
-    return hashlib.sha256(os.fsencode("".join(lines))).hexdigest()
+from ari_shared.store.datasets import file_hash, has_hash
 
 
 def check_datasets(parts: list[dict[str, Any]]) -> None:
@@ -41,7 +21,7 @@ def check_datasets(parts: list[dict[str, Any]]) -> None:
             sys.exit(
                 f"The dataset {name} is not in the bundle. Put or link it beside reproduce.sh (SHA-256 {expected})."
             )
-        if content_hash(Path(name)) != expected:
+        if not has_hash(Path(name), expected):
             sys.exit(f"{name} is not the dataset that was measured, whose SHA-256 is {expected}.")
 
 
