@@ -77,8 +77,10 @@ class Cluster:
         def connect(connection, *_):
             subprocess.run(relay, stdin=connection, stdout=connection, stderr=subprocess.DEVNULL)
 
-        server = socketserver.ThreadingTCPServer(("127.0.0.1", outer_port), connect)
-        server.daemon_threads = True
+        server = socketserver.ThreadingTCPServer(("127.0.0.1", outer_port), connect, bind_and_activate=False)
+        server.daemon_threads = server.allow_reuse_address = True  # `free_port` keeps its port bound
+        server.server_bind()
+        server.server_activate()
         threading.Thread(target=server.serve_forever, daemon=True).start()
         self._stack.callback(server.server_close)
         self._stack.callback(server.shutdown)
