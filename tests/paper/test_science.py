@@ -120,3 +120,5 @@ def test_the_winners_line_and_the_finalists_are_shown_however_many_they_are(tmp_
     spare[-1].was_rerun = True  # a finalist whose reruns failed
     shown = {one.id for one in context.shown(20)}
     assert shown >= named | {one.id for one in spare[5:]} and shown.isdisjoint(one.id for one in spare[:5])
+    spare[-1].parent, spare[-1].holds = spare[0].id, [spare[1].id]
+    assert {one.id for one in context.mentioned(20)} == shown | {spare[0].id, spare[1].id}

@@ -241,6 +241,10 @@ class Typeset(Renderer):
         elif name in _ON_A_LETTER:
             letter = spelled(stream.argument())
             self.emit(_symbol(f"\\{name}{{{letter}}}") if letter else name, token)
+        elif name in ("setcounter", "addtocounter"):
+            counter, value = spelled(stream.argument()).strip(), spelled(stream.argument()).strip()
+            if re.fullmatch(r"[-+]?[0-9]{1,6}", value):
+                self._counts[counter] = self._counts[counter] * (name == "addtocounter") + int(value)
         elif name == "and":
             self._start(self._kind, token)
         elif name == "[" or (name.startswith("begin{") and name[6:-1].rstrip("*") in tex.EQUATIONS):

@@ -45,13 +45,17 @@ class PrintedPaper:
         return next((self._paper.words(one.caption) for one in self._figures if one.number == number), "")
 
     def tables(self) -> list[PrintedTable]:
-        paper, found = self._paper, []
+        """One that continues on another page is given whole."""
+        paper, found = self._paper, list[PrintedTable]()
         for one in (one for one in paper.floats if one.kind == "table"):
             grids = (range(table.start, table.end) for table in paper.document.tables if table.start in one.body)
             if rows := [[paper.words(cell) for cell in row] for row in paper.rows(next(grids, range(0)))]:
                 label, width = re.sub(r"\W+", "_", one.label.removeprefix("tab:"), flags=re.ASCII), max(map(len, rows))
                 rows = [row + [""] * (width - len(row)) for row in rows]
-                found.append(PrintedTable(one.number, label[:40], paper.words(one.caption), rows))
+                if found and (found[-1].number, found[-1].rows[0]) == (one.number, rows[0]):
+                    found[-1].rows.extend(rows[1:])
+                else:
+                    found.append(PrintedTable(one.number, label[:40], paper.words(one.caption), rows))
         return found
 
     def citations(self) -> list[Reference]:

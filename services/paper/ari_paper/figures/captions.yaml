@@ -25,7 +25,7 @@ mean:
     {{ metric }}的均值{% if along %}随{{ along }}的变化{% endif %}{{ scope }}线段为 95% 置信区间{% if dots %}，灰点为各随机种子的值{% endif %}。
 difference:
   en: |
-    {% if ablation %}What kept changes are worth: {{ metric }} when one is left out,{% else %}The effect on {{ metric }}{% if along %} against {{ along }}{% endif %},{% endif %}
+    {% if ablation %}Ablation: {{ metric }} with one change left out at a time,{% else %}The effect on {{ metric }}{% if along %} against {{ along }}{% endif %},{% endif %}
     {{ "as a ratio to" if ratio else "as a difference from" }} {{ control }}{{ scope }}
     Bars are 95% intervals, paired by seed, and the dashed line marks no effect.
   ja: |

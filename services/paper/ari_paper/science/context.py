@@ -203,3 +203,8 @@ class Context(Data):
         spare = max(most - sum(one.id in named for one in self.configurations), 0)
         left_out = {one.id for one in others[spare:]}
         return [one for one in self.configurations if one.id not in left_out]
+
+    def mentioned(self, most: int) -> list[Configuration]:
+        """Those that are shown, and those by which their rows describe them."""
+        ids = {id for one in self.shown(most) for id in (one.id, one.parent, *one.holds)}
+        return [one for one in self.configurations if one.id in ids]

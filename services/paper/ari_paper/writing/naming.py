@@ -57,7 +57,7 @@ async def names_for(task: Task, context: Context, language: Language) -> list[Na
     """Asked once for the figures and the writer. Without an answer, the run's own words serve."""
     if task.config.llm.small:
         return []
-    shown, metrics = context.shown(TABLE_ROWS) * (context.outcome != "study"), context.metrics[:MAX_METRICS]
+    shown, metrics = context.mentioned(TABLE_ROWS) * (context.outcome != "study"), context.metrics[:MAX_METRICS]
     ask = partial(render, "names.md", c=context, shown=shown, metrics=metrics, language=phrase(language, "language"))
     saved = task.run.read_optional(layout.PAPER_NAMES, _Saved)
     if saved is None or saved.asked != digest(ask(earlier=[])):

@@ -57,7 +57,7 @@ notice_unchecked: The numbers in this version of the paper have not been checked
 name_verdicts: Verdicts on the hypotheses
 name_negative: Further findings
 name_further: Further Results
-combination: Adds {{ changes }}
+combination: Merged with {{ changes }}
 name_history: History of the Search
 called_without: the selected program without {{ "its last change" if is_last else "the change of " ~ change }}
 called_restoring: "{{ program }} (replaced code restored)"

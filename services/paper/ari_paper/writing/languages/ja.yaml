@@ -53,7 +53,7 @@ notice_unchecked: この版の論文の数値は、測定値と照合されて�
 name_verdicts: 仮説の判定
 name_negative: その他の知見
 name_further: その他の結果
-combination: "{{ changes }}を追加"
+combination: "{{ changes }}と統合"
 name_history: 探索の経過
 called_without: "{{ change }}の変更を除いたプログラム"
 called_restoring: "{{ program }}（置き換え前のコードを復元）"

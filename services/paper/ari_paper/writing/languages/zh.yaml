@@ -53,7 +53,7 @@ notice_unchecked: 本版论文中的数值尚未与测量值核对。
 name_verdicts: 对假设的判定
 name_negative: 其他发现
 name_further: 其他结果
-combination: "加入{{ changes }}"
+combination: "与{{ changes }}合并"
 name_history: 搜索过程
 called_without: 去掉{{ change }}改动的程序
 called_restoring: "{{ program }}（恢复被替换的代码）"
