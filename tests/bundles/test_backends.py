@@ -138,7 +138,8 @@ def github(tmp_path, monkeypatch):
         yield site
 
 
-def test_a_commit_is_private_until_promoted_and_its_ref_is_pinned(paths, github):
+def test_a_commit_is_private_until_promoted_and_its_ref_is_pinned(paths, github, tmp_path, monkeypatch):
+    monkeypatch.setenv("GIT_DIR", str(tmp_path / "users.git"))  # as in a hook
     curated(paths, "backend: gh")
     settings = settings_with(**github.access)
     first = publish(paths, settings)
@@ -147,6 +148,7 @@ def test_a_commit_is_private_until_promoted_and_its_ref_is_pinned(paths, github)
     curate(paths)
     assert publish(paths, settings).ref != first.ref
     assert read_tree(clone(first.ref, None, settings, expect_sha256=DIGEST).dest) == FILES
+    assert not (tmp_path / "users.git").exists()
 
     with pytest.raises(BadInput, match="an earlier bundle"):
         promote(paths, settings)

@@ -11,6 +11,7 @@ from typing import Any
 from ari_paper.publish.backend import Destination, Parcel, Placed
 from ari_shared.base import files
 from ari_shared.base.errors import AriError, BadInput
+from ari_shared.base.git import git_environment
 from ari_shared.base.text import one_line
 from ari_shared.bundle.web import check_reachable
 from ari_shared.config.visibility import in_effect
@@ -166,7 +167,13 @@ def _repo_of(record: PublishRecord) -> str:
 def _run(*command: str, folder: Path | None = None) -> str:
     try:
         done = subprocess.run(
-            command, cwd=folder, stdin=subprocess.DEVNULL, capture_output=True, errors="replace", timeout=_TIMEOUT
+            command,
+            cwd=folder,
+            env=git_environment(),
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            errors="replace",
+            timeout=_TIMEOUT,
         )
     except (OSError, subprocess.TimeoutExpired) as error:
         raise AriError(f"`{command[0]}` did not run to its end: {error}") from error
