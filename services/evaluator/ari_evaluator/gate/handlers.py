@@ -69,7 +69,7 @@ def _check_run(run: Run, request: GateRequest) -> GateReport:
         # A text that cannot be read has a slip in its LaTeX, which says nothing against the last PDF.
         decides = (request.phase, policy.mode) == ("final", "strict")
         if (report.should_block and report.read_to_end) if report else decides:
-            for name in (layout.PAPER_PDF, "paper/full_paper.pdf"):
+            for name in (layout.PAPER_PDF, layout.EDITABLE_PDF):
                 run.file(name).unlink(missing_ok=True)
     files.write_json(run.file(report_file(request.phase)), report.model_dump(mode="json", exclude_none=True))
     if report.should_block:

@@ -103,7 +103,7 @@ def _paper_of(run: Run, language: str) -> tuple[str, str]:
     """What a reader sees, and the source with its bibliography. Japanese and Chinese do not survive extraction."""
     latex = without_comments(read_text(run.file(layout.PAPER_TEX)))
     bibliography = read_text(run.file(layout.BIBLIOGRAPHY)) if run.file(layout.BIBLIOGRAPHY).exists() else ""
-    pdfs = [path for name in ("draft/full_paper.pdf", layout.PAPER_PDF) if (path := run.file(name)).exists()]
+    pdfs = [path for name in (layout.DRAFT_PDF, layout.PAPER_PDF) if (path := run.file(name)).exists()]
     if last_build(run).text_version == text_version(run):  # the draft may be of an earlier text
         pdfs.reverse()
     extracted = pdf_text(pdfs[0].read_bytes()) if pdfs and language == "en" else ""

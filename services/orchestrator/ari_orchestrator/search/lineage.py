@@ -1,7 +1,6 @@
 """When a search stagnates: try another idea in a child run, carry on, or stop."""
 
 import asyncio
-import logging
 import time
 from itertools import islice
 from typing import Any, Literal, Self
@@ -31,7 +30,6 @@ from ari_shared.store import layout
 from ari_shared.store.journal import read_state
 from ari_shared.store.study import Study
 
-log = logging.getLogger(__name__)
 render = templates(__file__)
 MIN_CHILD_NODES = 2
 SHOWN_NODES = 8

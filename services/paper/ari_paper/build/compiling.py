@@ -22,7 +22,7 @@ from ari_shared.store.clearance import CODE_AVAILABILITY, Clearance, clearance, 
 from ari_shared.store.versions import last_build, latex_error, pdf_is_old, text_version
 from ari_shared.store.workspace import Run
 
-FINAL = (layout.PAPER_PDF, f"{layout.EDITABLE_PAPER}/{layout.PAPER_PDF}")
+FINAL = (layout.PAPER_PDF, layout.EDITABLE_PDF)
 _LATEXMKRC = f"$pdf_mode = 1;\n@default_files = ('{layout.PAPER_TEX}');\n".encode()
 """So that `latexmk` needs no argument."""
 _CONTROLS = dict.fromkeys([*range(9), *range(11, 32), 127])
@@ -90,7 +90,7 @@ async def _build(task: Task, phase: str, cleared: Clearance) -> Compiled:
             files.write_json(run.file(layout.PAPER_BUILD), failed)
         kept = "; the PDF is still that of the earlier text" * (is_final and run.file(layout.PAPER_PDF).exists())
         raise AriError(f"LaTeX stopped at {error.describe()}{kept}; the log is {layout.DRAFT}/{phase}.log")
-    targets = FINAL if is_final else (f"{layout.DRAFT}/{layout.PAPER_PDF}",)
+    targets = FINAL if is_final else (layout.DRAFT_PDF,)
     for name in targets:
         files.write(run.file(name), attempt.pdf)
     if is_final:

@@ -16,6 +16,7 @@ from ari_shared.base.errors import BadInput
 from ari_shared.contracts.jobs import PLOTTING, RUN_JOB, JobRequest, Receipt
 from ari_shared.contracts.paper import FigureKind, Page
 from ari_shared.runtime.task import Task
+from ari_shared.store.results import job_output
 from ari_shared.store.snapshots import Entry
 from ari_shared.store.workspace import digest
 
@@ -109,6 +110,6 @@ def _drawing(task: Task, plan: Plan, receipt: Receipt, path: Path) -> Drawing:
     except (BadInput, ValidationError):
         problem = "it ended early, or drew too many points to check"
     if receipt.state != "completed":
-        errors = (task.run.job_dir(receipt.job_id) / "stderr.log").read_text(errors="replace").strip().splitlines()
+        errors = job_output(task.run, receipt.job_id, "stderr").strip().splitlines()
         problem = f"it failed: {' '.join(errors[-3:])[-500:] or receipt.reason}"
     return Drawing(plan, receipt, path, Drawn(panels=[], words=[]), [problem])

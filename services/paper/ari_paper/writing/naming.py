@@ -16,6 +16,7 @@ from ari_shared.base.errors import BadReply, BudgetSpent
 from ari_shared.base.operations import Data
 from ari_shared.base.prompts import templates
 from ari_shared.config.paper import Language
+from ari_shared.model.strategy import strategy
 from ari_shared.prose.numbers import scan_text
 from ari_shared.prose.units import unit_in_name, unit_named
 from ari_shared.runtime.task import Task
@@ -48,14 +49,14 @@ class _Saved(ReadableNames):
     """The digest of the prompt, so that new results get new names."""
 
 
-async def named_context(task: Task, language: Language | None = None) -> Context:
-    language, context = language or task.config.paper.language, context_of(task.run)
+async def named_context(task: Task) -> Context:
+    language, context = task.config.paper.language, context_of(task.run)
     return with_names(context, language, await names_for(task, context, language))
 
 
 async def names_for(task: Task, context: Context, language: Language) -> list[Name]:
     """Asked once for the figures and the writer. Without an answer, the run's own words serve."""
-    if task.config.llm.small:
+    if not strategy(task.config.llm).reads_instructions:
         return []
     shown, metrics = context.mentioned(TABLE_ROWS) * (context.outcome != "study"), context.metrics[:MAX_METRICS]
     ask = partial(render, "names.md", c=context, shown=shown, metrics=metrics, language=phrase(language, "language"))

@@ -175,7 +175,7 @@ async def get_template(task: Task, request: VenueRequest) -> Template:
 async def check_format(task: Task, request: VenueRequest) -> FormatReport:
     venue = find_venue(request.venue) if request.venue else venue_of(task.run, task.config.paper.venue)
     language = task.config.paper.language
-    built = [path for name in (layout.PAPER_PDF, "draft/full_paper.pdf") if (path := task.run.file(name)).exists()]
+    built = [path for name in (layout.PAPER_PDF, layout.DRAFT_PDF) if (path := task.run.file(name)).exists()]
     if not built:
         raise NotFound(f"run {task.run.id} has no PDF to check; `ari paper {task.run.id}` builds one")
     pages, width = page_texts(built[0].read_bytes())
