@@ -13,7 +13,7 @@ from ari_orchestrator.workflow.runner import run_workflow
 from ari_shared.base.errors import AriError, BadInput, Blocked, BudgetSpent, Unavailable
 from ari_shared.config.process import Settings
 from ari_shared.config.run import RunConfig
-from ari_shared.contracts.skills import CALL_SKILL, StageResult
+from ari_shared.contracts.skills import CALL_SKILL, RUN_REACT_STAGE, StageResult
 from ari_shared.runtime.service import Service, handles
 from ari_shared.runtime.serving import open_runtime
 from ari_shared.store.journal import read_state
@@ -32,6 +32,11 @@ PAPER = """
 - {stage: gate, skill: mine, tool: gate, depends_on: edits, reads: full_paper.tex, config: claim_gate_policy,
    output_file: gate.json}
 - {stage: finish, skill: mine, tool: finish, depends_on: gate, reads: full_paper.tex, output_file: full_paper.tex}
+"""
+CUT_SHORT = """
+- {stage: write, skill: mine, tool: write, output_file: full_paper.tex}
+- {stage: refine, skill: mine, tool: refine, depends_on: write, optional: true,
+   outputs: {file: full_paper.tex, log: changes.csv}}
 """
 
 
@@ -59,6 +64,9 @@ class Bench:
         result = self.tools.get(request.tool, lambda **_: {})(**request.arguments)
         return StageResult(result=await result if asyncio.iscoroutine(result) else result or {})
 
+    async def react(self, task, request):
+        return StageResult(result=self.tools["agent"]())
+
     async def go(self):
         self.calls.clear()
         lease = Lease.take(self.run, "test", 30)
@@ -81,7 +89,8 @@ def raises(error):
 @pytest.fixture
 async def bench(tmp_path):
     async with open_runtime(
-        Settings(workspace=tmp_path), lambda _: Service("agent", [handles(CALL_SKILL)(made.call)])
+        Settings(workspace=tmp_path),
+        lambda _: Service("agent", [handles(CALL_SKILL)(made.call), handles(RUN_REACT_STAGE)(made.react)]),
     ) as runtime:
         made = Bench(runtime)
         yield made
@@ -249,18 +258,36 @@ async def test_what_a_failed_stage_half_rewrote_is_put_back_for_those_that_go_on
         bench.put("changes.csv", "a,")
         raise error
 
-    bench.define("""
-    - {stage: write, skill: mine, tool: write, output_file: full_paper.tex}
-    - {stage: refine, skill: mine, tool: refine, depends_on: write, optional: true,
-       outputs: {file: full_paper.tex, log: changes.csv}}
-    - {stage: gate, skill: mine, tool: gate, depends_on: refine, output_file: gate.json}
-    """)
+    bench.define(CUT_SHORT + "- {stage: gate, skill: mine, tool: gate, depends_on: refine, output_file: gate.json}")
     bench.tools = {"write": lambda: {"latex": "draft"}, "refine": refine, "gate": lambda: {"saw": bench.text()}}
     await bench.go()
     assert json.loads(bench.text("gate.json")) == {"saw": "draft"}
     assert bench.text("changes.csv.part") == "a," and not bench.run.file("changes.csv").exists()
     bench.tools["refine"] = lambda: {"latex": bench.text() + ", refined", "log": "a,b"}
     assert await bench.go() == ["refine", "gate"] and bench.text() == "draft, refined"
+
+
+async def test_a_stage_that_carries_on_gets_back_what_its_finished_steps_wrote(bench):
+    def begin():
+        bench.put("full_paper.tex", "half")
+        bench.put("changes.csv", "a")
+
+    bench.define(CUT_SHORT.replace("tool: refine", "pre_tool: begin, react: {user_prompt: Go}"))
+    bench.tools = {"write": lambda: {"latex": "draft"}, "begin": begin, "agent": raises(BudgetSpent("no money"))}
+    await bench.go()
+    assert bench.text() == "draft"
+    bench.tools["agent"] = lambda: {"latex": bench.text() + " and the rest"}
+    assert await bench.go() == []
+    assert (bench.text(), bench.text("changes.csv")) == ("half and the rest", "a")
+
+
+async def test_a_stage_that_fails_again_does_not_take_back_a_persons_edit(bench):
+    bench.define(CUT_SHORT)
+    bench.tools = {"write": lambda: {"latex": "draft"}, "refine": raises(BudgetSpent("no money"))}
+    await bench.go()
+    bench.put("full_paper.tex", "mine")
+    await bench.go()
+    assert bench.text() == "mine"
 
 
 async def test_a_stage_that_met_an_outage_resumes_the_same_task(bench, monkeypatch):

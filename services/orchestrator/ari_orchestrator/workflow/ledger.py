@@ -15,7 +15,7 @@ from pydantic import JsonValue
 from ari_orchestrator.pipeline.graph import Graph
 from ari_orchestrator.pipeline.stages import Stage
 from ari_shared.base import files
-from ari_shared.base.operations import Data
+from ari_shared.base.operations import Data, unless_default
 from ari_shared.contracts.paper import TAKE_EDITS
 from ari_shared.store import layout
 from ari_shared.store.clearance import manuscript_digest
@@ -42,6 +42,12 @@ class StageRecord(Data):
     before: Hashes = {}
     after: Hashes = {}
     result: dict[str, JsonValue] = {}
+    taken_back: Hashes | None = unless_default(None)
+    """What it had written when it was cut short and undone."""
+
+    def may_be_writing(self, path: str) -> bool:
+        is_put_back = self.taken_back is not None and path in self.before and path.endswith(_EDITABLE)
+        return self.status == "running" and not is_put_back
 
 
 class Ledger:
@@ -87,7 +93,7 @@ class Ledger:
         for name, stage in reversed(self._graph.stages.items()):
             if name not in keep and (record := self.records[name]):
                 for path, current in hashes.items():
-                    unfinished = record.status == "running" and _matches(path, stage.products)
+                    unfinished = record.may_be_writing(path) and _matches(path, stage.products)
                     unfinished = unfinished and not self._came_from_ancestor(name, path, current)
                     if unfinished or (path in record.after and record.after[path] == current):
                         hashes[path] = record.before.get(path)
@@ -123,9 +129,28 @@ class Ledger:
 
     def undo(self, stage: Stage, record: StageRecord, *, is_users: bool) -> None:
         """After a failure. An operation writes each file whole, its record of the error too; a user's tool may not."""
-        self.wind_back({path: value for path, value in record.before.items() if _matches(path, stage.products)})
+        self.keep(made := self.on_disk(stage.products))
+        self._put_back(stage, record)
         for path in self.on_disk(stage.outputs.values()).keys() - record.before.keys() if is_users else ():
             self._run.file(path).replace(self._run.file(f"{path}.part"))
+        taken_back = dict(made.items() - self.on_disk(stage.products).items())
+        self.save(stage, record.model_copy(update={"taken_back": taken_back}))
+
+    def redo(self, stage: Stage, record: StageRecord) -> StageRecord:
+        """Before a stage carries on. A single call starts again; an agent's stage skips the steps that it finished."""
+        if record.taken_back is None:
+            return record
+        taken_back = record.taken_back if stage.react else {}
+        self.save(stage, record := record.model_copy(update={"taken_back": None}))
+        self._put_back(stage, record)
+        for path, value in taken_back.items():
+            if value and _hash(part := self._run.file(f"{path}.part")) == value:
+                part.replace(self._run.file(path))
+        self.wind_back(taken_back)
+        return record
+
+    def _put_back(self, stage: Stage, record: StageRecord) -> None:
+        self.wind_back({path: value for path, value in record.before.items() if _matches(path, stage.products)})
 
     def keep(self, paths: Iterable[str]) -> None:
         for path in (self._run.file(path) for path in paths if path.endswith(_EDITABLE) or self._is_shared(path)):

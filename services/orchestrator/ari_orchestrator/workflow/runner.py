@@ -156,7 +156,7 @@ class _Runner:
         fingerprint, last = self._fingerprint(stage, seen, salt), self._ledger.records[stage.stage]
         if last and (last.fingerprint == fingerprint or self._outlives_edit(stage, last, seen, salt)) and not again:
             if last.status == "running":
-                return await self._execute(stage, last, reads)
+                return await self._execute(stage, await asyncio.to_thread(self._ledger.redo, stage, last), reads)
             finished = last.status == "done" or (last.status == "skipped" and last.setup == self._setup)
             if finished and await asyncio.to_thread(self._ledger.outputs_stand, stage, last):
                 return last
