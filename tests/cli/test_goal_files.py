@@ -63,3 +63,25 @@ def test_a_script_that_a_shell_would_misread_stops_the_launch(tmp_path, section)
     with pytest.raises(BadInput, match="Windows line ends"):
         prepare_launch(parse_goal(section), Finder(tmp_path), RunConfig())
     prepare_launch(parse_goal("## Baseline\nCommand: `python3 ./lib/run.py`"), Finder(tmp_path), RunConfig())
+
+
+def provided(folder, listing):
+    for name in ("train/y.csv", "test/y.csv", "sea/munk.env", "sea/depths.txt"):
+        (folder / name).parent.mkdir(exist_ok=True)
+        (folder / name).write_text(name)
+    return prepare_launch(parse_goal(f"## Provided Files\n{listing}"), Finder(folder), RunConfig())
+
+
+@pytest.mark.parametrize("words", ["Weights of the hidden layers", "Do not share these outside the lab", "Test data"])
+def test_a_file_that_is_provided_on_purpose_is_taken(tmp_path, words):
+    assert "test/y.csv" in provided(tmp_path, f"- train/y.csv\n\n{words}:\n- test/y.csv").located.provided
+
+
+@pytest.mark.parametrize("words", ["Hidden labels", "For scoring (hidden)", "Do not show these to the agent"])
+def test_a_provided_file_that_is_called_hidden_stops_the_launch(tmp_path, words):
+    with pytest.raises(BadInput, match="the agent sees it"):
+        provided(tmp_path, f"{words}:\n- test/y.csv")
+
+
+def test_a_folders_data_that_is_named_like_keys_gets_a_notice(tmp_path):
+    assert provided(tmp_path, "- sea").notices[0].startswith("sea/munk.env is not given to experiments")

@@ -30,7 +30,7 @@ def test_every_entry_keeps_its_words_and_namesakes_stay_apart():
 
 def test_authors_that_bibtex_would_run_together_are_refused():
     authors = [
-        "King, Jr., M. and {Smith; Sons}",
+        "King, Jr., M. and {Smith; Sons} and Steele, Guy L., Jr.",
         "A. Smith, B. Jones, C. White",
         "Smith, A.; Jones, B.",
         "A, B., C, D.",
@@ -38,5 +38,5 @@ def test_authors_that_bibtex_would_run_together_are_refused():
     papers, skipped = read_bibtex(
         "".join(f"@book{{k{at}, title={{T}}, author={{{one}}}}}\n" for at, one in enumerate(authors))
     )
-    assert [paper.authors for paper in papers] == [["M. King", "Smith; Sons"]]
+    assert [paper.authors for paper in papers] == [["M. King", "Smith; Sons", "Guy L. Steele"]]
     assert skipped == [f"k{at} (join its authors with `and`)" for at in (1, 2, 3)]

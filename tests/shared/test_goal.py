@@ -230,3 +230,17 @@ def test_what_would_be_misread_is_refused_unless_nothing_is_to_run(text, message
 
 def test_python_is_no_package():
     assert parse_goal("## Requirements\n- python>=3.10\n- python-dateutil").requirements == ["python-dateutil"]
+
+
+def test_what_only_looks_like_a_mistake_is_taken():
+    assert parse_goal("## Requirements\n- ruamel.yaml").requirements == ["ruamel.yaml"]
+    assert parse_goal("## Design\n- n: 1, 2, ..., 8\n- Compare each with the plain one, if it fits").design is None
+    assert parse_goal("## Design\n- month: 01,02").design.factors[0].levels == ["01", "02"]
+    assert parse_goal("## Repository\nPath: a\nChecks: the output is the same\nCheck: `ok`").repository.check == "ok"
+
+
+@pytest.mark.parametrize("mark", ["", "`"])
+def test_a_list_of_steps_may_hold_files_and_remarks(mark):
+    items = "".join(f"- {mark}{one}{mark}\n" for one in ("python3 a.py", "./b.sh", "helper.py", "--fast"))
+    baseline = parse_goal(f"## Baseline\nCommand:\n{items}- It takes a minute.").baseline
+    assert (baseline.command, baseline.files) == ("python3 a.py && ./b.sh", ["helper.py"])

@@ -34,7 +34,13 @@ _EXAMPLE = re.compile(r"(?i)\b(example|e\.g|such as|like (this|so)|format|submi|
 _ABOUT_TESTS = re.compile(
     r"(?i)^\W*(final )?test(ing)? (data|sets?|splits?|f\w+s)\b|h[eo]ld.?out|テストデータ|测试(数据|集)"
 )
-SAYS_HIDDEN = re.compile(r"(?i)\b(hidden|withheld|(not|n't|never) (be )?(give|show|see|shar)\w*)\b")
+SAYS_HIDDEN = re.compile(
+    r"(?i)\bwithheld\b|\bhidden( (test|data|set|split|file|label|answer|eval|from)|\W*$|\s*[),])"
+    r"|(\bnot|n't|\bnever) (be )?(give|show|see|shar)\w*(( (it|them|th[ei]se?))?\W*$|.*\b(agent|model|search|ari)\b)"
+)
+"""Not `hidden layers`, nor `do not share these outside the lab`."""
+_LIST_OF_PACKAGES = re.compile(r"(?:-r )?(\S+\.txt|\S*(?:/|env|conda|req|pyproject|pixi)\S*\.(?:toml|ya?ml))")
+"""`ruamel.yaml` is a package."""
 _OWN_LABELS = {"baseline": "baseline( command)?", "evaluation": "(evaluation|scorer|scoring)( command)?"}
 _FILES = r"(held out |hidden )?files?|held out|answers|ファイル|文件"
 _REQUIREMENT = re.compile(r"[A-Za-z0-9][\w.-]*(\[[\w,. -]+\])?\s*([<>=!~]=?=?\s*[\w.*+!]+\s*,?\s*)*(;.*)?", re.ASCII)
@@ -115,7 +121,7 @@ class _Reader:
             parts = [item] if _REQUIREMENT.fullmatch(item) else values.names_in(line.source)
             if values.is_nothing(line.source):
                 continue
-            if file := re.fullmatch(r"(?:-r )?(\S+\.(?:txt|toml|ya?ml))", item):
+            if file := _LIST_OF_PACKAGES.fullmatch(item):
                 raise BadInput(f"`## Requirements` names the file {file[1]}; list its packages there, one to a line")
             are_packages = parts and all(_REQUIREMENT.fullmatch(one) and not _PYTHON.match(one) for one in parts)
             if are_packages and not line.label and not line.source.endswith("."):
@@ -153,7 +159,8 @@ class _Reader:
                 self.notices.append(f"`## {kind.title()}` names no `Command:`, so it is read as prose")
             return None
         bare = (values.name_in(line.source) for line in lines if line.listed)
-        listed = [name for name in bare if re.fullmatch(r"[^:]*(\.[A-Za-z]\w*|/)", name) and name != command]
+        steps = [command, *command.split(" && ")]
+        listed = [name for name in bare if re.fullmatch(r"[^:]*(\.[A-Za-z]\w*|/)", name) and name not in steps]
         return UserCommand(command=command, files=list(dict.fromkeys([*values.listed_names(lines, _FILES), *listed])))
 
     def require_one(self, kind: str, label: str) -> None:
@@ -180,7 +187,8 @@ class _Reader:
             path=at[1] if at else path,
             ref=ref,
             measure=values.command_of(lines, "(measure|benchmark)( command)?|測定|测量"),
-            check=values.command_of(lines, "(check|test)(s| command)?|検査|检查"),
+            check=values.command_of(lines, "(check|test)( command)?|tests|検査|检查")
+            or values.command_of(lines, "checks"),
             protected=values.listed_names(lines, "protect(ed)?( files| paths)?|保護|保护"),
         )
 

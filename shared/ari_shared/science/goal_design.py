@@ -29,6 +29,8 @@ def stated_design(lines: list[Line]) -> StatedDesign | None:
         raise BadInput(f"in `## Design`, write a factor as `- name: level, level`, not `{unread.source}`")
     if len(factors) < len(entries) or not factors:
         return None
+    for line, factor in zip(entries, factors, strict=True):
+        _require_plain_levels(line, factor.levels)
     design = StatedDesign(
         command=command,
         factors=factors,
@@ -55,11 +57,15 @@ def _factor(line: Line) -> StatedFactor | None:
     levels = [re.sub(r"""^["'“‘](.+)["'”’]$""", r"\1", level) for level in levels]
     if not all(re.fullmatch(r"[^\s()]+( [^\s()]+)?", level) for level in levels):
         return None
+    return StatedFactor(name=match[1], levels=levels)
+
+
+def _require_plain_levels(line: Line, levels: list[str]) -> None:
+    listed = re.split("[:：]", plain(line.source), maxsplit=1)[1]
     if any(re.fullmatch(r"\.{2,}|…|etc", level) or re.fullmatch(r"\d+(\.{2,}|…)\d+", level) for level in levels):
         raise BadInput(f"in `## Design`, write out every level of `{line.source}`")
-    if re.search(r"\d,\d", listed) and re.search(r"[,;] |\d,0\d", listed):
+    if re.search(r"\d,\d", listed) and re.search(r"[,;] |\d,0\d\d|\b\d,0\d", listed):
         raise BadInput(f"in `## Design`, commas part the levels of `{line.source}`; write numbers as 1000 and 0.5")
-    return StatedFactor(name=match[1], levels=levels)
 
 
 def _seeds(lines: list[Line]) -> int | None:

@@ -40,8 +40,14 @@ def command_of(lines: list[Line], labels: str) -> str | None:
     for first, *rest in labelled(lines, labels):
         beside = (one for one in rest if first.listed and one.listed and one.depth == first.depth)
         steps = [one for one in beside if one.source.startswith("`") or not ("`" in first.source or one.label)]
-        return None if is_nothing(first.source) else " && ".join(map(command_in, [first, *steps]))
+        return None if is_nothing(first.source) else " && ".join(map(command_in, [first, *filter(_is_step, steps)]))
     return None
+
+
+def _is_step(line: Line) -> bool:
+    """A sentence, a file or an option in that list is a remark on the command."""
+    is_sentence = re.match(r"(?!Rscript)[A-Z][a-z]* |[^`]*\w\.$", line.source)
+    return not (is_sentence or re.fullmatch(rf"-.*|(?!\.*/)(?:{_FILE})", command_in(line)))
 
 
 def command_in(line: Line) -> str:

@@ -23,6 +23,7 @@ MAX_FILES = 200
 MAX_FILE_BYTES = 100 * 2**20
 MAX_PAPERS = 100
 _SUFFIXES = (".bib", ".pdf")
+_JUNIOR = re.compile(r"(?i)\{?([js]n?r|[ivx]+|\d\w\w|filho|neto|j\S+nior)\.?\}?")
 
 
 def own_references(study: Study) -> References:
@@ -118,14 +119,19 @@ def _from_entry(key: str, entry: Entry, container: Entry) -> Reference | None:
 
 def _is_several(person: Person) -> bool:
     """BibTeX would make one name of `A. Smith, B. Jones, C. White`, with the second for a Junior."""
-    is_junior = re.fullmatch(
-        r"(?i)|\{?([js]n?r|[ivx]+|\d\w\w|filho|neto|j\S+nior)\.?\}?", " ".join(person.lineage_names)
-    )
-    return not is_junior or ";" in re.sub(r"\{.*\}|&#?\w+;", "", str(person))
+    is_one = not person.lineage_names or _JUNIOR.fullmatch(" ".join(person.lineage_names)) or _ends_in_junior(person)
+    return not is_one or ";" in re.sub(r"\{.*\}|&#?\w+;", "", str(person))
+
+
+def _ends_in_junior(person: Person) -> bool:
+    """`Steele, Guy L., Jr.`, as catalogues have it. BibTeX expects `Steele, Jr., Guy L.`."""
+    middle, end = " ".join(person.lineage_names), " ".join(person.first_names + person.middle_names)
+    return bool(middle and not _JUNIOR.fullmatch(middle) and _JUNIOR.fullmatch(end))
 
 
 def _name(person: Person) -> str:
-    return _unicode(" ".join(person.first_names + person.middle_names + person.prelast_names + person.last_names))
+    given = person.lineage_names if _ends_in_junior(person) else person.first_names + person.middle_names
+    return _unicode(" ".join(given + person.prelast_names + person.last_names))
 
 
 def _unicode(latex: str) -> str:

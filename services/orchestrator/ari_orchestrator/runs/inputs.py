@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
+from itertools import islice
 from pathlib import Path, PurePosixPath
 
 from ari_orchestrator.runs.finding import Finder, Sources, code_of
@@ -17,6 +18,7 @@ from ari_shared.store.workspace import Run
 
 MAX_COPIED_FILES = 1000
 """A folder with more files than this is mounted, like a large file."""
+MAX_NAMED = 5
 MAX_MOUNTS = 200
 """Each mount slows every job's start, so more large uploads than this are mounted as their one folder."""
 
@@ -75,6 +77,10 @@ def locate(goal: Goal, finder: Finder, own: Collection[Path] = ()) -> Located:
                 for folder, home in zip(PurePosixPath(name).parents, path.parents, strict=False)
             ):
                 del sources[name]
+    for name, folder in (found.provided | found.baseline | found.scorer).items():
+        # Some programs keep their input in such files, so the user has to hear of it.
+        inside = islice(folder.rglob("?*.env"), MAX_NAMED) if folder.is_dir() else ()
+        found.left_out += [f"{name}/{path.relative_to(folder)}" for path in inside if path.is_file()]
     for name, visible in (found.provided | found.baseline).items():
         if hidden := next((path for path in held_out if path != visible and path.is_relative_to(visible)), None):
             raise BadInput(f"the scorer's {hidden.name} lies inside {name}, which the agent can read; move it out")

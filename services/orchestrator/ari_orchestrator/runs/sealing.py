@@ -50,7 +50,8 @@ def in_sight(goal: Goal, found: Located, finder: Finder, repository: Collection[
     for name, words in listed.items():
         if (path := finder.place(name)) in seen:
             said = f"{name} is listed under `{one_line(words, 40)}`, but the agent sees it"
-            if SAYS_HIDDEN.search(words) or sum(one.name == path.name for one in seen) > 1:
+            has_namesake = sum(one.name == path.name for one in seen) > 1
+            if SAYS_HIDDEN.search(words) or (has_namesake and name not in goal.provided_files):
                 raise BadInput(f"{said}; move it to `## Test Files` to hold it out, or reword that line")
             notices.append(f"{said}. `## Test Files` holds data out")
     tests = defaultdict[int, list[Path]](list)
