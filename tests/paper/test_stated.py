@@ -20,6 +20,7 @@ def settings(layout):
         "goal": "Make tabulate 0.9.0 faster, with an accuracy 0.95 or more.",
         "packages": ["xgboost 2.1.4"],
         "hardware": [Hardware(compilers={"python3": "3.11.2"})],
+        "constants": [20, 1000],
         "listed": listed_in([BENCH, "not python ("]),
     }
     return Settings(layout.context.model_copy(update=stated))
@@ -62,3 +63,17 @@ def test_a_version_and_the_length_of_a_list_may_stand_anywhere(settings, sentenc
 )
 def test_a_result_does_not_pass_for_one(settings, sentence):
     assert settings.faults(sentence, describes=False)
+
+
+@pytest.mark.parametrize(
+    ("sentence", "is_result"),
+    [
+        ("A test draws [[setting: 20]] blocks of [[setting: 1000]] small tables.", False),
+        ("We train on [[setting: 20]] batches of [[setting: 1000]].", False),
+        ("It failed on [[setting: 20]] batches of [[setting: 1000]].", True),
+        ("We saw it in [[setting: 20]] blocks of the [[setting: 1000]].", True),
+        ("We saw it in [[setting: 20]] tables of [[setting: 1000]].", True),
+    ],
+)
+def test_the_size_of_a_group_is_no_share(settings, sentence, is_result):
+    assert bool(settings.faults(sentence)) == is_result

@@ -37,6 +37,7 @@ _LABELLED = re.compile(
     r" (?:[IVX]+(?:,|,? and|,? or| to) )*\Z|\(\Z"
 )
 _SHARE = re.compile(r"\]{0,2}\$? (?:\w+ )?(?:out )?(?:of|in) (?:the |every |all )?(?:\[\[setting: |\$)?", re.IGNORECASE)
+_GROUPS = re.compile(r" (?:batche|block|chunk|group|set|shard)s of (?!the |every |all )")
 _PROPORTION = re.compile(
     r"\b(?:twice|thrice|half|halv(?:es?|ed|ing)|(?:doubl|tripl|quadrupl)(?:e[sd]|ing)|orders? of magnitude|dozens?"
     r"|(?:hundred|thousand|million|billion)s?|(?:a|one)[ -](?:third|quarter|fifth|tenth)(?= of| as|[.,])|but one)\b"
@@ -235,8 +236,12 @@ class Settings:
         return ""
 
     def _is_result(self, value: float, before: str, after: str) -> bool:
-        """A share has a whole that is no smaller: "2 of the 3 runs", but not "178 wines in 3 classes"."""
-        rest = after[share.end() :] if (share := _SHARE.match(after)) else ""
+        """A share has a whole that is no smaller: "2 of the 3 runs", but not "178 wines in 3 classes".
+
+        Nor is "20 batches of 1000 rows" one, unless the sentence says how they came out.
+        """
+        is_size = _GROUPS.match(after) and not _OUTCOME.search(before + after)
+        rest = after[share.end() :] if not is_size and (share := _SHARE.match(after)) else ""
         wholes = [count for start, _, count in cardinals(rest) if start == 0]
         wholes += [_value(digits)] if (digits := NUMBER.match(rest)) else []
         is_share = any(whole >= value for whole in wholes)
