@@ -9,6 +9,8 @@ from pathlib import Path
 import pypdfium2
 import pytest
 
+from ari_orchestrator.importing.folder import Choices, read_folder
+from ari_orchestrator.importing.rows import Layout
 from ari_shared.store.study import Study
 from ari_shared.store.workspace import Workspace
 
@@ -133,6 +135,72 @@ def test_a_table_of_factors_and_seeds_is_a_study(ari):
     assert len(analysis.trials) == 12 and not analysis.design.confirmatory
 
 
+TIMES = {("adam", 1): 9, ("adam", 2): 5, ("sgd", 1): 8, ("sgd", 2): 2}
+
+
+def read_from(files, **layout):
+    return read_folder(study_with(files), Choices(layout=Layout(**layout)))
+
+
+@pytest.mark.parametrize(
+    ("place", "held"),
+    [
+        ("{method}/seed{seed}/results.json", ""),
+        ("{method}/seed_0{seed}/results.json", '"seed": {seed},'),
+        ("{method}_seed{seed}/results.json", ""),
+        ("{method}Seed{seed}/results.json", ""),
+        ("seed={seed}/{method}/results.json", ""),
+        ("{method}/fold-{seed}/results.json", ""),
+        ("{method}/run{at}/results.json", '"seed": {seed},'),
+        ("{method}_{seed}/results.json", '"seed": {seed},'),
+        ("{method}/2025-03-01_12-0{at}/results.json", '"config": {{"seed": {seed}}},'),
+        ("runs/run{at}/results.json", '"seed": {seed}, "method": "{method}",'),
+        ("results_{method}_seed{seed}.json", ""),
+        ("{method}/seed{seed}.json", ""),
+    ],
+)
+def test_a_file_for_each_run_is_read_as_the_table_of_them_all(ari, place, held):
+    files = {"sgd_seed1_config.json": '{"rate": 1}', "sgd_seed2_config.json": '{"rate": 1}'}
+    for at, ((method, seed), time) in enumerate(TIMES.items()):
+        text = f'{{{{{held} "started": "noon {at}", "time": {time}}}}}'
+        files[place.format(method=method, seed=seed, at=at)] = text.format(method=method, seed=seed)
+    study = read_from(files)
+    assert {(one.levels["method"], one.seed): one.measurements["time"] for one in study.trials} == TIMES
+    for read in (study, read_from(files, average=True)):
+        assert [(one.node.name, one.node.value("time")) for one in read.nodes] == [("adam", 7), ("sgd", 5)]
+
+
+def test_a_table_for_each_seed_is_a_study(ari):
+    files = {f"results_seed{seed}.csv": f"name,time\na,{seed}\nb,4\nTotal,{seed + 4}" for seed in (1, 2)}
+    assert [(one.node.name, one.node.value("time")) for one in read_from(files).nodes] == [("a", 1.5), ("b", 4)]
+
+
+def test_a_method_has_its_own_code_and_every_runs_file_is_kept(ari):
+    files = {f"{method}/seed{seed}/results.json": f'{{"time": {time}}}' for (method, seed), time in TIMES.items()}
+    files["sgd/results.json"] = '{"time": 5}'
+    ari("import", study_with(files | {"adam/a.py": "a", "sgd/b.py": "b", "sgd/seed1/c.py": "c", "lib.py": "d"}))
+    study = Study(runs()[0])
+    assert {name for name in study.sources(study.best) if name.endswith(".py")} == {"b.py", "c.py", "lib.py"}
+    assert all(study.run.file(f"supplied/{name}").exists() for name in files)
+    assert [len(analysis.trials) for analysis in study.analyses.values()] == [4]
+
+
+@pytest.mark.parametrize(
+    ("seeds", "params"),
+    [
+        ({"run1": None, "run2": None}, []),
+        ({"a/run1": 7, "a/run2": 7}, []),
+        ({"threads4": 1, "threads8": 2}, []),
+        ({"v1": 1, "v2": 2}, []),
+        ({"prep1": None, "prep2": None, "rep1.2": None, "seeds3": None}, []),
+        ({"seed11": None, "seed15": None}, ["seed"]),
+    ],
+)
+def test_folders_that_are_configurations_stay_so(ari, seeds, params):
+    files = {f"{name}/r.json": json.dumps({"time": 1} | ({"seed": one} if one else {})) for name, one in seeds.items()}
+    assert [one.node.name for one in read_from(files, params=params).nodes] == list(seeds)
+
+
 def test_an_average_does_not_count_a_row_that_crashed(ari):
     table = "name,time,status\na,0,crashed\na,3,ok\na,5,ok\n"
     ari("import", study_with({"r.csv": table}), "--average")
@@ -144,6 +212,10 @@ def test_an_average_does_not_count_a_row_that_crashed(ari):
     ("files", "cause"),
     [
         ({"r.csv": "name,time\na,1\na,2\n"}, "--average"),
+        ({"r.csv": "seed,time\n1,1\n2,2\n"}, "--average"),
+        ({"r.csv": "name,time\na (seed 1),1\na (seed 2),2\n"}, "2 rows for a. Say --average"),
+        ({f"{one}/r.json": '{"time": 1}' for one in ("a/seed1", "a/seed2", "b/seed3")}, "for a, from a/seed1, a/seed2"),
+        ({f"results_seed{seed}.json": '{"time": 1}' for seed in (0, 1)}, "from results_seed0, results_seed1. Say"),
         ({"r.csv": "name,time\na,1\nb,2 ms\n"}, "data row 2: time is '2 ms'"),
         ({"r.csv": "name,time\na,1.2 s\nb,900 ms\n"}, "time is '1.2 s', not a number"),
         ({"r.csv": "name,time,time_unit\na,10,ns\nb,2,ms\n"}, "differ in time_unit (ns, ms)"),

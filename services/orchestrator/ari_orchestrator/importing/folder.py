@@ -1,11 +1,12 @@
-"""A folder of the user's: code, and results in one table or in one file for each subfolder."""
+"""A folder of the user's: code, and results in one table or in one file for each configuration or run."""
 
 import os
 import re
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from ari_orchestrator.importing.rows import MAX_CONFIGURATIONS, SUFFIXES, Layout, Row, Sheet, plain_name, read_sheet
+from ari_orchestrator.importing import seeds
+from ari_orchestrator.importing.rows import SUFFIXES, Layout, Row, Sheet, gather, plain_name, read_sheet
 from ari_orchestrator.importing.study import as_study
 from ari_orchestrator.importing.supplied import Supplied, SuppliedNode, as_measured, choose_metric
 from ari_shared.base.errors import BadInput, NotFound
@@ -19,6 +20,8 @@ from ari_shared.store.workspace import digest
 MAX_FILES = 5000
 _LEFT_BY_TOOLS = ("CMakeCache.txt", "CACHEDIR.TAG", "pyvenv.cfg", "conda-meta", "meson-private")
 _RESULTS = re.compile(r"result|metric|score|benchmark|結果|结果", re.I)
+_CONTENTS = re.compile(r"(?<![^\W_])(?:results?|metrics|config|args|history)(?![^\W_])(?!.*/)", re.I)
+"""In the name of one run's file: what it holds, which is no part of the method's name."""
 
 
 @dataclass(frozen=True)
@@ -41,7 +44,7 @@ def read_folder(folder: Path, choices: Choices) -> Supplied:
     named, higher = choices.metric or goal.named_metric, choices.higher_is_better
     layout = replace(choices.layout, metric=named)
     sources = _result_files(folder, found, choices.results, layout)
-    sheet, owners = _read(sources, layout)
+    sheet = _read(folder, sources, layout)
     if doubt := sheet.doubts.get(plain_name(named)) if named else next(iter(sheet.doubts.values()), None):
         raise BadInput(doubt)
     notices += [f"{name} is taken as a setting: {doubt}" for name, doubt in sheet.doubts.items()]
@@ -54,10 +57,11 @@ def read_folder(folder: Path, choices: Choices) -> Supplied:
     contract.expected_metrics = [name for name in map(plain_name, goal.metric_names) if name in measured]
     baseline = _baseline(sheet.rows, contract.key, choices, notices)
     nodes: list[SuppliedNode] = []
+    owners = {*sources, *map(_home, sheet.rows)}
     for row in [baseline, *(row for row in sheet.rows if row is not baseline)]:
         node = _node(row, contract.key, nodes[0].node if nodes else None)
-        nodes.append(SuppliedNode(node, _files_of(owners[row.name], found, set(sources))))
-    kept = {f"supplied/{Path(owner) / path.name}": path for owner, path in sources.items()}
+        nodes.append(SuppliedNode(node, _files_of(row, found, owners)))
+    kept = {f"supplied/{path.relative_to(folder) if owner else path.name}": path for owner, path in sources.items()}
     supplied = Supplied(goal, contract, nodes, list(dict.fromkeys(notices + sheet.notices)), kept)
     if sheet.treatment:
         supplied.design, supplied.trials = as_study(
@@ -107,13 +111,16 @@ def _goal(folder: Path, named: Path | None, notices: list[str]) -> Goal:
 
 
 def _result_files(folder: Path, found: dict[str, Path], named: Path | None, layout: Layout) -> dict[str, Path]:
-    """By the subfolder that each is about; the empty name stands for one table about them all."""
+    """By the subfolder or the run that each is about; the empty name stands for one table about them all."""
     if named and (path := next((path for path in (folder / named, named) if path.is_file()), None)):
         return {"": path}
     groups: dict[str, dict[str, Path]] = {}
     for name in (Path(name) for name in found if name.lower().endswith(SUFFIXES) and "~$" not in name):
-        key = name.name if len(name.parts) == 1 else f"*/{name.name}"
-        groups.setdefault(key, {})[str(name.parent)] = folder / name
+        key, owner = name.name if len(name.parts) == 1 else f"*/{name.name}", name.parent
+        if seeds.SEED.search(name.stem) and not (named and named.name == name.name):
+            word = _CONTENTS.search(name.stem)
+            key, owner = f"*/{word[0] if word else ''}*seed*{name.suffix}", name.with_suffix("")
+        groups.setdefault(key, {})[str(owner)] = folder / name
     groups = {key: {"": next(iter(files.values()))} if len(files) == 1 else files for key, files in groups.items()}
     if named:
         if f"*/{named.name}" not in groups:
@@ -127,14 +134,17 @@ def _result_files(folder: Path, found: dict[str, Path], named: Path | None, layo
     likely = [key for key in likely if any(_RESULTS.search(path.name) for path in groups[key].values())] or likely
     likely = [key for key in likely if "/" not in key] or likely
     if len(likely) > 1:
-        raise BadInput(f"say with --results which file holds the results: {one_line(', '.join(likely), 300)}")
+        raise BadInput(
+            f"say with --results which file holds the results: {one_line(', '.join(likely), 300)}. "
+            "If each is one run's, name them like sgd_seed0.json"
+        )
     return groups[likely[0]]
 
 
 def _may_hold_metric(files: dict[str, Path], layout: Layout) -> bool:
     owner, path = next(iter(files.items()))
     try:
-        sheet = read_sheet(path, replace(layout, params=[], average=True), of_one=owner or None)
+        sheet = read_sheet(path, replace(layout, params=[]), of_one=owner or None)
     except BadInput:
         return True  # so that it is offered, or its fault is reported, and no other file stands in unseen
     return (
@@ -142,24 +152,36 @@ def _may_hold_metric(files: dict[str, Path], layout: Layout) -> bool:
     )
 
 
-def _read(sources: dict[str, Path], layout: Layout) -> tuple[Sheet, dict[str, str]]:
-    """All the rows, and by name the subfolder of each."""
-    whole, owners = Sheet(), dict[str, str]()
-    for owner, path in sources.items():
-        sheet = read_sheet(path, layout, of_one=owner or None)
-        if unlike := [name for name, unit in sheet.units.items() if whole.units.setdefault(name, unit) != unit]:
-            raise BadInput(f"{path} gives {unlike[0]} in another unit than the files before it")
-        whole.rows += sheet.rows
-        whole.notices += sheet.notices
-        whole.doubts |= sheet.doubts
-        whole.treatment = sheet.treatment
-        owners |= {row.name: owner for row in sheet.rows}
+def _read(folder: Path, sources: dict[str, Path], layout: Layout) -> Sheet:
+    """Many files are gathered as the one table of all their rows would be."""
+    settings = set(map(plain_name, layout.params))
+    whole = _rows(sources, layout, named_by_place=True)
+    seeds.take_from_names(whole.rows, settings)
+    is_unnamed = len(sources) > 1 and len({row.name for row in whole.rows}) == 1
+    if is_unnamed and (column := layout.name or seeds.naming_column(whole.rows)):
+        whole = _rows(sources, replace(layout, name=column), named_by_place=False)
+        seeds.take_from_names(whole.rows, settings)
+    seeds.drop_summaries(whole)
+    seeds.drop_stamps(whole.rows, settings)
     known = {name for row in whole.rows for name in row.results.params} | whole.units.keys()
     if unknown := [name for name in layout.params if plain_name(name) not in known]:
         raise BadInput(f"no results file has the column {unknown[0]}{suggestion(plain_name(unknown[0]), known)}")
-    if len(whole.rows) > MAX_CONFIGURATIONS:
-        raise BadInput(f"there are {len(whole.rows):,} configurations; the limit is {MAX_CONFIGURATIONS}")
-    return whole, owners
+    gather(sources.get("", folder), whole, layout.average)
+    return whole
+
+
+def _rows(sources: dict[str, Path], layout: Layout, *, named_by_place: bool) -> Sheet:
+    whole = Sheet()
+    for owner, path in sources.items():
+        name = seeds.without(_CONTENTS, owner) if seeds.SEED.search(path.stem) else owner
+        sheet = read_sheet(path, layout, of_one=name if name and named_by_place else None)
+        if unlike := [name for name, unit in sheet.units.items() if whole.units.setdefault(name, unit) != unit]:
+            raise BadInput(f"{path} gives {unlike[0]} in another unit than the files before it")
+        whole.rows += [replace(row, owner=owner) for row in sheet.rows]
+        whole.notices += sheet.notices
+        whole.doubts |= sheet.doubts
+        whole.treatment = sheet.treatment
+    return whole
 
 
 def _baseline(every: list[Row], metric: str, choices: Choices, notices: list[str]) -> Row:
@@ -194,9 +216,16 @@ def _node(row: Row, metric: str, baseline: Node | None) -> Node:
     )
 
 
-def _files_of(owner: str, found: dict[str, Path], owners: set[str]) -> dict[str, Path]:
-    """The files that belong to no one configuration, under those of its own subfolder."""
-    prefixes = tuple(f"{one}/" for one in owners if one)
-    shared = {name: path for name, path in found.items() if not name.startswith(prefixes)}
-    own = {name[len(owner) + 1 :]: path for name, path in found.items() if owner and name.startswith(f"{owner}/")}
-    return shared | own
+def _home(row: Row) -> str:
+    """`sgd`, for the runs in `sgd/seed0` and `sgd/seed1`."""
+    return row.name if row.owner.startswith(f"{row.name}/") else row.owner
+
+
+def _files_of(row: Row, found: dict[str, Path], owners: set[str]) -> dict[str, Path]:
+    """The files that belong to no one configuration, under those of its own subfolder, under its first run's."""
+    files: dict[str, Path] = {}
+    for prefix in dict.fromkeys(place and f"{place}/" for place in ("", _home(row), row.owner)):
+        inner = tuple(f"{one}/" for one in owners if one and one.startswith(prefix))
+        own = (name for name in found if name.startswith(prefix) and not name.startswith(inner))
+        files |= {name.removeprefix(prefix): found[name] for name in own}
+    return files

@@ -20,7 +20,7 @@ MAX_FILE_BYTES = 16 * 2**20
 MAX_ROWS = 20_000
 MAX_COLUMNS = 200
 MAX_CONFIGURATIONS = 500
-_NAME_COLUMNS = (
+NAME_COLUMNS = (
     *("name", "config", "configuration", "variant", "method", "label", "algorithm", "model", "experiment", "run_name"),
     *("名前", "手法", "名称", "方法", "commit"),
 )
@@ -49,6 +49,10 @@ class Row:
     results: Results
     failure: str = ""
     seed: str = ""
+    owner: str = ""
+    """Where each configuration or run has a file of its own: its subfolder, or else the file's name."""
+    is_seeded: bool = False
+    """It is one run of several, so it is no configuration even if nothing names it."""
     repeats: list["Row"] = field(default_factory=list)
     """In a study: its trials, whose settings are the levels of the other factors."""
 
@@ -61,7 +65,7 @@ class Sheet:
     doubts: dict[str, str] = field(default_factory=dict)
     """By column, why it is taken as a setting though it holds numbers."""
     treatment: str | None = None
-    """In a study: the column that names the rows."""
+    """The column that names the rows. Once they are gathered, only a study has one."""
 
 
 def plain_name(title: str) -> str:
@@ -77,10 +81,10 @@ def _name_and_unit(title: str) -> tuple[str, str]:
 
 
 def read_sheet(path: Path, layout: Layout, *, of_one: str | None = None) -> Sheet:
-    """`of_one` names the configuration whose own file this is."""
+    """Its rows, not yet gathered. `of_one` names the configuration whose own file this is."""
     sheet = Sheet()
     columns, settings = _columns(path, _table(path, layout), sheet)
-    settings |= {_column(path, columns, name) for name in layout.params if not of_one or plain_name(name) in columns}
+    settings |= columns.keys() & set(map(plain_name, layout.params))
     count = max(map(len, columns.values()), default=0)
     if not count or count > MAX_ROWS or len(columns) > MAX_COLUMNS:
         limits = f"1 to {MAX_ROWS:,} rows and at most {MAX_COLUMNS} columns"
@@ -95,19 +99,25 @@ def read_sheet(path: Path, layout: Layout, *, of_one: str | None = None) -> Shee
     candidates = [name for name in columns if name not in settings and not meanings.is_bookkeeping(name)]
     measured = {name for name in candidates if _is_numeric(path, name, columns[name], kept, sheet.doubts)}
     _doubt_metric(path, columns, kept, plain_name(layout.metric or ""), measured, sheet)
-    rows = []
+    sheet.treatment, is_seeded = naming, "seed" in repeating and len(set(seeds)) > 1
     for at in kept:
         cells = {name: column[at] for name, column in columns.items()}
         failure = one_line(meanings.failure_in(cells, measured), 200)
         results = _results(cells, measured)
-        rows.append(Row(names[at], Results(params=results.params) if failure else results, failure, seeds[at]))
+        results = Results(params=results.params) if failure else results
+        sheet.rows.append(Row(names[at], results, failure, seeds[at], is_seeded=is_seeded))
         if failure:
             sheet.notices.append(f"data row {at + 1} ({names[at]}) counts as failed, since its {failure}")
-    if naming and repeating and not layout.average and (levels := _levels(rows)):
-        sheet.rows, sheet.treatment = levels, naming
-    else:
-        sheet.rows = _distinct(path, rows, layout.average, sheet.notices)
     return sheet
+
+
+def gather(place: Path, sheet: Sheet, average: bool) -> None:
+    """Leaves one row for each configuration, or for each level of a study's treatment."""
+    if not average and (levels := _levels(sheet.rows)):
+        free = (name for name in ("method", "configuration") if name not in sheet.rows[0].results.params)
+        sheet.rows, sheet.treatment = levels, sheet.treatment or next(free, "folder")
+    else:
+        sheet.rows, sheet.treatment = _distinct(place, sheet.rows, average, sheet.notices), None
 
 
 def _doubt_metric(
@@ -154,7 +164,9 @@ def _names(columns: tables.Table, naming: str, kept: list[int], notices: list[st
 def _levels(rows: list[Row]) -> list[Row]:
     """The treatment's levels, if several share several seeds. A factor is a setting whose levels recur on each seed."""
     seeds = {row.seed for row in rows}
-    groups = {name: [row for row in rows if row.name == name] for name in dict.fromkeys(row.name for row in rows)}
+    groups: dict[str, list[Row]] = {}
+    for row in rows:
+        groups.setdefault(row.name, []).append(row)
     shared = seeds.intersection(*({row.seed for row in group} for group in groups.values()))
     if len(groups) < 2 or len(shared) < 2 or len(groups) > MAX_CONFIGURATIONS:
         return []
@@ -170,7 +182,10 @@ def _levels(rows: list[Row]) -> list[Row]:
     for row in rows:
         row.results.params = {name: row.results.params.get(name, "none") for name in factors}
     means = {name: _mean([row.results for row in group]).measurements for name, group in groups.items()}
-    return [Row(name, Results(measurements=means[name]), repeats=group) for name, group in groups.items()]
+    return [
+        Row(name, Results(measurements=means[name]), owner=group[0].owner, repeats=group)
+        for name, group in groups.items()
+    ]
 
 
 def _label(cell: object) -> str:
@@ -254,9 +269,7 @@ def _naming_column(path: Path, columns: tables.Table, layout: Layout) -> str | N
     ]
     # A study's table starts with its treatment, or with the data that it is tried on.
     before_seeds = [name for name in worded if "seed" in columns and name not in ("dataset", "data", "task")]
-    return next(
-        (name for name in [*_NAME_COLUMNS[:5], *before_seeds, *_NAME_COLUMNS, *worded] if name in columns), None
-    )
+    return next((name for name in [*NAME_COLUMNS[:5], *before_seeds, *NAME_COLUMNS, *worded] if name in columns), None)
 
 
 def _is_numeric(path: Path, name: str, cells: list[object], kept: list[int], doubts: dict[str, str]) -> bool:
@@ -300,20 +313,24 @@ def _distinct(path: Path, rows: list[Row], average: bool, notices: list[str]) ->
     for at, row in enumerate(rows, 1):
         telling = {key for key in varying[row.name] if not (average and meanings.is_status(key))}
         apart = [f"{key}={value}" for key, value in row.results.params.items() if key in telling]
-        name = ", ".join(filter(None, [row.name, *apart])) or ("results" if average else f"row {at}")
+        name = ", ".join(filter(None, [row.name, *apart])) or ("results" if average or row.is_seeded else f"row {at}")
         groups.setdefault(name, []).append(row)
     repeated = [name for name, group in groups.items() if len(group) > 1]
     if repeated and not average:
+        owners = one_line(", ".join(dict.fromkeys(row.owner for row in groups[repeated[0]])), 100)
         raise BadInput(
-            f"{path} has {len(groups[repeated[0]])} rows for {repeated[0]}. Say --average if they are repeats, or "
+            f"{path} has {len(groups[repeated[0]])} rows for {repeated[0]}{owners and f', from {owners}'}. "
+            "Say --average if they are repeats, or "
             "--param COLUMN for the setting that tells them apart"
         )
     if len(groups) > MAX_CONFIGURATIONS:
         raise BadInput(f"{path} has {len(groups):,} configurations; the limit is {MAX_CONFIGURATIONS}")
     if repeated:
         notices.append("each value is the mean of its configuration's rows")
-        return [Row(name, _mean([row.results for row in group])) for name, group in groups.items()]
-    return [Row(name, row.results, row.failure) for name, (row,) in groups.items()]
+        return [
+            Row(name, _mean([row.results for row in group]), owner=group[0].owner) for name, group in groups.items()
+        ]
+    return [Row(name, row.results, row.failure, owner=row.owner) for name, (row,) in groups.items()]
 
 
 def _mean(group: list[Results]) -> Results:
