@@ -83,5 +83,23 @@ def test_a_provided_file_that_is_called_hidden_stops_the_launch(tmp_path, words)
         provided(tmp_path, f"{words}:\n- test/y.csv")
 
 
+@pytest.mark.parametrize("whole", [".", "./", "{}"])
+def test_the_goals_whole_folder_keeps_its_paths(tmp_path, whole):
+    given = ["data/y.csv", "run.py", "score.py", "uploads/more.csv"]
+    kept_out = [".env", ".git/config", "ari.yaml", "experiment.md", "final/y.csv", "key.csv", "work/checkpoints/a"]
+    for name in (*given, *kept_out):
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(name)
+    (tmp_path / "loop").symlink_to(tmp_path)
+    goal = parse_goal(
+        f"## Provided Files\n- {whole.format(tmp_path)}\n## Test Files\n- final/y.csv\n"
+        "## Evaluation\nCommand: `python3 score.py`\nFiles: key.csv"
+    )
+    finder, own = Finder(tmp_path, [tmp_path / "uploads/more.csv"]), ["ari.yaml", "work/checkpoints"]
+    located = prepare_launch(goal, finder, RunConfig(), own=[tmp_path / name for name in own]).located
+    assert sorted(located.provided) == ["data/y.csv", "more.csv", "run.py", "score.py"]
+    assert (list(located.test), located.left_out) == (["data/y.csv"], [".env"]) and "key.csv" in located.scorer
+
+
 def test_a_folders_data_that_is_named_like_keys_gets_a_notice(tmp_path):
     assert provided(tmp_path, "- sea").notices[0].startswith("sea/munk.env is not given to experiments")

@@ -4,7 +4,7 @@ import glob
 import os
 import re
 import unicodedata
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -30,15 +30,31 @@ class Finder:
     optional: Sequence[Path] = ()
     """Uploads that reach jobs only if the goal asks for them."""
 
-    def listed(self, names: Sequence[str]) -> Sources:
-        """What lies in the goal's folder keeps its path from there. Anything else gets its base name."""
+    def listed(self, names: Sequence[str], unless_named: Collection[Path] = ()) -> Sources:
+        """What lies in the goal's folder keeps its path from there. Anything else gets its base name.
+
+        The folder itself stands for what it holds, except `unless_named`.
+        """
         sources: Sources = {}
         for name in names:
-            for seen_as, path in self._matches(name):
+            for seen_as, path in self._unpacked(self._matches(name), unless_named):
                 seen_as = relative_path(unicodedata.normalize("NFC", seen_as))
                 if sources.setdefault(seen_as, path.resolve()) != path.resolve():
                     raise BadInput(f"two files are both called {seen_as}; move one into the goal's folder")
         return sources
+
+    def _unpacked(self, matches: list[tuple[str, Path]], left_out: Collection[Path]) -> Iterator[tuple[str, Path]]:
+        base = self.base.resolve()
+        for name, path in matches:
+            yield from self._contents(left_out) if path.resolve() == base else [(name, path)]
+
+    def _contents(self, left_out: Collection[Path]) -> Iterator[tuple[str, Path]]:
+        for path in sorted(self.base.iterdir()):
+            is_a_tools = path.name == "__pycache__" or node_files.is_a_tools(f"{path.name}/file")
+            if is_a_tools or not (path.is_file() or path.is_dir()) or not self._is_allowed(path):
+                continue
+            if path.resolve() not in left_out and not self.base.resolve().is_relative_to(path.resolve()):
+                yield path.name, path
 
     def _matches(self, name: str) -> list[tuple[str, Path]]:
         forms = os.path.expanduser(name), name.replace("\\", "/")  # as written, as on Windows, and as macOS has accents

@@ -45,10 +45,13 @@ class Located:
 
 def locate(goal: Goal, finder: Finder, own: Collection[Path] = ()) -> Located:
     """A listed folder does not bring ARI's `own` files, among which are earlier runs' test data and answers."""
+    apart = {*map(Path.resolve, own), finder.place(layout.GOAL), finder.place(layout.UPLOADS)}
+    scorer = finder.listed([*(goal.evaluation.files if goal.evaluation else []), *goal.answers], apart)
+    apart |= set(scorer.values())
     found = Located(
-        provided=finder.listed(goal.provided_files),
-        baseline=finder.listed(goal.baseline.files if goal.baseline else []),
-        scorer=finder.listed([*(goal.evaluation.files if goal.evaluation else []), *goal.answers]),
+        provided=finder.listed(goal.provided_files, apart),
+        baseline=finder.listed(goal.baseline.files if goal.baseline else [], apart),
+        scorer=scorer,
     )
     _flatten(found, goal, finder)
     _add_code(found, goal, finder)

@@ -68,7 +68,8 @@ def attach(goal: Goal, located: Located, finder: Finder, own: Collection[Path]) 
     held = {*packed.names, *folders_of(packed.names)}
     beside = finder.in_command(f"{stated.measure or ''}\n{stated.check or ''}")
     given |= {name: path for name, path in beside.items() if path.is_file() and name not in held and path not in hidden}
-    listed = () if "provided_files" in goal.inferred else finder.listed(goal.provided_files)
+    others = [name for name in goal.provided_files if finder.place(name) != folder]
+    listed = () if "provided_files" in goal.inferred else finder.listed(others)
 
     def is_wanted(name: str, path: Path) -> bool:
         is_part = name == ARCHIVE or path.is_relative_to(folder) or folder.is_relative_to(path)
