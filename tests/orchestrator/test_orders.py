@@ -4,6 +4,7 @@ import asyncio
 
 import pytest
 
+from ari.terminal.summaries import summary_text
 from ari_orchestrator import driver
 from ari_orchestrator.desk.lab import LabDesk
 from ari_orchestrator.exports.reading.overview import overview_of
@@ -70,6 +71,13 @@ def run_in(runtime, history, goal=GOAL, meta=None, **blocks):
     files.write_json(run.file(layout.META), Study(run).meta.model_copy(update=meta))
     start_journal(run, history)
     return run
+
+
+def test_a_question_that_failed_before_its_plan_counts_no_nodes(runtime):
+    failed = [events.StatusChanged(status="failed", message="the command does not start")]
+    question, search = (summarise(run_in(runtime, failed, goal)) for goal in (QUESTION, GOAL))
+    assert question.nodes_planned == 0 and "Nodes" not in summary_text(question, {}).plain
+    assert f"0 of {search.nodes_planned} finished" in summary_text(search, {}).plain
 
 
 @pytest.mark.parametrize(("history", "options", "refused"), STATES.values(), ids=STATES)

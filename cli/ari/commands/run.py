@@ -152,7 +152,8 @@ def _watch(named: NamedRun, started: RunInfo, manner: Manner, after: int = 0) ->
     if manner.detached:
         display.print_json(started) if manner.as_json else typer.echo(named.id)
         raise typer.Exit
-    display.say(f"Run {named.id}: up to {started.nodes_planned} nodes and ${started.budget_usd or 0:g}.")
+    nodes = f"{started.nodes_planned} nodes and " if started.nodes_planned else ""
+    display.say(f"Run {named.id}: up to {nodes}${started.budget_usd or 0:g}.")
     out = display.console(stderr=True)
     try:
         for event, metric in named.events(follow=True, after=after):

@@ -96,7 +96,8 @@ def _project_row(one: RunSummary) -> list[str]:
     best = f"{one.metric} = {display.number(one.best.value)} {one.unit}" if one.best else ""
     if one.study and not best:
         best = ", ".join(f"{each.id} {each.verdict}" for each in one.study.hypotheses if each.verdict) or one.study.size
-    return [one.run_id, one.status + origin, f"{one.nodes_finished}/{one.nodes_planned}", display.spent(one.cost), best]
+    nodes = f"{one.nodes_finished}/{one.nodes_planned}" if one.nodes_planned else ""
+    return [one.run_id, one.status + origin, nodes, display.spent(one.cost), best]
 
 
 def logs(

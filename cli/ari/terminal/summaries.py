@@ -166,7 +166,7 @@ def summary_text(summary: RunSummary, where: Mapping[str, str]) -> Text:
         rows["Source"] = summary.repository
     if summary.origin != "measured":
         rows["Origin"] = _ORIGINS[summary.origin].format(summary.replay_of)
-    if summary.study and not summary.study.follows_search:
+    if not summary.nodes_planned or (summary.study and not summary.study.follows_search):
         del rows["Nodes"]
     cost = {"Cost": cost_in_words(summary.cost, summary.model), **_spending(summary.cost)}
     text = labelled({**rows, **findings(summary), **cost, **where})

@@ -1,13 +1,13 @@
 """Why an order could not take effect. Each is judged as if those before it had been obeyed."""
 
 from ari_orchestrator.runs.orders import FOR_LIVE_RUNS, state_as_ordered
+from ari_orchestrator.runs.study_brief import is_question
 from ari_shared.base.errors import BadInput, Conflict, NotFound
 from ari_shared.base.text import suggestion
 from ari_shared.contracts.events import Steering
 from ari_shared.science import plans
 from ari_shared.science.state import RunState
 from ari_shared.science.tree import baseline_of
-from ari_shared.store import layout
 from ari_shared.store.ledger import ledger_of
 from ari_shared.store.run_config import read_run_config
 from ari_shared.store.study import Study
@@ -40,8 +40,7 @@ def _why_no_search(study: Study, state: RunState) -> str:
         return f"it is a replay of {study.meta.replay_of}"
     if study.meta.supplied:
         return "its results were imported"
-    is_unplanned = "survey" not in state.stages and study.run.file(layout.INPUTS).exists()
-    if state.is_question or (is_unplanned and study.inputs.goal.is_question):
+    if is_question(study, state):
         return "it answers a question, by a design that is fixed before the trials"
     return ""
 

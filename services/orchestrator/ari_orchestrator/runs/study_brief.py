@@ -5,9 +5,16 @@ from ari_shared.contracts.study_reading import FailedCell, HypothesisStatus, Stu
 from ari_shared.science import findings, plans
 from ari_shared.science.analysis import Analysis
 from ari_shared.science.state import RunState
+from ari_shared.store import layout
 from ari_shared.store.study import Study
 
 FEW_EFFECTS = 12
+
+
+def is_question(study: Study, state: RunState) -> bool:
+    """Until there is a plan, which a run that fails early never has, the goal tells."""
+    is_unplanned = "survey" not in state.stages and study.run.file(layout.INPUTS).exists()
+    return state.is_question or (is_unplanned and study.inputs.goal.is_question)
 
 
 def design_of(state: RunState) -> Design | None:

@@ -4,7 +4,7 @@ from typing import Any
 
 from ari_orchestrator.runs.lease import is_held
 from ari_orchestrator.runs.orders import left_orders
-from ari_orchestrator.runs.study_brief import brief_of
+from ari_orchestrator.runs.study_brief import brief_of, is_question
 from ari_shared.base.errors import BadInput
 from ari_shared.base.operations import Data
 from ari_shared.config.gate import Mode
@@ -43,7 +43,8 @@ def summarise(run: Run, state: RunState | None = None) -> RunSummary:
     live, status = is_held(run), state.status
     if status in ("running", "paused", "waiting") and not live:
         status = "interrupted"
-    nodes, searches = list(state.nodes.values()), not (study.meta.supplied or study.meta.replay_of or state.is_question)
+    nodes = list(state.nodes.values())
+    searches = not (study.meta.supplied or study.meta.replay_of or is_question(study, state))
     trouble = (state.message or why_waiting(run)) if status == "running" else ""
     summary = RunSummary(
         run_id=run.id,

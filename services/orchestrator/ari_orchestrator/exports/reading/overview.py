@@ -11,6 +11,7 @@ from ari_orchestrator.exports.reading.assessment import review_brief
 from ari_orchestrator.exports.reading.stages import stages_of, working_seconds
 from ari_orchestrator.runs.orders import left_orders, obey_ahead
 from ari_orchestrator.runs.refusals import refusals
+from ari_orchestrator.runs.study_brief import is_question
 from ari_orchestrator.runs.summary import summarise
 from ari_shared.base import files
 from ari_shared.base.text import one_line
@@ -52,7 +53,7 @@ def overview_of(run: Run, ending: StatusChanged | None = None) -> Overview:
         working_seconds=working_seconds(events, live=info.status in LIVE),
         nodes=_briefs(run, nodes, state, info),
         reruns=list(map(_reruns, confirmation.arms)) if confirmation else [],
-        stages=stages_of(run, events, live=info.status in LIVE, is_question=state.is_question),
+        stages=stages_of(run, events, live=info.status in LIVE, is_question=is_question(Study(run), state)),
         ideas=ideas,
         chosen_idea=0 if _is_idea_chosen(run, state) else None,
         refusals=refusals(run, state, live=info.active),

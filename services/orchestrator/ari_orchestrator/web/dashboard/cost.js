@@ -51,6 +51,7 @@ export function cost({ run: info, working_seconds, stages, replay }) {
       [
         "Nodes",
         !isQuestion(info) &&
+          info.nodes_planned > 0 &&
           `${info.nodes_finished} of ${info.nodes_planned} finished, ${info.nodes_valid} valid${info.merges ? `; ${count(info.merges, "merge")}` : ""}`,
       ],
       ["Now", info.status === "running" && running.join(", ")],

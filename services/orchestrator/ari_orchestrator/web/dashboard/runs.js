@@ -30,7 +30,7 @@ export const runsTable = (runs) =>
       ],
       [badge(info.status), " ", info.origin !== "measured" && badge(info.origin)],
       result(info),
-      !isQuestion(info) && `${info.nodes_finished} / ${info.nodes_planned}`,
+      !isQuestion(info) && info.nodes_planned > 0 && `${info.nodes_finished} / ${info.nodes_planned}`,
       spent(info.cost),
       h("span.nowrap", moment(info.created_at)),
     ]),
