@@ -6,11 +6,10 @@ import textwrap
 
 import pytest
 
-from ari_orchestrator.pipeline import loading
 from ari_orchestrator.runs.journal import Journal
 from ari_orchestrator.runs.lease import Lease
 from ari_orchestrator.workflow.runner import run_workflow
-from ari_shared.base.errors import AriError, BadInput, Blocked, BudgetSpent, Unavailable
+from ari_shared.base.errors import AriError, Blocked, BudgetSpent, Unavailable
 from ari_shared.config.process import Settings
 from ari_shared.config.run import RunConfig
 from ari_shared.contracts.skills import CALL_SKILL, RUN_REACT_STAGE, StageResult
@@ -395,42 +394,3 @@ async def test_inputs_from_files_and_templates(bench):
     assert json.loads(bench.text("b.json")) == {"nodes": "5", "both": 2, "notes": "{{not a template}}", "made": "{}\n"}
     bench.put("notes.txt", "changed")
     assert await bench.go() == ["b"]
-
-
-def prepared(tmp_path, text):
-    (tmp_path / "mine.yaml").write_text(text)
-    return loading.prepare(tmp_path / "mine.yaml", RunConfig.model_validate({"skills": SKILLS}))
-
-
-@pytest.mark.parametrize(
-    ("rest", "message"),
-    [
-        ("tool: list_rubric", ":4: stage b: there is no operation list_rubric; did you mean list_rubrics?"),
-        ("tool: list_rubrics\n  depends_on: b", ":5: stage b: these stages wait for each other: b -> b"),
-        ("tool: list_rubrics\n  depends_on: [c]", ":5: stage b: there is no stage c"),
-        ("tool: list_rubrics\n  depend_on: a", ":5: stage b: unknown key depend_on; did you mean depends_on?"),
-        ("tool: review_figure\n  inputs:\n    captoin: x", ":6: stage b: review_figure takes no captoin"),
-        ("tool: review_figure\n  inputs:\n    caption: '{{keyword}}'", ":6: stage b: the template name keyword is"),
-        ("tool: review_figure\n  inputs:\n    caption: '{{ckpt'", ":6: stage b: '{{ckpt' is not a template"),
-        ("tool: review_figure\n  inputs: {caption: '{{stages.a.output}}'}", "so it must depend on a"),
-        ("tool: list_rubrics\n  output_file: ../x.json", "not a plain path inside the checkpoint"),
-        ("tool: x\n  skill: mien", ":5: stage b: no skill mien is listed under skills; did you mean mine?"),
-        ("tool: list_rubrics\n  config: reviews", ":5: stage b: there is no setting reviews"),
-        ("tool: list_rubrics\n- {stage: b, tool: list_rubrics}", ":5: stage b: another stage has this name"),
-        ("description: nothing", ":3: stage b: a stage needs a tool"),
-    ],
-)
-def test_a_mistake_is_reported_with_its_line(tmp_path, rest, message):
-    with pytest.raises(BadInput, match=r"mine\.yaml") as caught:
-        prepared(tmp_path, f"pipeline:\n- {{stage: a, tool: list_rubrics}}\n- stage: b\n  {rest}\n")
-    assert message in str(caught.value)
-
-
-def test_the_saved_file_holds_no_key_and_loads_again(tmp_path):
-    saved = prepared(
-        tmp_path,
-        "llm: {api_key: sk-one}\nlab: {name: Ours, api_key: sk-two}\n"
-        "extra_stages:\n- {stage: a, skill: mine, tool: a, inputs: {lab: '{{lab.name}}'}}\n",
-    )
-    assert "sk-" not in saved and "Ours" in saved
-    assert prepared(tmp_path, saved) == saved

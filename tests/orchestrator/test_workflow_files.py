@@ -13,7 +13,9 @@ from ari_orchestrator.pipeline import loading
 from ari_orchestrator.pipeline.skills import check_skills
 from ari_orchestrator.pipeline.templates import fill, names_in
 from ari_orchestrator.runs.configuration import build_config, read_config_file
+from ari_shared.base.errors import BadInput
 from ari_shared.config.review import ReviewConfig
+from ari_shared.config.run import RunConfig
 from ari_shared.contracts.checks import CheckSetup
 from ari_shared.contracts.review import CHECK_RUBRIC
 from tests.scripted import call
@@ -123,3 +125,43 @@ async def test_a_nodes_agent_can_use_the_example_skill(runtime, model):
     )
     await drive(runtime, run)
     assert json.loads(model.asked("tool:convert_time")[1].last) == {"value": 120, "unit": "s"}
+
+
+def prepared(tmp_path, text):
+    (tmp_path / "mine.yaml").write_text(text)
+    config = RunConfig.model_validate({"skills": [{"name": "mine", "command": "unused"}]})
+    return loading.prepare(tmp_path / "mine.yaml", config)
+
+
+@pytest.mark.parametrize(
+    ("rest", "message"),
+    [
+        ("tool: list_rubric", ":4: stage b: there is no operation list_rubric; did you mean list_rubrics?"),
+        ("tool: list_rubrics\n  depends_on: b", ":5: stage b: these stages wait for each other: b -> b"),
+        ("tool: list_rubrics\n  depends_on: [c]", ":5: stage b: there is no stage c"),
+        ("tool: list_rubrics\n  depend_on: a", ":5: stage b: unknown key depend_on; did you mean depends_on?"),
+        ("tool: review_figure\n  inputs:\n    captoin: x", ":6: stage b: review_figure takes no captoin"),
+        ("tool: review_figure\n  inputs:\n    caption: '{{keyword}}'", ":6: stage b: the template name keyword is"),
+        ("tool: review_figure\n  inputs:\n    caption: '{{ckpt'", ":6: stage b: '{{ckpt' is not a template"),
+        ("tool: review_figure\n  inputs: {caption: '{{stages.a.output}}'}", "so it must depend on a"),
+        ("tool: list_rubrics\n  output_file: ../x.json", "not a plain path inside the checkpoint"),
+        ("tool: x\n  skill: mien", ":5: stage b: no skill mien is listed under skills; did you mean mine?"),
+        ("tool: list_rubrics\n  config: reviews", ":5: stage b: there is no setting reviews"),
+        ("tool: list_rubrics\n- {stage: b, tool: list_rubrics}", ":5: stage b: another stage has this name"),
+        ("description: nothing", ":3: stage b: a stage needs a tool"),
+    ],
+)
+def test_a_mistake_is_reported_with_its_line(tmp_path, rest, message):
+    with pytest.raises(BadInput, match=r"mine\.yaml") as caught:
+        prepared(tmp_path, f"pipeline:\n- {{stage: a, tool: list_rubrics}}\n- stage: b\n  {rest}\n")
+    assert message in str(caught.value)
+
+
+def test_the_saved_file_holds_no_key_and_loads_again(tmp_path):
+    saved = prepared(
+        tmp_path,
+        "llm: {api_key: sk-one}\nlab: {name: Ours, api_key: sk-two}\n"
+        "extra_stages:\n- {stage: a, skill: mine, tool: a, inputs: {lab: '{{lab.name}}'}}\n",
+    )
+    assert "sk-" not in saved and "Ours" in saved
+    assert prepared(tmp_path, saved) == saved
